@@ -39,7 +39,7 @@ set(engine_libraries PkgConfig::ENGINE Threads::Threads m)
 
 # ---- The library ----
 
-file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.c dsp/wire/*.c)
 
 # The library takes raw frames, so only programs link the image codecs.
 file(GLOB codec_sources CONFIGURE_DEPENDS src/image/decode*.c)
@@ -55,7 +55,7 @@ else()
 endif()
 
 add_library(engine OBJECT ${engine_sources})
-target_include_directories(engine PUBLIC include src)
+target_include_directories(engine PUBLIC include src dsp)
 target_link_libraries(engine PUBLIC ${engine_libraries})
 
 add_library(sinew_shared SHARED $<TARGET_OBJECTS:engine>)
@@ -78,7 +78,7 @@ endforeach()
 
 # For programs of this project, which may also use base, format and image.
 add_library(internals STATIC $<TARGET_OBJECTS:engine> ${codec_sources})
-target_include_directories(internals PUBLIC include src)
+target_include_directories(internals PUBLIC include src dsp)
 target_link_libraries(internals PUBLIC ${engine_libraries} PkgConfig::CODECS)
 
 # ---- Programs ----

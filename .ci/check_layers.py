@@ -16,7 +16,7 @@ ALLOWED = {
     "src/template": {"base", "format"},
     "src/image": {"base"},
     "src/graph": {"base"},
-    "src/backend": {"base", "kernels", "graph"},
+    "src/backend": {"base", "kernels", "graph", "wire"},
     "src/runtime": {"base", "graph", "backend"},
     "src/nn": {"base", "graph"},
     "src/models": {"base", "graph", "runtime", "nn", *READERS},

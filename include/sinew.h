@@ -1,4 +1,4 @@
-/* sinew: robot policies and language models from untouched checkpoints, on the CPU.
+/* sinew: robot policies and language models from untouched checkpoints, on a CPU or an NPU.
  *
  *     sinew_error error;
  *     sinew_model *model;
@@ -50,7 +50,8 @@ typedef enum sinew_status {
     SINEW_UNSUPPORTED = 3,   /* valid, but not something that this build or machine can do right */
     SINEW_OUT_OF_MEMORY = 4, /* the system refused memory or threads */
     SINEW_NOT_FINITE = 5,    /* the model produced NaN or infinity */
-    SINEW_CANCELLED = 6
+    SINEW_CANCELLED = 6,
+    SINEW_DEVICE_FAILED = 7 /* the NPU died or hung; the next request starts it again */
 } sinew_status;
 
 typedef struct sinew_error {
@@ -79,6 +80,13 @@ typedef enum sinew_isa {
     SINEW_ISA_AVX512 = 3
 } sinew_isa;
 
+typedef enum sinew_device {
+    /* The NPU if a quick test at load shows it both right and faster than the CPU, else the CPU. */
+    SINEW_DEVICE_AUTO = 0,
+    SINEW_DEVICE_CPU = 1,
+    SINEW_DEVICE_HEXAGON = 2 /* Qualcomm's NPU, in i16 or i8. It has its own bytes, not the CPU's */
+} sinew_device;
+
 typedef struct sinew_load_options {
     size_t size;
     sinew_precision precision;
@@ -105,6 +113,28 @@ typedef struct sinew_load_options {
 
     /* A file of Jinja, in place of a language model's own chat template. */
     const char *chat_template;
+
+    sinew_device device;
+
+    /* For diagnosis: leave projections of one input apart. The results are the same bytes. */
+    bool no_reordering;
+
+    /* For diagnosis: maintain the caches of all of the NPU's memory at every call. */
+    bool npu_flush_everything;
+
+    /* 0: the NPU's hardware threads less two, and at most its vector units. More are refused. */
+    size_t npu_threads;
+
+    /* The most memory to share with the NPU for the weights and one session. Layers that do not fit
+     * run on the CPU. 0: just under 2 GiB. At most 3 GiB. */
+    size_t npu_pool_bytes;
+
+    /* The NPU counts as hung when one operation takes this long. 0: 10 seconds. */
+    double npu_timeout_seconds;
+
+    /* The folder with the NPU's programs, libsinew_v68_skel.so and libsinew_v69_skel.so, if they
+     * are not beside this library or in DSP_LIBRARY_PATH. */
+    const char *npu_program_folder;
 } sinew_load_options;
 
 /* Loads a LeRobot or transformers folder, a GGUF file, or a Hugging Face name whose files are
@@ -123,11 +153,23 @@ typedef struct sinew_camera_info {
     bool is_optional;     /* declared, but the checkpoint shows that training went without it */
 } sinew_camera_info;
 
+/* A stage that is split between devices has one of these for each part. */
 typedef struct sinew_stage_info {
     const char *name;
     const char *device;
     size_t operations;
+    size_t weight_bytes;
+    const char *reason; /* why it runs there */
 } sinew_stage_info;
+
+typedef struct sinew_npu_info {
+    unsigned version, program_version; /* 73 for a v73 chip; 68 or 69 for the program on it */
+    size_t hardware_threads, vector_units, threads;
+    bool has_power_vote, has_latency_vote; /* whether the firmware and the driver took them */
+    bool flushes_everything;
+    const char *emulator; /* NULL on a real chip */
+    size_t pool_bytes, weight_bytes;
+} sinew_npu_info;
 
 typedef struct sinew_language_info {
     size_t context_length; /* the most tokens that the model was made for */
@@ -149,7 +191,8 @@ typedef struct sinew_language_info {
 /* For a language model, the fields about cameras, states and actions are zero. */
 typedef struct sinew_model_info {
     const char *architecture; /* as the checkpoint names it */
-    const char *device, *isa, *precision;
+    const char *device;       /* "cpu", or "hexagon" if any stage runs there */
+    const char *isa, *precision;
 
     const sinew_camera_info *const *cameras;
     size_t camera_count;
@@ -173,6 +216,7 @@ typedef struct sinew_model_info {
     size_t warning_count;
 
     const sinew_language_info *language; /* NULL for a policy */
+    const sinew_npu_info *npu;           /* NULL if nothing runs there */
 } sinew_model_info;
 
 /* Valid until the model is freed. */
@@ -196,6 +240,8 @@ typedef struct sinew_timing {
     double arithmetic;            /* multiplications and additions of the textbook algorithm */
     double seconds;
     bool threaded;
+    const char *device;
+    uint64_t packets; /* of instructions, that an emulated NPU's first thread ran; else 0 */
 } sinew_timing;
 
 typedef struct sinew_session_options {
@@ -247,6 +293,10 @@ typedef struct sinew_session_info {
 
     /* For a language model. Its cache takes this much more memory for each token. */
     size_t context_length, token_bytes;
+
+    /* Totals since the session was created. The times are the phases of the NPU's calls. */
+    uint64_t cpu_operations, npu_operations, npu_calls;
+    double npu_submit_seconds, npu_cache_seconds, npu_compute_seconds;
 } sinew_session_info;
 
 /* Valid until the session is freed. */

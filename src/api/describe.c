@@ -62,7 +62,7 @@ static bool describe_stages(sinew_model *model, Error *error)
         return false;
 
     for (size_t i = 0; i < count; i++) {
-        stages[i] = (sinew_stage_info){graph->stages[i], model->info.device, 0};
+        stages[i] = (sinew_stage_info){.name = graph->stages[i], .device = model->info.device};
         list[i] = &stages[i];
     }
 
