@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/inputs.h"
-#include "cli/json_writer.h"
+#include "cli/placement.h"
 
 static void print_rows(const sinew_model_info *info, const float *chunk)
 {

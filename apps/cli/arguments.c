@@ -12,15 +12,9 @@ static bool apply_option(Arguments *arguments, const Option *option, char *value
         return fail(error, SINEW_BAD_INPUT, "%s takes %s", option->name,
                     option->value ? option->value : "no value");
 
-    void *field = (char *)arguments + option->offset;
-    if (!value)
-        *(bool *)field = true;
-    else if (!option->parse)
-        *(const char **)field = value;
-    else if (!option->parse(arguments, value, field))
-        return fail(error, SINEW_BAD_INPUT, "%s takes %s, not \"%.200s\" (%s)", option->name,
-                    option->value, value, option->help);
-    return true;
+    if (is_setting(option))
+        arguments->flags.items[arguments->flags.count++] = (Change){bare_name(option), value};
+    return set_option(arguments, option, value, error);
 }
 
 bool asks_for_help(const char *word)
@@ -32,6 +26,7 @@ static Arguments defaults(Error *error)
 {
     return (Arguments){.error = error,
                        .load = {.size = sizeof(sinew_load_options)},
+                       .warm_up = 1,
                        .request = {.size = sizeof(sinew_request),
                                    .repetition_penalty = NAN,
                                    .temperature = NAN,
@@ -68,6 +63,8 @@ bool parse_arguments(Arguments *arguments, CommandKind command, size_t count, ch
     *arguments = defaults(error);
     arguments->images = region_allocate(&arguments->region, count, sizeof(ImageArgument), error);
     arguments->stop_texts = region_allocate(&arguments->region, count, sizeof(char *), error);
+    arguments->flags.items = region_allocate(&arguments->region, count, sizeof(Change), error);
+    arguments->versus.items = region_allocate(&arguments->region, count, sizeof(Change), error);
     arguments->request.stop_texts = arguments->stop_texts;
 
     for (size_t i = 0; i < count && !failed(error); i++) {

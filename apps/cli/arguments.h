@@ -24,6 +24,17 @@ typedef struct {
     size_t count;
 } Numbers;
 
+/* A setting from the command line, kept so that it can be laid over others. */
+typedef struct {
+    const char *name;
+    char *value; /* NULL for a switch */
+} Change;
+
+typedef struct {
+    Change *items;
+    size_t count;
+} Changes;
+
 typedef struct {
     Region region;
     Error *error;
@@ -32,8 +43,11 @@ typedef struct {
     bool allow_missing_cameras;
     bool json, help;
 
-    /* A device or precision that the interface has, but this version does not. */
+    /* Kernels that the interface has, but this version does not. */
     const char *unavailable;
+
+    const char *config_path;
+    Changes flags, versus;
 
     ImageArgument *images;
     size_t image_count;
@@ -51,7 +65,7 @@ typedef struct {
 
     const char *text_path;
     const char *reference;
-    size_t runs, prompt_tokens, new_tokens, depth;
+    size_t runs, warm_up, prompt_tokens, new_tokens, depth;
     bool profile;
 } Arguments;
 

@@ -6,6 +6,7 @@
 #include "cli/inputs.h"
 #include "cli/language/commands.h"
 #include "cli/measures.h"
+#include "cli/placement.h"
 #include "cli/profile.h"
 
 enum {

@@ -4,8 +4,8 @@
 
 #include "cli/comparison.h"
 #include "cli/inputs.h"
-#include "cli/json_writer.h"
 #include "cli/language/turns.h"
+#include "cli/placement.h"
 
 enum {
     DEFAULT_ANSWER_TOKENS = 32
@@ -111,6 +111,7 @@ static bool trace_in_f32(const Context *context, Inputs *inputs, Trace *trace)
 
     sinew_load_options options = arguments->load;
     options.precision = SINEW_PRECISION_F32;
+    options.device = SINEW_DEVICE_CPU;
     options.isa = SINEW_ISA_BEST;
     options.no_fusion = true;
     trace->origin = "sinew in f32";

@@ -3,7 +3,7 @@
 
 #include "base/sizes.h"
 #include "cli/inputs.h"
-#include "cli/json_writer.h"
+#include "cli/placement.h"
 
 static void print_language(const sinew_language_info *language, const sinew_session_info *session)
 {
@@ -48,12 +48,11 @@ static void print_text(const sinew_model_info *info, const sinew_session_info *s
     printf("memory        %.1f MB of weights, and %.1f MB for each session\n",
            (double)info->weight_bytes / 1e6, (double)session->arena_bytes / 1e6);
     printf("kernels       %s, %s, threads: %zu\n", info->isa, info->precision, session->threads);
-    for (size_t i = 0; i < info->stage_count; i++)
-        printf("stage         %s: %zu operations on %s\n", info->stages[i]->name,
-               info->stages[i]->operations, info->stages[i]->device);
+    print_npu(info->npu);
+    print_placements(info);
 }
 
-static void write_lists(JsonWriter *writer, const sinew_model_info *info)
+static void write_cameras(JsonWriter *writer, const sinew_model_info *info)
 {
     write_open(writer, "cameras", '[');
     for (size_t i = 0; i < info->camera_count; i++) {
@@ -63,16 +62,6 @@ static void write_lists(JsonWriter *writer, const sinew_model_info *info)
         write_count(writer, "width", info->cameras[i]->width);
         write_count(writer, "height", info->cameras[i]->height);
         write_flag(writer, "optional", info->cameras[i]->is_optional);
-        write_close(writer, '}');
-    }
-    write_close(writer, ']');
-
-    write_open(writer, "stages", '[');
-    for (size_t i = 0; i < info->stage_count; i++) {
-        write_open(writer, NULL, '{');
-        write_text(writer, "name", info->stages[i]->name);
-        write_text(writer, "device", info->stages[i]->device);
-        write_count(writer, "operations", info->stages[i]->operations);
         write_close(writer, '}');
     }
     write_close(writer, ']');
@@ -113,7 +102,8 @@ static void print_json(const Context *context, const sinew_session_info *session
     if (info->language)
         write_language(&writer, info->language, session);
 
-    write_lists(&writer, info);
+    write_cameras(&writer, info);
+    write_placements(&writer, "stages", info);
     end_result(&writer);
 }
 

@@ -77,17 +77,6 @@ void write_number(JsonWriter *writer, const char *key, double number)
         printf(number == 0 ? "%.1f" : "%.9g", number);
 }
 
-JsonWriter begin_result(const Context *context, size_t threads)
-{
-    JsonWriter writer = {0};
-    write_open(&writer, NULL, '{');
-    write_text(&writer, "device", context->info->device);
-    write_text(&writer, "isa", context->info->isa);
-    write_count(&writer, "threads", threads);
-    write_text(&writer, "precision", context->info->precision);
-    return writer;
-}
-
 void end_result(JsonWriter *writer)
 {
     write_close(writer, '}');

@@ -8,8 +8,7 @@ typedef struct {
     bool needs_comma;
 } JsonWriter;
 
-/* Opens the result with what really ran: device, isa, threads and precision. */
-JsonWriter begin_result(const Context *context, size_t threads);
+/* Closes the outermost object, and ends the line. */
 void end_result(JsonWriter *writer);
 
 void write_open(JsonWriter *writer, const char *key, char bracket);

@@ -9,6 +9,7 @@
 #include "cli/hub/pull.h"
 #include "cli/json_writer.h"
 #include "cli/options.h"
+#include "cli/settings.h"
 
 enum {
     EXIT_USAGE = 2
@@ -118,11 +119,10 @@ static bool find_and_run(const Command *command, Context context)
 
 static bool run(const Command *command, Arguments *arguments, Error *error)
 {
-    if (arguments->unavailable)
-        return fail(error, SINEW_UNSUPPORTED, "%s is not in sinew %s", arguments->unavailable,
-                    sinew_version());
-
     Context context = {.arguments = arguments, .region = &arguments->region, .error = error};
+    if (!settle_settings(&context, arguments))
+        return false;
+
     bool succeeded =
         command->kind == COMMAND_PULL ? command->run(&context) : find_and_run(command, context);
     if (fflush(stdout) != 0 || ferror(stdout))

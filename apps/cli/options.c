@@ -1,10 +1,6 @@
 #include "cli/options.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/sizes.h"
@@ -15,144 +11,28 @@ enum {
     RUNNING = LANGUAGE | POLICY,
     OBSERVING = COMMAND_ACT | COMMAND_CHECK,
     PROMPTING = COMMAND_ASK | COMMAND_CHECK,
-    EVERY = RUNNING | COMMAND_TOKENIZE | COMMAND_PULL
+    EVERY = RUNNING | COMMAND_TOKENIZE | COMMAND_PULL,
+    SETTING = COMMAND_PULL << 1
 };
 
-static bool parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *value)
+/* A file is read only later, but any other mistake is wrong usage. */
+static bool parse_versus(Arguments *arguments, char *value, void *field)
 {
-    char *end;
-    errno = 0;
-    *value = strtoull(text, &end, 10);
-    return isdigit((unsigned char)text[0]) && !*end && !errno && *value >= least && *value <= most;
-}
+    Changes *versus = field;
+    int length = (int)strcspn(value, "=");
+    Change change = {region_format(&arguments->region, arguments->error, "%.*s", length, value),
+                     value[length] ? value + length + 1 : NULL};
+    if (!change.name)
+        return false;
 
-/* Takes "1,2", and also "[1, 2]" as Python prints it. */
-static bool parse_numbers(Arguments *arguments, char *text, void *field)
-{
-    Numbers *numbers = field;
-    numbers->count = 0;
-    numbers->values =
-        region_allocate(&arguments->region, strlen(text) + 1, sizeof(float), arguments->error);
-    bool is_bracketed = text[0] == '[';
-    text += is_bracketed;
-    if (!numbers->values || !*text)
-        return numbers->values && !is_bracketed;
+    versus->items[versus->count++] = change;
+    if (strcmp(change.name, "config") == 0)
+        return change.value && change.value[0];
 
-    for (;; text++) {
-        char *start = text;
-        numbers->values[numbers->count++] = (float)strtod(start, &text);
-        if (text == start)
-            return false;
-
-        text += strspn(text, " ");
-        if (*text != ',')
-            return strcmp(text, is_bracketed ? "]" : "") == 0;
-    }
-}
-
-static bool parse_choice(const char *text, const char *const *choices, size_t *index)
-{
-    for (*index = 0; choices[*index]; ++*index)
-        if (strcmp(text, choices[*index]) == 0)
-            return true;
-    return false;
-}
-
-static bool parse_image(Arguments *arguments, char *value, void *field)
-{
-    (void)field;
-    ImageArgument *image = &arguments->images[arguments->image_count++];
-    const char *equals = strchr(value, '=');
-    image->whole = value;
-    if (equals && equals != value && equals[1]) {
-        int length = (int)(equals - value);
-        image->camera = region_format(&arguments->region, arguments->error, "%.*s", length, value);
-        image->path = equals + 1;
-    }
-    return value[0];
-}
-
-static bool parse_camera_image(Arguments *arguments, char *value, void *field)
-{
-    return parse_image(arguments, value, field) &&
-           arguments->images[arguments->image_count - 1].camera;
-}
-
-static bool parse_stop(Arguments *arguments, char *value, void *field)
-{
-    arguments->stop_texts[(*(size_t *)field)++] = value;
-    return value[0];
-}
-
-static bool parse_seed(Arguments *arguments, char *value, void *field)
-{
-    arguments->has_seed = true;
-    return parse_whole(value, 0, UINT64_MAX, field);
-}
-
-static bool parse_count(Arguments *arguments, char *value, void *field)
-{
-    (void)arguments;
-    uint64_t count;
-    bool is_valid = parse_whole(value, 0, INT32_MAX, &count);
-    *(size_t *)field = (size_t)count;
-    return is_valid;
-}
-
-static bool parse_positive(Arguments *arguments, char *value, void *field)
-{
-    return parse_count(arguments, value, field) && *(size_t *)field > 0;
-}
-
-static bool parse_real(Arguments *arguments, char *value, void *field)
-{
-    (void)arguments;
-    char *end;
-    *(float *)field = strtof(value, &end);
-    return end != value && !*end && isfinite(*(float *)field);
-}
-
-static bool parse_unsigned_real(Arguments *arguments, char *value, void *field)
-{
-    return parse_real(arguments, value, field) && *(float *)field >= 0;
-}
-
-static bool parse_share(Arguments *arguments, char *value, void *field)
-{
-    return parse_unsigned_real(arguments, value, field) && *(float *)field <= 1;
-}
-
-static bool parse_precision(Arguments *arguments, char *value, void *field)
-{
-    (void)arguments;
-    size_t index;
-    bool is_valid = parse_choice(value, (const char *[]){"f32", "i16", "i8", NULL}, &index);
-    *(sinew_precision *)field = (sinew_precision)(SINEW_PRECISION_F32 + index);
-    return is_valid;
-}
-
-static bool parse_device(Arguments *arguments, char *value, void *field)
-{
-    (void)field;
-    size_t index;
-    bool is_valid = parse_choice(value, (const char *[]){"auto", "cpu", "hexagon", NULL}, &index);
-    if (index == 2)
-        arguments->unavailable = "--device hexagon";
-    return is_valid;
-}
-
-static bool parse_isa(Arguments *arguments, char *value, void *field)
-{
-    (void)field;
-    static const sinew_isa isas[] = {SINEW_ISA_PORTABLE, SINEW_ISA_AVX2, SINEW_ISA_AVX512};
-    static const char *const names[] = {"portable", "avx2", "avx512", "neon", NULL};
-    size_t index;
-    bool is_valid = parse_choice(value, names, &index);
-    if (index < COUNT_OF(isas))
-        arguments->load.isa = isas[index];
-    else
-        arguments->unavailable = "--isa neon";
-    return is_valid;
+    Arguments trial = *arguments;
+    Error cause = {0};
+    return change_setting(&trial, change, &cause) ||
+           fail(arguments->error, cause.status, "--versus: %s", cause.message);
 }
 
 #define FIELD(name) offsetof(Arguments, name)
@@ -207,6 +87,10 @@ static const Option OPTIONS[] = {
      "a recording from upstream, which holds its own inputs"},
     {"--runs", "N", COMMAND_BENCH, parse_positive, FIELD(runs),
      "timed runs (default 10; 3 for a language model)"},
+    {"--warm-up", "N", COMMAND_BENCH, parse_count, FIELD(warm_up),
+     "untimed runs first (default 1)"},
+    {"--versus", "SETTING=VALUE", COMMAND_BENCH, parse_versus, FIELD(versus),
+     "compares with this changed, or with config=FILE; may repeat"},
     {"--prompt-tokens", "N", COMMAND_BENCH, parse_positive, FIELD(prompt_tokens),
      "to prefill (default 512)"},
     {"--new-tokens", "N", COMMAND_BENCH, parse_positive, FIELD(new_tokens),
@@ -215,25 +99,42 @@ static const Option OPTIONS[] = {
      "tokens in the context before decoding"},
     {"--profile", NULL, COMMAND_BENCH, NULL, FIELD(profile), "time and GOP/s for each operation"},
 
-    {"--mmproj", "FILE", LANGUAGE, NULL, FIELD(load.mmproj), "the vision tower of a GGUF file"},
-    {"--chat-template", "FILE", LANGUAGE, NULL, FIELD(load.chat_template),
+    {"--mmproj", "FILE", SETTING | LANGUAGE, NULL, FIELD(load.mmproj),
+     "the vision tower of a GGUF file"},
+    {"--chat-template", "FILE", SETTING | LANGUAGE, NULL, FIELD(load.chat_template),
      "Jinja, in place of the model's"},
-    {"--context", "N", LANGUAGE, parse_positive, FIELD(context_length),
+    {"--context", "N", SETTING | LANGUAGE, parse_positive, FIELD(context_length),
      "the most tokens (default: the model's, up to 32768)"},
-    {"--prefill-chunk", "N", LANGUAGE, parse_positive, FIELD(prefill_chunk),
+    {"--prefill-chunk", "N", SETTING | LANGUAGE, parse_positive, FIELD(prefill_chunk),
      "tokens that run together; the same bytes"},
-    {"--threads", "N", RUNNING, parse_positive, FIELD(load.threads),
+    {"--threads", "N", SETTING | RUNNING, parse_positive, FIELD(load.threads),
      "at least 1 (default: one a processor)"},
-    {"--precision", "f32|i16|i8", RUNNING, parse_precision, FIELD(load.precision),
+    {"--precision", "f32|i16|i8", SETTING | RUNNING, parse_precision, FIELD(load.precision),
      "of products (default i16; i8 for a quantised decoder)"},
-    {"--device", "auto|cpu", RUNNING, parse_device, 0, "where to run (default auto)"},
-    {"--isa", "portable|avx2|avx512", RUNNING, parse_isa, 0, "default: the best there is"},
-    {"--no-fusion", NULL, RUNNING, NULL, FIELD(load.no_fusion),
+    {"--device", "auto|cpu|hexagon", SETTING | RUNNING, parse_device, FIELD(load.device),
+     "where to run (default auto)"},
+    {"--isa", "portable|avx2|avx512", SETTING | RUNNING, parse_isa, 0,
+     "default: the best there is"},
+    {"--no-fusion", NULL, SETTING | RUNNING, NULL, FIELD(load.no_fusion),
      "runs each operation on its own; the same bytes, slower"},
-    {"--tokenizer", "PATH", RUNNING | COMMAND_TOKENIZE, NULL, FIELD(load.tokenizer),
+    {"--no-reordering", NULL, SETTING | RUNNING, NULL, FIELD(load.no_reordering),
+     "leaves projections of one input apart; the same bytes"},
+    {"--npu-threads", "N", SETTING | RUNNING, parse_positive, FIELD(load.npu_threads),
+     "default: the NPU's hardware threads less two"},
+    {"--npu-pool", "SIZE", SETTING | RUNNING, parse_size, FIELD(load.npu_pool_bytes),
+     "the most memory to share, in bytes or with K, M or G"},
+    {"--npu-cache", "by-role|everything", SETTING | RUNNING, parse_cache,
+     FIELD(load.npu_flush_everything), "what each call flushes (default by-role)"},
+    {"--npu-timeout", "SECONDS", SETTING | RUNNING, parse_seconds, FIELD(load.npu_timeout_seconds),
+     "for one operation, before the NPU counts as hung (default 10)"},
+    {"--npu-programs", "FOLDER", SETTING | RUNNING, NULL, FIELD(load.npu_program_folder),
+     "holds libsinew_v68_skel.so and libsinew_v69_skel.so"},
+    {"--tokenizer", "PATH", SETTING | RUNNING | COMMAND_TOKENIZE, NULL, FIELD(load.tokenizer),
      "a tokenizer.json or its folder"},
-    {"--backbone", "FOLDER", POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.backbone),
+    {"--backbone", "FOLDER", SETTING | POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.backbone),
      "holds the config.json of a policy's backbone"},
+    {"--config", "FILE", RUNNING, NULL, FIELD(config_path),
+     "settings, as lines such as `device = cpu`; flags win"},
     {"--json", NULL, EVERY, NULL, FIELD(json), "prints one JSON object"}};
 
 void print_options(CommandKind command)
@@ -242,7 +143,7 @@ void print_options(CommandKind command)
         char usage[64];
         snprintf(usage, sizeof usage, "%s %s", option->name, option->value ? option->value : "");
         if (option->commands & command)
-            printf("  %-29s %s\n", usage, option->help);
+            printf("  %-31s %s\n", usage, option->help);
     }
 }
 
@@ -253,4 +154,53 @@ const Option *find_option(CommandKind command, const char *word, size_t length)
             strncmp(option->name, word, length) == 0)
             return option;
     return NULL;
+}
+
+const char *bare_name(const Option *option)
+{
+    return option->name + strlen("--");
+}
+
+bool is_setting(const Option *option)
+{
+    return option->commands & SETTING;
+}
+
+static bool store(Arguments *arguments, const Option *option, const char *name, char *value,
+                  Error *error)
+{
+    void *field = (char *)arguments + option->offset;
+    if (!option->value) {
+        *(bool *)field = !value || strcmp(value, "true") == 0;
+        return *(bool *)field || strcmp(value, "false") == 0 ||
+               fail(error, SINEW_BAD_INPUT, "%s takes true or false, not \"%.200s\"", name, value);
+    }
+
+    if (!value)
+        return fail(error, SINEW_BAD_INPUT, "%s takes %s", name, option->value);
+    if (!option->parse)
+        *(const char **)field = value;
+    else if (!option->parse(arguments, value, field))
+        return fail(error, SINEW_BAD_INPUT, "%s takes %s, not \"%.200s\" (%s)", name, option->value,
+                    value, option->help);
+    return true;
+}
+
+bool set_option(Arguments *arguments, const Option *option, char *value, Error *error)
+{
+    return store(arguments, option, option->name, value, error);
+}
+
+bool change_setting(Arguments *arguments, Change change, Error *error)
+{
+    Listing known = {0};
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
+        if (!is_setting(option))
+            continue;
+        if (strcmp(change.name, bare_name(option)) == 0)
+            return store(arguments, option, change.name, change.value, error);
+        listing_add(&known, "%s", bare_name(option));
+    }
+    return fail(error, SINEW_BAD_INPUT, "\"%.100s\" is not a setting; those are %s", change.name,
+                known.text);
 }

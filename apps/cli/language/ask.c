@@ -4,6 +4,7 @@
 #include "cli/inputs.h"
 #include "cli/language/reply.h"
 #include "cli/language/turns.h"
+#include "cli/text_file.h"
 
 static const char *read_prompt(const Context *context)
 {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/json_writer.h"
+#include "cli/placement.h"
 #include "cli/progress.h"
 #include "format/npy.h"
 

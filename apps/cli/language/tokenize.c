@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/json_writer.h"
-#include "cli/language/turns.h"
+#include "cli/text_file.h"
 
 static void print_ids(const Context *context, const int32_t *ids, size_t count)
 {

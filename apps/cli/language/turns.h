@@ -11,9 +11,6 @@ typedef struct {
     size_t picture_count;
 } Question;
 
-/* All of a file, or of standard input for "-", with a zero after it. NULL after an error. */
-char *read_text(const Context *context, const char *path, size_t *length);
-
 bool read_picture(const Context *context, const char *path, sinew_frame *frame);
 
 /* Those of --image, with room for one more. */

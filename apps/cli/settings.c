@@ -1,0 +1,83 @@
+#include "cli/settings.h"
+
+#include <ctype.h>
+
+#include "base/strings.h"
+#include "cli/options.h"
+#include "cli/text_file.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+static char *trimmed(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    for (size_t length = strlen(text); length > 0 && isspace((unsigned char)text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+/* A # inside a word may be part of a path. */
+static void cut_comment(char *line)
+{
+    char *mark = strchr(line, '#');
+    while (mark && mark > line && !isspace((unsigned char)mark[-1]))
+        mark = strchr(mark + 1, '#');
+    if (mark)
+        *mark = '\0';
+}
+
+static bool apply_line(Arguments *arguments, char *line, Error *error)
+{
+    cut_comment(line);
+    line = trimmed(line);
+    if (!line[0])
+        return true;
+
+    char *equals = strchr(line, '=');
+    if (!equals || !equals[1])
+        return fail(error, SINEW_BAD_FILE, "expected NAME = VALUE, not \"%.100s\"", line);
+
+    *equals = '\0';
+    return change_setting(arguments, (Change){trimmed(line), trimmed(equals + 1)}, error);
+}
+
+static bool apply_file(const Context *context, const char *path, Arguments *arguments)
+{
+    size_t length;
+    char *rest = read_text(context, path, &length);
+    if (!rest)
+        return false;
+    if (strlen(rest) != length)
+        return fail(context->error, SINEW_BAD_FILE, "%s is not UTF-8 text: it holds a zero byte",
+                    path);
+
+    if (starts_with(rest, BYTE_ORDER_MARK))
+        rest += strlen(BYTE_ORDER_MARK);
+    for (size_t number = 1; rest; number++) {
+        Error cause = {0};
+        if (!apply_line(arguments, strsep(&rest, "\n"), &cause))
+            return fail(context->error, SINEW_BAD_FILE, "%s:%zu: %s", path, number, cause.message);
+    }
+    return true;
+}
+
+bool apply_changes(const Context *context, Changes changes, Arguments *arguments)
+{
+    for (const Change *change = changes.items; change < changes.items + changes.count; change++) {
+        bool is_file = strcmp(change->name, "config") == 0;
+        if (is_file ? !apply_file(context, change->value, arguments)
+                    : !change_setting(arguments, *change, context->error))
+            return false;
+    }
+
+    return !arguments->unavailable ||
+           fail(context->error, SINEW_UNSUPPORTED, "%s is not in sinew %s", arguments->unavailable,
+                sinew_version());
+}
+
+bool settle_settings(const Context *context, Arguments *arguments)
+{
+    return (!arguments->config_path || apply_file(context, arguments->config_path, arguments)) &&
+           apply_changes(context, arguments->flags, arguments);
+}

@@ -1,0 +1,11 @@
+/* Lays settings over each other: those of --config, then the flags, then those of --versus. */
+#ifndef SINEW_CLI_SETTINGS_H
+#define SINEW_CLI_SETTINGS_H
+
+#include "cli/commands.h"
+
+/* These change `arguments`, which then borrow from the context's region. */
+bool settle_settings(const Context *context, Arguments *arguments);
+bool apply_changes(const Context *context, Changes changes, Arguments *arguments);
+
+#endif
