@@ -22,10 +22,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 # A contracted multiply-add rounds differently, and results must not depend on the compiler.
 add_compile_options(-ffp-contract=off -fno-math-errno)
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+set(warning_flags -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 if(SINEW_WARNINGS_AS_ERRORS)
-  add_compile_options(-Werror)
+  list(APPEND warning_flags -Werror)
 endif()
+add_compile_options(${warning_flags})
 if(SINEW_SANITIZERS)
   add_compile_options(-O2 -g1 -fsanitize=${SINEW_SANITIZERS} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${SINEW_SANITIZERS})
@@ -35,7 +36,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET json-c libpcre2-8 libutf8proc nettle)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libjpeg libpng libwebp)
-set(engine_libraries PkgConfig::ENGINE Threads::Threads m)
+set(engine_libraries PkgConfig::ENGINE Threads::Threads m ${CMAKE_DL_LIBS})
 
 # ---- The library ----
 
@@ -80,6 +81,11 @@ endforeach()
 add_library(internals STATIC $<TARGET_OBJECTS:engine> ${codec_sources})
 target_include_directories(internals PUBLIC include src dsp)
 target_link_libraries(internals PUBLIC ${engine_libraries} PkgConfig::CODECS)
+
+# ---- The NPU's programs, and its stand-ins ----
+
+add_subdirectory(dsp EXCLUDE_FROM_ALL)
+add_subdirectory(sim EXCLUDE_FROM_ALL)
 
 # ---- Programs ----
 

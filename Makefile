@@ -9,12 +9,13 @@ export SINEW_CACHE
 PACKAGES = gcc:cc libc6-dev cmake:cmake pkg-config:pkg-config libjson-c-dev libpcre2-dev \
            libutf8proc-dev nettle-dev libjpeg-dev libpng-dev libwebp-dev libgif-dev libcmocka-dev \
            libcurl4-openssl-dev:curl-config ca-certificates
+HEXAGON_PACKAGES = clang-19:clang-19 lld-19:ld.lld-19
 ORACLE = tools/oracle-python
 LANGUAGE_ORACLE = tools/language-python
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all configure everything test demo lint test-sanitizers test-emulated test-full parity \
-        bench bench-language bench-kernels clean
+        bench bench-language bench-kernels hexagon hexagon-sim test-hexagon clean
 .NOTPARALLEL:
 
 all: configure
@@ -34,6 +35,14 @@ demo: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target tabletop
 	$(BUILD)/tabletop examples/tabletop/policy --require 90 --animation $(BUILD)/tabletop.gif
 
+hexagon: configure
+	@tools/install-packages $(HEXAGON_PACKAGES)
+	@cmake --build $(BUILD) -j $(JOBS) --target hexagon
+
+hexagon-sim: configure
+	@tools/install-packages $(HEXAGON_PACKAGES) qemu-user:qemu-hexagon
+	@cmake --build $(BUILD) -j $(JOBS) --target hexagon_sim
+
 lint: configure
 	@tools/install-packages git:git clang-format:clang-format clang-tidy:clang-tidy python3-venv
 	.ci/lint $(BUILD)
@@ -51,11 +60,16 @@ test-emulated: everything
 	@tools/install-packages qemu-user:qemu-x86_64
 	tests/emulated.sh $(BUILD)
 
+HEXAGON_FLAGS ?= -R '^(link|dsp)/|npu'
+test-hexagon: everything hexagon-sim
+	@tools/install-packages llvm-19:llvm-objdump-19 python3:python3
+	cd $(BUILD) && SINEW_TEST_ENGINE=qemu ctest -j $(JOBS) --output-on-failure $(HEXAGON_FLAGS)
+
 parity: all
 	$(ORACLE) tests/oracle/parity.py $(BUILD)/sinew $(SINEW_CACHE)/full-size
 	$(LANGUAGE_ORACLE) tests/oracle/language_parity.py $(BUILD)/sinew $(SINEW_CACHE)/full-size
 
-test-full: test test-sanitizers test-emulated parity
+test-full: test test-sanitizers test-emulated test-hexagon parity
 	$(ORACLE) tests/oracle/real_tokenizers.py $(BUILD)
 	$(ORACLE) tests/oracle/real_templates.py $(BUILD) "$$($(LANGUAGE_ORACLE) tests/oracle/llama_cpp.py)"
 	$(ORACLE) tests/oracle/real_hub.py $(BUILD)/sinew

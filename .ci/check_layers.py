@@ -21,11 +21,18 @@ ALLOWED = {
     "src/nn": {"base", "graph"},
     "src/models": {"base", "graph", "runtime", "nn", *READERS},
     "src/api": {"base", "graph", "runtime", "models", *READERS},
+    "dsp/wire": set(),
+    "dsp/kernels": {"wire"},
+    "dsp/ops": {"wire", "kernels", "skel"},
+    "dsp/skel": {"wire", "ops"},
     "apps/cli": {"base", "format", "image"},
     "examples/tabletop": set(),
 }
 PORTABLE = ("src/nn", "src/models")
 MACHINE_WORDS = re.compile(r"\b(avx\w*|neon|hexagon|is_integer)\b", re.IGNORECASE)
+
+# The DSP has no C library, only the headers that come with the compiler.
+FREESTANDING = re.compile(r"(std(bool|def|int|align)|float|limits|(hvx_)?hexagon_\w+)\.h")
 
 
 def faults_in(path: Path) -> list[str]:
@@ -39,11 +46,16 @@ def faults_in(path: Path) -> list[str]:
     faults = [f"{name}: may not include {other}/" for other in sorted(included - ALLOWED[layer])]
     if layer in PORTABLE:
         faults += [f"{name}: may not know of {word}" for word in MACHINE_WORDS.findall(text)]
+    if name.parts[0] == "dsp":
+        headers = re.findall(r"#include <(.+?)>", text)
+        hosted = [header for header in headers if not FREESTANDING.fullmatch(header)]
+        faults += [f"{name}: the DSP has no {header}" for header in hosted]
     return faults
 
 
 def main() -> int:
-    paths = [path for top in ("src", "apps", "examples") for path in (ROOT / top).rglob("*.[ch]")]
+    tops = ("src", "apps", "examples", "dsp")
+    paths = [path for top in tops for path in (ROOT / top).rglob("*.[ch]")]
     faults = [fault for path in sorted(paths) for fault in faults_in(path)]
     print("\n".join(faults) or "The layers hold.")
     return 1 if faults else 0

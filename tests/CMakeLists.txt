@@ -2,10 +2,11 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
-target_include_directories(test_support PUBLIC .)
+target_include_directories(test_support PUBLIC . ../sim)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                BUILD_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(test_support PUBLIC internals PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC internals dsp_native PkgConfig::CMOCKA)
+add_dependencies(test_support hexagon_native)
 
 # tests/AREA/test_NAME.c becomes the program tests/test_NAME and the test AREA/NAME.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)

@@ -43,7 +43,8 @@ typedef struct {
 
 typedef struct {
     /* Of inputs and outputs, only what this call uses. The weights never change after a mapping's
-     * first call. */
+     * first call. The host writes only weights and inputs, and never where scratch or work has
+     * been, as the DSP's cache may write back there at any time: that takes a new mapping. */
     Extent regions[REGION_COUNT];
 
     size_t command_offset, command_count; /* in the inputs */

@@ -1,0 +1,145 @@
+#include "backend/hexagon/link_courier.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+struct Courier {
+    FastRpc rpc;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool is_busy, is_dismissed, is_abandoned;
+
+    /* While it is busy, only its own thread touches these. */
+    uint64_t handle;
+    Method method;
+    Request request;
+    Reply reply;
+    int code;
+};
+
+static void destroy(Courier *courier)
+{
+    pthread_cond_destroy(&courier->changed);
+    pthread_mutex_destroy(&courier->lock);
+    free(courier);
+}
+
+static void deliver(Courier *courier)
+{
+    courier->reply = (Reply){0};
+    FastRpcArgument arguments[] = {{.buffer = {&courier->request, sizeof courier->request}},
+                                   {.buffer = {&courier->reply, sizeof courier->reply}}};
+    uint32_t scalars = (uint32_t)courier->method << METHOD_SHIFT | REQUEST_AND_REPLY;
+    courier->code = courier->rpc.invoke(courier->handle, scalars, arguments);
+}
+
+static void *serve(void *argument)
+{
+    Courier *courier = argument;
+    pthread_mutex_lock(&courier->lock);
+    while (!courier->is_dismissed) {
+        if (!courier->is_busy) {
+            pthread_cond_wait(&courier->changed, &courier->lock);
+            continue;
+        }
+
+        pthread_mutex_unlock(&courier->lock);
+        deliver(courier);
+        pthread_mutex_lock(&courier->lock);
+        courier->is_busy = false;
+        pthread_cond_broadcast(&courier->changed);
+    }
+    bool is_abandoned = courier->is_abandoned;
+    pthread_mutex_unlock(&courier->lock);
+
+    if (is_abandoned)
+        destroy(courier);
+    return NULL;
+}
+
+/* A signal for the program would interrupt the driver's wait, so the thread takes none. */
+static bool start_thread(Courier *courier)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool has_started = pthread_create(&courier->thread, NULL, serve, courier) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started;
+}
+
+Courier *courier_create(const FastRpc *rpc, Error *error)
+{
+    Courier *courier = allocate(1, sizeof *courier, error);
+    if (!courier)
+        return NULL;
+
+    courier->rpc = *rpc;
+    pthread_mutex_init(&courier->lock, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&courier->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    if (start_thread(courier))
+        return courier;
+
+    destroy(courier);
+    error_set(error, SINEW_OUT_OF_MEMORY, "cannot start a thread to call the NPU");
+    return NULL;
+}
+
+void courier_dismiss(Courier *courier)
+{
+    if (!courier)
+        return;
+
+    pthread_mutex_lock(&courier->lock);
+    pthread_t thread = courier->thread;
+    bool is_abandoned = courier->is_abandoned = courier->is_busy;
+    courier->is_dismissed = true;
+    pthread_cond_broadcast(&courier->changed);
+    pthread_mutex_unlock(&courier->lock);
+
+    if (is_abandoned) {
+        pthread_detach(thread);
+        return;
+    }
+    pthread_join(thread, NULL);
+    destroy(courier);
+}
+
+void courier_send(Courier *courier, uint64_t handle, Method method, const Request *request)
+{
+    pthread_mutex_lock(&courier->lock);
+    courier->handle = handle;
+    courier->method = method;
+    courier->request = *request;
+    courier->is_busy = true;
+    pthread_cond_broadcast(&courier->changed);
+    pthread_mutex_unlock(&courier->lock);
+}
+
+bool courier_wait(Courier *courier, double seconds, int *code, Reply *reply)
+{
+    double end = clock_seconds() + seconds;
+    struct timespec deadline = {.tv_sec = (time_t)end};
+    deadline.tv_nsec = (long)((end - (double)deadline.tv_sec) * 1e9);
+
+    pthread_mutex_lock(&courier->lock);
+    for (int problem = 0; courier->is_busy && !problem;)
+        problem = pthread_cond_timedwait(&courier->changed, &courier->lock, &deadline);
+
+    bool has_returned = !courier->is_busy;
+    if (has_returned) {
+        *code = courier->code;
+        *reply = courier->reply;
+    }
+    pthread_mutex_unlock(&courier->lock);
+    return has_returned;
+}
