@@ -84,7 +84,7 @@ typedef struct {
     uint32_t is_precise; /* more passes add what rounding took from the operands */
 
     /* Of bytes and nibbles. */
-    uint32_t zero, has_offsets, has_half_groups;
+    uint32_t has_offsets, has_half_groups;
 } WeightForm;
 
 typedef enum {
@@ -127,6 +127,7 @@ typedef struct {
         } cache;
         struct {
             uint32_t head_size, keys, key_heads, is_cached;
+            float gain; /* of scores, into powers of two */
         } attention;
         struct {
             uint32_t kind, table_rows, table_channels;

@@ -1,0 +1,172 @@
+#include "kernels/rows.h"
+
+INLINE Real load_real(const float *values, uint32_t count, uint32_t first)
+{
+    return real_from_floats(load_where(lanes_before(count, first), values + first));
+}
+
+void copy_floats(float *to, const float *from, uint32_t count)
+{
+    uint32_t first = 0;
+    for (; first + VECTOR_LANES <= count; first += VECTOR_LANES)
+        store(to + first, load(from + first));
+    if (first < count)
+        store_first(to + first, count - first,
+                    load_where(lanes_before(count, first), from + first));
+}
+
+void clear_floats(float *to, uint32_t count)
+{
+    for (uint32_t first = 0; first < count; first += VECTOR_LANES)
+        store_before(to, count, first, zeros());
+}
+
+void raise_floats(float *to, const float *from, uint32_t count)
+{
+    for (uint32_t first = 0; first < count; first += VECTOR_LANES) {
+        Mask inside = lanes_before(count, first);
+        Vector larger = maximum(float_order(load_where(inside, to + first)),
+                                float_order(load_where(inside, from + first)));
+        store_before(to, count, first, float_order(larger));
+    }
+}
+
+void scale_floats(float *to, const float *from, uint32_t count, const float *factor)
+{
+    Real gain = real_from_float(factor);
+    for (uint32_t first = 0; first < count; first += VECTOR_LANES)
+        store_before(to, count, first,
+                     floats_from_real(real_multiply(load_real(from, count, first), gain)));
+}
+
+/* Takes the mean from the digits, and returns how far they can then shift up and stay normal. */
+static Vector centre_digits(const RowNorm *norm, Real share)
+{
+    uint32_t vectors = units_for(norm->width, VECTOR_LANES);
+    Tally sum = tally_begin();
+    for (uint32_t i = 0; i < vectors; i++)
+        sum = tally_add(sum, norm->digits[i]);
+    Vector mean = real_digits_at(real_normal(real_multiply(tally_total(sum), share)), zeros());
+
+    Vector peak = zeros();
+    for (uint32_t i = 0; i < vectors; i++) {
+        Mask inside = lanes_before(norm->width, i * VECTOR_LANES);
+        norm->digits[i] = choose(inside, subtract(norm->digits[i], mean), zeros());
+        peak = maximum(peak, magnitude(norm->digits[i]));
+    }
+    return maximum(subtract(spare_bits(all_maximum(peak)), splat(1)), zeros());
+}
+
+static void normalise_row(const RowNorm *norm, Real share, float *to, const float *from)
+{
+    /* A spare bit leaves room to subtract the mean. */
+    uint32_t width = norm->width;
+    Vector *digits = norm->digits;
+    Vector exponent =
+        add(real_from_floats(float_peak(from, width, norm->worst)).exponent, splat(1));
+    for (uint32_t first = 0; first < width; first += VECTOR_LANES)
+        digits[first / VECTOR_LANES] = load_digits(from, width, first, exponent);
+
+    Vector lift = norm->is_centred ? centre_digits(norm, share) : splat(1);
+    exponent = subtract(exponent, lift);
+    Tally squares = tally_begin();
+    for (uint32_t i = 0; i < units_for(width, VECTOR_LANES); i++) {
+        digits[i] = shift_left_each(digits[i], lift);
+        squares = tally_add(squares, times_q31(digits[i], digits[i]));
+    }
+
+    Real variance = real_multiply(tally_total(squares), share);
+    variance.exponent = add(variance.exponent, add(add(exponent, exponent), splat(31)));
+    Real gain = real_inverse_root(real_normal(real_add(variance, real_from_float(norm->epsilon))));
+
+    for (uint32_t first = 0; first < width; first += VECTOR_LANES) {
+        Real x = real_multiply((Real){digits[first / VECTOR_LANES], exponent}, gain);
+        x = real_multiply(x, load_real(norm->weight, width, first));
+        if (norm->bias)
+            x = real_add(x, load_real(norm->bias, width, first));
+        store_before(to, width, first, floats_from_real(x));
+    }
+}
+
+void normalise_rows(const RowNorm *norm, float *to, const float *from, uint32_t rows)
+{
+    Real share = real_inverse(real_normal((Real){splat((int32_t)norm->width), zeros()}));
+    for (uint32_t row = 0; row < rows; row++)
+        normalise_row(norm, share, to + row * norm->width, from + row * norm->width);
+}
+
+INLINE void turn(Vector *x, Vector *y, Real cosine, Real sine)
+{
+    Real first = real_from_floats(*x);
+    Real second = real_from_floats(*y);
+    *x = floats_from_real(
+        real_add(real_multiply(first, cosine), real_negate(real_multiply(second, sine))));
+    *y = floats_from_real(real_add(real_multiply(second, cosine), real_multiply(first, sine)));
+}
+
+void rotate_row(const RowRotation *rotation, float *to, const float *from)
+{
+    uint32_t size = rotation->head_size;
+    uint32_t half = size / 2;
+    bool neighbours = rotation->pairs_neighbours;
+
+    for (uint32_t pair = 0; pair < half; pair += VECTOR_LANES) {
+        Real cosine = load_real(rotation->table, half, pair);
+        Real sine = load_real(rotation->table + half, half, pair);
+
+        /* Two vectors of a head hold these pairs. */
+        uint32_t first = neighbours ? 2 * pair : pair;
+        uint32_t second = neighbours ? first + VECTOR_LANES : half + pair;
+        uint32_t first_end = neighbours ? size : half;
+        for (uint32_t head = 0; head < rotation->heads * size; head += size) {
+            Vector x = load_where(lanes_before(first_end, first), from + head + first);
+            Vector y = load_where(lanes_before(size, second), from + head + second);
+            if (neighbours)
+                deal(&x, &y);
+            turn(&x, &y, cosine, sine);
+            if (neighbours)
+                interleave(&x, &y);
+            store_before(to + head, first_end, first, x);
+            store_before(to + head, size, second, y);
+        }
+    }
+}
+
+INLINE Vector floats_from_halves(Vector halves)
+{
+    const int fraction_bits = 10;
+    Vector field = bits_and(halves, splat(0x7c00));
+    Vector size = bits_or(bits_and(halves, splat(0x3ff)), minimum(field, splat(0x400)));
+    Vector power = maximum(shift_right(field, fraction_bits), splat(1));
+    Vector floats = floats_from_real((Real){size, subtract(power, splat(15 + fraction_bits))});
+    return bits_or(floats, shift_left(bits_and(halves, splat(0x8000)), 16));
+}
+
+INLINE Vector floats_from_group(const uint8_t *group, bool has_offset)
+{
+    const float *numbers = (const float *)(group + BYTE_GROUP);
+    Real first = real_from_float(numbers);
+    Real second = real_from_float(numbers + 1);
+    Mask is_first = lanes_before(BYTE_GROUP / 2, 0);
+    Real scale = {choose(is_first, first.digits, second.digits),
+                  choose(is_first, first.exponent, second.exponent)};
+
+    Real x = real_multiply(real_normal((Real){load_signed_bytes(group), zeros()}), scale);
+    return floats_from_real(has_offset ? real_add(x, real_from_float(numbers + 2)) : x);
+}
+
+void read_table_row(TableKind kind, float *to, const uint8_t *row, uint32_t channels)
+{
+    if (kind == TABLE_F32) {
+        copy_floats(to, (const float *)row, channels);
+        return;
+    }
+
+    uint32_t stride = table_row_bytes(kind, VECTOR_LANES);
+    for (uint32_t first = 0; first < channels; first += VECTOR_LANES, row += stride) {
+        Vector floats = kind == TABLE_BF16  ? shift_left(load_halves(row), 16)
+                        : kind == TABLE_F16 ? floats_from_halves(load_halves(row))
+                                            : floats_from_group(row, kind != TABLE_SCALED);
+        store_before(to, channels, first, floats);
+    }
+}

@@ -1,0 +1,158 @@
+#include "kernels/steps.h"
+
+#define LOG2_E 1.4426950408889634
+
+enum {
+    ONE = 1 << 30
+};
+
+void patch_load(Patch *patch, const float *values, uint32_t stride)
+{
+    Mask first = lanes_before(patch->columns, 0);
+    Mask second = lanes_before(patch->columns, VECTOR_LANES);
+    Vector *end = patch->of + patch->rows * PANEL_VECTORS;
+    for (Vector *x = patch->of; x < end; x += PANEL_VECTORS, values += stride) {
+        x[0] = load_where(first, values);
+        x[1] = load_where(second, values + VECTOR_LANES);
+    }
+}
+
+void patch_store(const Patch *patch, float *values, uint32_t stride)
+{
+    const Vector *x = patch->of;
+    const Vector *end = x + patch->rows * PANEL_VECTORS;
+    if (patch->columns == PANEL_COLUMNS) {
+        for (; x < end; x += PANEL_VECTORS, values += stride) {
+            store(values, x[0]);
+            store(values + VECTOR_LANES, x[1]);
+        }
+    }
+    for (; x < end; x += PANEL_VECTORS, values += stride) {
+        store_before(values, patch->columns, 0, x[0]);
+        store_before(values, patch->columns, VECTOR_LANES, x[1]);
+    }
+}
+
+void patch_from_totals(Patch *patch, const int32_t *rows, const Vector *columns)
+{
+    Vector first = columns[0];
+    Vector second = columns[1];
+    Vector *end = patch->of + patch->rows * PANEL_VECTORS;
+    for (Vector *x = patch->of; x < end; x += PANEL_VECTORS) {
+        Vector row = splat(*rows++);
+        x[0] = floats_from_real((Real){x[0], add(row, first)});
+        x[1] = floats_from_real((Real){x[1], add(row, second)});
+    }
+}
+
+/* |x| with this many bits after the point, and no more than the limit, which is a float's bits. */
+INLINE Vector clamped_size(Vector floats, int32_t limit, int bits)
+{
+    return real_digits_at(real_from_floats(minimum(float_sizes(floats), splat(limit))),
+                          splat(-bits));
+}
+
+/* Every smooth activation is x times a share, in Q30, that depends on x's side of zero. */
+INLINE Vector gated(Vector floats, Vector where_negative, Vector where_positive)
+{
+    Real x = real_from_floats(floats);
+    Vector share = choose(greater(zeros(), floats), where_negative, where_positive);
+    return floats_from_real((Real){times_q31(x.digits, share), add(x.exponent, splat(1))});
+}
+
+/* With the logistic function of a number whose size is `power` in base two. */
+INLINE Vector gated_logistic(Vector floats, Vector power)
+{
+    Vector tail = halvings(minimum(power, splat(MOST_POWER)));
+    Vector share = reciprocal(add(tail, splat(ONE)));
+    return gated(floats, times_q31(shift_left(tail, 1), share), share);
+}
+
+INLINE Vector silu(Vector floats)
+{
+    const int32_t twenty_four = 0x41c00000;
+    Vector size = clamped_size(floats, twenty_four, 25);
+    return gated_logistic(floats, times_q31(size, splat(FIXED(LOG2_E, 22))));
+}
+
+INLINE Vector gelu_tanh(Vector floats)
+{
+    const int32_t six = 0x40c00000;
+    Vector size = clamped_size(floats, six, 27);
+    Vector cubic = times_q31(times_q31(size, size), splat(FIXED(0.0713548163 * LOG2_E, 31)));
+    Vector slope = add(cubic, splat(FIXED(1.5957691216 * LOG2_E, 23)));
+    return gated_logistic(floats, shift_right(times_q31(size, slope), 3));
+}
+
+/* The normal distribution's tail is 2^-p(|x| / 8), where p is a minimax fit. */
+INLINE Vector gelu(Vector floats)
+{
+    static const int32_t terms[] = {FIXED(22.8175270, 25), FIXED(-31.7268925, 25),
+                                    FIXED(27.0073114, 25), FIXED(29.3972813, 25),
+                                    FIXED(9.2082948, 25),  FIXED(1.0, 25)};
+    const int32_t seven = 0x40e00000;
+    Vector size = shift_left(clamped_size(floats, seven, 27), 1);
+    Vector power = splat(FIXED(-7.2464480, 25));
+#pragma GCC unroll 6
+    for (int i = 0; i < 6; i++)
+        power = add(times_q31(power, size), splat(terms[i]));
+
+    Vector tail = halvings(minimum(shift_right(power, 25 - POWER_BITS), splat(MOST_POWER)));
+    return gated(floats, tail, subtract(splat(ONE), tail));
+}
+
+INLINE Vector step_result(StepKind kind, Vector x, Vector operand)
+{
+    switch (kind) {
+    case STEP_RELU:
+        return maximum(x, zeros());
+    case STEP_SILU:
+        return silu(x);
+    case STEP_GELU:
+        return gelu(x);
+    case STEP_GELU_TANH:
+        return gelu_tanh(x);
+    case STEP_ADD:
+        return floats_from_real(real_add(real_from_floats(x), real_from_floats(operand)));
+    case STEP_MULTIPLY:
+        return floats_from_real(real_multiply(real_from_floats(x), real_from_floats(operand)));
+    default:
+        return float_order(maximum(float_order(x), float_order(operand)));
+    }
+}
+
+/* The kind is a constant, so that each has a loop of its own. */
+INLINE void step_rows(Patch *patch, StepKind kind, const float *operand, uint32_t stride)
+{
+    Mask first = lanes_before(patch->columns, 0);
+    Mask second = lanes_before(patch->columns, VECTOR_LANES);
+    Vector *end = patch->of + patch->rows * PANEL_VECTORS;
+    for (Vector *x = patch->of; x < end; x += PANEL_VECTORS) {
+        Vector operands[PANEL_VECTORS] = {zeros(), zeros()};
+        if (kind >= STEP_ADD) {
+            operands[0] = load_where(first, operand);
+            operands[1] = load_where(second, operand + VECTOR_LANES);
+            operand += stride;
+        }
+        x[0] = step_result(kind, x[0], operands[0]);
+        x[1] = step_result(kind, x[1], operands[1]);
+    }
+}
+
+void patch_step(Patch *patch, StepKind kind, const float *operand, uint32_t stride)
+{
+    if (kind == STEP_ADD)
+        step_rows(patch, STEP_ADD, operand, stride);
+    else if (kind == STEP_MULTIPLY)
+        step_rows(patch, STEP_MULTIPLY, operand, stride);
+    else if (kind == STEP_RELU)
+        step_rows(patch, STEP_RELU, operand, stride);
+    else if (kind == STEP_SILU)
+        step_rows(patch, STEP_SILU, operand, stride);
+    else if (kind == STEP_GELU)
+        step_rows(patch, STEP_GELU, operand, stride);
+    else if (kind == STEP_GELU_TANH)
+        step_rows(patch, STEP_GELU_TANH, operand, stride);
+    else if (kind == STEP_MAXIMUM)
+        step_rows(patch, STEP_MAXIMUM, operand, stride);
+}

@@ -1,0 +1,80 @@
+#include "kernels/tiles.h"
+
+int32_t share_block_exponent(LeftBlock *blocks, uint32_t count)
+{
+    uint32_t most = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t exponent = blocks[i * TILE_HEIGHT].factor & SCALE_EXPONENT;
+        most = exponent > most ? exponent : most;
+    }
+
+    uint32_t shared = most + (count > 1 ? 32 - (uint32_t)__builtin_clz(count - 1) : 0);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t scale = blocks[i * TILE_HEIGHT].factor;
+        uint32_t exponent = scale & SCALE_EXPONENT;
+        blocks[i * TILE_HEIGHT].factor = scale - exponent + lesser(shared - exponent, 31);
+    }
+    return (int32_t)shared - SCALE_BIAS;
+}
+
+/* `rows` is a constant, so that the sums stay in registers. */
+INLINE void multiply_rows(const WordTile *tile, uint32_t first, uint32_t rows)
+{
+    const LeftBlock *left = tile->left + first;
+    const uint64_t *words[TILE_HEIGHT];
+    Vector sums[TILE_HEIGHT][PANEL_VECTORS];
+#pragma GCC unroll 8
+    for (uint32_t row = 0; row < rows; row++) {
+        words[row] = (const uint64_t *)left[row].codes;
+        sums[row][0] = sums[row][1] = zeros();
+    }
+
+    const Vector *codes = tile->codes;
+    uint32_t steps = tile->depth / 4;
+    do {
+#pragma GCC unroll 8
+        for (uint32_t row = 0; row < rows; row++) {
+            uint64_t four = *words[row]++;
+            sums[row][0] = dot_words(sums[row][0], codes[0], (uint32_t)four);
+            sums[row][1] = dot_words(sums[row][1], codes[1], (uint32_t)four);
+            sums[row][0] = dot_words(sums[row][0], codes[2], (uint32_t)(four >> 32));
+            sums[row][1] = dot_words(sums[row][1], codes[3], (uint32_t)(four >> 32));
+        }
+        codes += 2 * PANEL_VECTORS;
+    } while (--steps > 0);
+
+    Vector kept = splat(tile->accumulates ? -1 : 0);
+    const Vector scales[PANEL_VECTORS] = {tile->scales[0], tile->scales[1]};
+    uint32_t stride = tile->stride;
+    Vector *totals = tile->totals + first * stride;
+#pragma GCC unroll 8
+    for (uint32_t row = 0; row < rows; row++) {
+        int32_t factor = (int32_t)left[row].factor;
+#pragma GCC unroll 2
+        for (uint32_t i = 0; i < PANEL_VECTORS; i++)
+            sums[row][i] = add(
+                bits_and(totals[row * stride + i], kept),
+                shift_right(times_q15(times_q15(sums[row][i], scales[i]), splat(factor)), factor));
+    }
+#pragma GCC unroll 8
+    for (uint32_t row = 0; row < rows; row++) {
+        totals[row * stride] = sums[row][0];
+        totals[row * stride + 1] = sums[row][1];
+    }
+}
+
+void multiply_words(const WordTile *tile)
+{
+    uint32_t rows = tile->rows;
+    if (rows == TILE_HEIGHT) {
+        multiply_rows(tile, 0, TILE_HEIGHT);
+        return;
+    }
+
+    if (rows & 4)
+        multiply_rows(tile, 0, 4);
+    if (rows & 2)
+        multiply_rows(tile, rows & 4, 2);
+    if (rows & 1)
+        multiply_rows(tile, rows & 6, 1);
+}

@@ -1,0 +1,168 @@
+/* The operations that need no matrix product. */
+#include "kernels/rows.h"
+#include "ops/job.h"
+
+static void share_rows(const Job *job, const void *context, CrewTask *task)
+{
+    const Command *command = job->command;
+    crew_run(job->machine->crew, units_for(command->rows, rows_for_task(command->channels)), task,
+             context);
+}
+
+static Range task_rows(const Job *job, uint32_t task)
+{
+    return piece_of(job->command->rows, rows_for_task(job->command->channels), task);
+}
+
+static void copy_task(const void *context, uint32_t task, uint32_t worker)
+{
+    (void)worker;
+    const Job *job = context;
+    uint32_t channels = job->command->channels;
+    uint32_t split = job->command->copy.first_rows;
+    Range rows = task_rows(job, task);
+    uint32_t before = rows.first < split ? lesser(rows.count, split - rows.first) : 0;
+
+    float *result = job_result(job) + rows.first * channels;
+    if (before > 0)
+        copy_floats(result, job_input(job, 0) + rows.first * channels, before * channels);
+    if (before < rows.count)
+        copy_floats(result + before * channels,
+                    job_input(job, 1) + (rows.first + before - split) * channels,
+                    (rows.count - before) * channels);
+}
+
+void run_copy(const Job *job)
+{
+    share_rows(job, job, copy_task);
+}
+
+static void map_task(const void *context, uint32_t task, uint32_t worker)
+{
+    (void)worker;
+    const Job *job = context;
+    Finish finish = finish_for(job->machine, job->command);
+    Range rows = piece_of(job->command->rows, TILE_HEIGHT, task);
+    const float *x = job_input(job, 0) + rows.first * finish.channels;
+
+    Patch patch;
+    patch.rows = rows.count;
+    for (uint32_t column = 0; column < finish.channels; column += PANEL_COLUMNS) {
+        patch.columns = lesser(PANEL_COLUMNS, finish.channels - column);
+        patch_load(&patch, x + column, finish.channels);
+        finish_patch(&finish, &patch, rows.first, column);
+    }
+}
+
+void run_map(const Job *job)
+{
+    crew_run(job->machine->crew, units_for(job->command->rows, TILE_HEIGHT), map_task, job);
+}
+
+static void pool_line(const void *context, uint32_t y, uint32_t worker)
+{
+    (void)worker;
+    const Job *job = context;
+    const Sweep *sweep = &job->command->pool;
+    const float *pixels = job_input(job, 0);
+    uint32_t across = sweep_side(sweep, sweep->width);
+    float *result = job_result(job) + y * across * sweep->channels;
+
+    for (uint32_t x = 0; x < across; x++, result += sweep->channels) {
+        void (*take)(float *, const float *, uint32_t) = copy_floats;
+        for (uint32_t tap_y = 0; tap_y < sweep->size; tap_y++) {
+            for (uint32_t tap_x = 0; tap_x < sweep->size; tap_x++) {
+                uint32_t pixel = pixel_under(sweep, y, x, tap_y, tap_x);
+                if (pixel == UINT32_MAX)
+                    continue;
+                take(result, pixels + pixel * sweep->channels, sweep->channels);
+                take = raise_floats;
+            }
+        }
+    }
+}
+
+void run_max_pool(const Job *job)
+{
+    const Sweep *sweep = &job->command->pool;
+    crew_run(job->machine->crew, sweep_side(sweep, sweep->height), pool_line, job);
+}
+
+static void norm_task(const void *context, uint32_t task, uint32_t worker)
+{
+    const Job *job = context;
+    const Command *command = job->command;
+    RowNorm norm = {.width = command->norm.width,
+                    .is_centred = command->norm.is_centred,
+                    .weight = job_input(job, 1),
+                    .bias = job_input(job, 2),
+                    .epsilon = &command->norm.epsilon,
+                    .digits = own_work(job, worker),
+                    .worst = &job->worst[worker]};
+
+    Range rows = task_rows(job, task);
+    uint32_t start = rows.first * command->channels;
+    normalise_rows(&norm, job_result(job) + start, job_input(job, 0) + start,
+                   rows.count * (command->channels / norm.width));
+}
+
+void run_norm(const Job *job)
+{
+    share_rows(job, job, norm_task);
+}
+
+static void rope_task(const void *context, uint32_t task, uint32_t worker)
+{
+    (void)worker;
+    const Job *job = context;
+    const Command *command = job->command;
+    RowRotation rotation = {.heads = command->channels / command->rope.head_size,
+                            .head_size = command->rope.head_size,
+                            .pairs_neighbours = command->rope.pairs_neighbours};
+
+    Range rows = task_rows(job, task);
+    for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
+        rotation.table = job_input(job, 1) + row * rotation.head_size;
+        rotate_row(&rotation, job_result(job) + row * command->channels,
+                   job_input(job, 0) + row * command->channels);
+    }
+}
+
+void run_rope(const Job *job)
+{
+    share_rows(job, job, rope_task);
+}
+
+static void gather_task(const void *context, uint32_t task, uint32_t worker)
+{
+    (void)worker;
+    const Job *job = context;
+    const Command *command = job->command;
+    const uint8_t *table = place_address(job->machine, command->inputs[0]);
+    uint32_t last = command->gather.table_rows - 1;
+    uint32_t channels = command->gather.table_channels;
+    uint32_t stride = table_row_bytes(command->gather.kind, channels);
+    uint32_t each = command->channels / channels;
+
+    /* The indices were checked, but a result that overlaps them could have changed them. */
+    Range rows = task_rows(job, task);
+    for (uint32_t i = rows.first * each; i < (rows.first + rows.count) * each; i++) {
+        uint32_t index = lesser(index_from_float(job_input(job, 1) + i, last), last);
+        read_table_row((TableKind)command->gather.kind, job_result(job) + i * channels,
+                       table + index * stride, channels);
+    }
+}
+
+bool run_gather(const Job *job)
+{
+    const Command *command = job->command;
+    const float *indices = job_input(job, 1);
+    uint32_t last = command->gather.table_rows - 1;
+    for (uint32_t i = command->rows * (command->channels / command->gather.table_channels);
+         i-- > 0;)
+        if (index_from_float(indices + i, last) > last)
+            return false;
+
+    share_rows(job, job, gather_task);
+    return true;
+}

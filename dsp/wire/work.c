@@ -1,0 +1,85 @@
+#include "wire/work.h"
+
+enum {
+    LEAST_BAND_ROWS = 256,
+    BAND_CODES = 1 << 18 /* half of a small second-level cache */
+};
+
+LeftLayout left_layout(const WeightForm *form, const WeightLayout *weight)
+{
+    bool is_words = form->kind == WEIGHT_WORDS;
+    uint32_t lists = units_for(weight->blocks, VECTOR_LANES);
+
+    LeftLayout left;
+    left.scales = units_for(weight->depth, is_words ? VECTOR_BYTES / 2 : VECTOR_BYTES);
+    left.sums = left.scales + lists;
+    left.exponent = left.sums + (is_words ? 0 : 2 * lists);
+    left.remainders = left.exponent + (is_words ? 0 : 1);
+    left.size = left.remainders * (1 + form->is_precise);
+    return left;
+}
+
+uint32_t band_rows(const WeightLayout *weight)
+{
+    uint32_t rows = padded_to(BAND_CODES / padded_to(weight->depth, WORD_BLOCK), TASK_ROWS);
+    return rows > LEAST_BAND_ROWS ? rows : LEAST_BAND_ROWS;
+}
+
+AttentionLayout attention_layout(uint32_t head_size, uint32_t keys)
+{
+    uint32_t blocks = units_for(keys, WORD_BLOCK);
+    AttentionLayout layout = {.row = blocks * (WORD_BLOCK / VECTOR_LANES)};
+    layout.weights = TILE_HEIGHT * layout.row;
+    layout.view = layout.weights + TILE_HEIGHT * layout.row / 2;
+    layout.scales = layout.view + 3 * layout.row;
+    layout.blocks = layout.scales + blocks;
+    layout.queries = layout.blocks + blocks * TILE_HEIGHT * LEFT_BLOCK_BYTES / VECTOR_BYTES;
+    layout.size = layout.queries + TILE_HEIGHT * units_for(head_size, PANEL_COLUMNS);
+    return layout;
+}
+
+static WorkSize product_work(const Command *command)
+{
+    const Sweep *sweep = &command->product.sweep;
+    const WeightForm *form = &command->product.form;
+    WeightLayout weight = weight_layout(sweep, form);
+    uint32_t rows = reads_pixels(sweep, &weight) ? sweep->height * sweep->width
+                                                 : lesser(command->rows, band_rows(&weight));
+
+    /* A thread unfolds one window at a time, and later lists the blocks of a task's rows. */
+    uint32_t window = units_for(weight.depth, VECTOR_LANES) + 1;
+    uint32_t lists = form->kind == WEIGHT_WORDS ? 1 + form->is_precise : 0;
+    uint32_t blocks =
+        lists * weight.segments * weight.blocks * (TASK_ROWS * LEFT_BLOCK_BYTES / VECTOR_BYTES);
+    return (WorkSize){window > blocks ? window : blocks,
+                      (uint64_t)rows * left_layout(form, &weight).size};
+}
+
+static WorkSize attention_work(const Command *command)
+{
+    uint32_t head_size = command->attention.head_size;
+    uint32_t keys = command->attention.keys;
+    uint64_t store = store_bytes(head_size, command->attention.key_heads, keys) / VECTOR_BYTES;
+    return (WorkSize){attention_layout(head_size, keys).size,
+                      command->attention.is_cached ? 0 : store};
+}
+
+WorkSize command_work(const Command *command)
+{
+    switch (command->operation) {
+    case DSP_PRODUCT:
+        return product_work(command);
+    case DSP_ATTENTION:
+        return attention_work(command);
+    case DSP_NORM:
+        return (WorkSize){units_for(command->norm.width, VECTOR_LANES), 0};
+    default:
+        return (WorkSize){0, 0};
+    }
+}
+
+uint64_t command_work_bytes(const Command *command, uint32_t threads)
+{
+    WorkSize size = command_work(command);
+    return ((uint64_t)threads * (1 + size.own) + size.shared) * VECTOR_BYTES;
+}

@@ -1,0 +1,57 @@
+/* How a command divides REGION_WORK. The host sizes the region by the same rules. Sizes and offsets
+ * are in vectors. */
+#ifndef SINEW_WIRE_WORK_H
+#define SINEW_WIRE_WORK_H
+
+#include "wire/layout.h"
+
+enum {
+    TILE_HEIGHT = 8, /* the most rows that are multiplied at once */
+    TASK_ROWS = 8 * TILE_HEIGHT,
+    LEFT_BLOCK_BYTES = 16 /* room for a pointer and a factor, on either processor */
+};
+
+/* The region holds a vector for each thread's largest input, each thread's own part, and then the
+ * shared part. */
+typedef struct {
+    uint32_t own;
+    uint64_t shared;
+} WorkSize;
+
+WorkSize command_work(const Command *command);
+
+/* A row of a product's input once it is quantised. The codes come first. */
+typedef struct {
+    uint32_t scales;     /* one in each lane, for a block or a group */
+    uint32_t sums;       /* of bytes: for each group, then for its first half */
+    uint32_t exponent;   /* of bytes */
+    uint32_t remainders; /* a second such row, of what rounding took */
+    uint32_t size;
+} LeftLayout;
+
+LeftLayout left_layout(const WeightForm *form, const WeightLayout *weight);
+
+/* Whether each output reads quantised pixels, instead of having a row of its own. */
+static inline bool reads_pixels(const Sweep *sweep, const WeightLayout *weight)
+{
+    return weight->depth == sweep->channels &&
+           (sweep->size > 1 || sweep->stride > 1 || sweep->padding > 0);
+}
+
+/* The rows that are quantised together, for a product that does not read pixels. */
+uint32_t band_rows(const WeightLayout *weight);
+
+/* A thread's part in attention. The scores of a tile's rows come first. */
+typedef struct {
+    uint32_t row;     /* the size of one row of scores, or of anything else for each key */
+    uint32_t weights; /* for each of a tile's rows, as words */
+    uint32_t view;    /* three rows */
+    uint32_t scales;  /* a vector for each block of keys */
+    uint32_t blocks;  /* for each block of keys, a tile's left operand */
+    uint32_t queries;
+    uint32_t size;
+} AttentionLayout;
+
+AttentionLayout attention_layout(uint32_t head_size, uint32_t keys);
+
+#endif

@@ -1,0 +1,274 @@
+#include "backend/hexagon/encode.h"
+
+#include <math.h>
+
+#include "backend/hexagon/pack.h"
+
+#define LOG2_E 1.4426950408889634
+
+enum {
+    LEAST_LATE_CHANNELS = 16
+};
+
+_Static_assert((int)COMMAND_INPUTS == (int)OWN_INPUTS && (int)COMMAND_STEPS == (int)MAX_STEPS,
+               "a command has a node's inputs");
+
+static const Node *input_node(const Graph *graph, const Node *node, size_t input)
+{
+    return &graph->nodes[node->inputs[input].id];
+}
+
+static bool reads_table(const Graph *graph, const Node *node)
+{
+    return reads_in_place(graph, node, 0);
+}
+
+/* A size past 32 bits stays past the DSP's limits. */
+static uint32_t narrowed(size_t size)
+{
+    return (uint32_t)smaller(size, UINT32_MAX);
+}
+
+bool npu_runs_in_i8(NpuPrecision precision, const Graph *graph, const Node *node)
+{
+    bool keeps_bytes = precision.byte_stages >> node->stage.index & 1;
+    return node->op == OP_LINEAR &&
+           (precision.is_i8 ||
+            (keeps_bytes && element_is_quantised(input_node(graph, node, 1)->matrix.type)));
+}
+
+static WeightForm weight_form(NpuPrecision precision, const Graph *graph, const Node *node)
+{
+    const Matrix *stored = &input_node(graph, node, 1)->matrix;
+    bool is_i8 = npu_runs_in_i8(precision, graph, node);
+    if (node->op == OP_LINEAR && (is_i8 || element_is_quantised(stored->type))) {
+        WeightForm form = byte_form(stored->type);
+        form.is_precise = !is_i8 || node->is_sensitive;
+        return form;
+    }
+
+    /* These are the convolutions that the CPU keeps in f32, for the same reason. */
+    bool is_early =
+        stored->columns < WORD_BLOCK || input_node(graph, node, 0)->channels < LEAST_LATE_CHANNELS;
+    return (WeightForm){.kind = WEIGHT_WORDS, .is_precise = node->op == OP_CONV && is_early};
+}
+
+static Sweep sweep_over(const Graph *graph, const Node *node, Grid grid)
+{
+    Window window = node->op == OP_LINEAR ? (Window){1, 1, 0, 1} : node->window;
+    if (node->op == OP_LINEAR)
+        grid = sequence(grid_rows(grid));
+    return (Sweep){narrowed(grid.height),
+                   narrowed(grid.width),
+                   narrowed(input_node(graph, node, 0)->channels),
+                   narrowed(window.size),
+                   narrowed(window.stride),
+                   narrowed(window.padding),
+                   narrowed(window.dilation)};
+}
+
+static NpuWeight weight_of(NpuPrecision precision, const Graph *graph, const Node *node)
+{
+    NpuWeight weight = {.stored = &input_node(graph, node, 1)->matrix,
+                        .sweep = sweep_over(graph, node, sequence(0)),
+                        .form = weight_form(precision, graph, node)};
+    weight.layout = weight_layout(&weight.sweep, &weight.form);
+    return weight;
+}
+
+static bool check_limit(const Graph *graph, const Node *node, const char *what, size_t found,
+                        size_t most)
+{
+    return found <= most || fail(graph->error, SINEW_UNSUPPORTED,
+                                 "a %s operation's %s is %zu, but the NPU takes at most %zu",
+                                 op_name(node->op), what, found, most);
+}
+
+bool npu_check_node(const Graph *graph, const Node *node)
+{
+    Window w = node->window;
+    size_t reach = larger(larger(w.size, w.stride), larger(w.padding, w.dilation));
+    bool has_depth = has_weight(node) || node->op == OP_NORM;
+    return check_limit(graph, node, "width", node->channels, MOST_CHANNELS) &&
+           check_limit(graph, node, "window", reach, MOST_WINDOW) &&
+           check_limit(graph, node, "head size", node->head_size, MOST_HEAD_SIZE) &&
+           check_limit(graph, node, "depth", has_depth ? input_node(graph, node, 1)->channels : 0,
+                       MOST_DEPTH);
+}
+
+size_t npu_packed_size(NpuPrecision precision, const Graph *graph, const Node *node)
+{
+    if (has_weight(node)) {
+        NpuWeight weight = weight_of(precision, graph, node);
+        return weight_bytes(&weight.layout, narrowed(node->channels));
+    }
+    if (!reads_table(graph, node))
+        return 0;
+
+    const Matrix *table = &input_node(graph, node, 0)->matrix;
+    size_t row_bytes = table_row_bytes(table_kind(table), narrowed(table->columns));
+    return round_up(size_product(table->rows, row_bytes), VECTOR_BYTES);
+}
+
+bool npu_packs_alike(NpuPrecision precision, const Graph *graph, const Node *a, const Node *b)
+{
+    if (a->op != b->op || !has_weight(a))
+        return a->op == b->op;
+
+    NpuWeight first = weight_of(precision, graph, a);
+    NpuWeight second = weight_of(precision, graph, b);
+    return first.form.kind == second.form.kind && first.sweep.size == second.sweep.size &&
+           first.layout.panel_vectors == second.layout.panel_vectors;
+}
+
+typedef struct {
+    bool is_table;
+    NpuWeight weight; /* of a table, only `stored` */
+    uint8_t *packed;
+    float *space;
+    size_t space_size; /* for each worker */
+    bool *has_failed;  /* for each worker */
+} Packing;
+
+static void pack_task(const void *context, size_t panel, size_t worker)
+{
+    const Packing *p = context;
+    const Matrix *stored = p->weight.stored;
+    float *space = p->space + worker * p->space_size;
+    size_t row_bytes = table_row_bytes(table_kind(stored), narrowed(stored->columns));
+    uint8_t *panel_start = p->packed + panel * p->weight.layout.panel_vectors * VECTOR_BYTES;
+
+    for (size_t row = panel * PANEL_COLUMNS;
+         row < smaller((panel + 1) * PANEL_COLUMNS, stored->rows); row++) {
+        if (p->is_table)
+            p->has_failed[worker] |=
+                !pack_table_row(stored, row, p->packed + row * row_bytes, space);
+        else if (p->weight.form.kind == WEIGHT_WORDS)
+            p->has_failed[worker] |= !pack_word_column(&p->weight, row, panel_start, space);
+        else
+            p->has_failed[worker] |= !pack_byte_column(&p->weight, row, panel_start, space);
+    }
+}
+
+bool npu_pack(NpuPrecision precision, Pool *pool, const Graph *graph, const Node *node,
+              uint8_t *packed)
+{
+    Packing packing = {.is_table = !has_weight(node), .packed = packed};
+    if (packing.is_table)
+        packing.weight.stored = &input_node(graph, node, 0)->matrix;
+    else
+        packing.weight = weight_of(precision, graph, node);
+
+    Region region = {0};
+    const Matrix *stored = packing.weight.stored;
+    size_t threads = pool_threads(pool);
+    packing.space_size = round_up(2 * stored->columns, CACHE_LINE);
+    packing.space =
+        region_allocate(&region, threads * packing.space_size, sizeof(float), graph->error);
+    packing.has_failed = region_allocate(&region, threads, sizeof(bool), graph->error);
+    if (packing.space && packing.has_failed)
+        pool_run(pool, divide_up(stored->rows, PANEL_COLUMNS), pack_task, &packing);
+
+    for (size_t worker = 0; !failed(graph->error) && worker < threads; worker++)
+        if (packing.has_failed[worker])
+            error_set(
+                graph->error, SINEW_NOT_FINITE,
+                "a weight of %zu x %zu in the stage \"%s\" is not finite: it holds NaN or infinity",
+                stored->rows, stored->columns, graph->stages[node->stage.index]);
+    region_free(&region);
+    return !failed(graph->error);
+}
+
+size_t npu_cache_size(const Node *node, size_t rows)
+{
+    if (rows > MOST_KEYS)
+        return SIZE_MAX;
+    return store_bytes(narrowed(node->head_size), narrowed(node->channels / node->head_size),
+                       narrowed(rows));
+}
+
+static void encode_steps(const Graph *graph, const Node *node, Command *command)
+{
+    static const StepKind kinds[] = {
+        [MAP_COPY] = STEP_COPY,         [MAP_RELU] = STEP_RELU,           [MAP_SILU] = STEP_SILU,
+        [MAP_GELU] = STEP_GELU,         [MAP_GELU_TANH] = STEP_GELU_TANH, [MAP_ADD] = STEP_ADD,
+        [MAP_MULTIPLY] = STEP_MULTIPLY, [MAP_MAXIMUM] = STEP_MAXIMUM};
+
+    command->step_count = narrowed(node->step_count);
+    for (size_t i = 0; i < node->step_count; i++) {
+        command->steps[i].kind = kinds[node->steps[i]];
+        command->steps[i].is_broadcast = is_broadcast(input_node(graph, node, OWN_INPUTS + i));
+    }
+}
+
+static void encode_attention(const Graph *graph, const Node *node, size_t keys, Command *command)
+{
+    command->attention.head_size = narrowed(node->head_size);
+    command->attention.keys = narrowed(keys);
+    command->attention.key_heads = narrowed(input_node(graph, node, 1)->channels / node->head_size);
+    command->attention.is_cached = input_node(graph, node, 1)->op == OP_CACHE;
+    command->attention.gain = (float)(LOG2_E / sqrt((double)node->head_size));
+}
+
+static DspOperation operation_for(Op op)
+{
+    static const DspOperation operations[] = {
+        [OP_APPEND] = DSP_COPY,   [OP_LINEAR] = DSP_PRODUCT,
+        [OP_CONV] = DSP_PRODUCT,  [OP_POOL] = DSP_POOL,
+        [OP_NORM] = DSP_NORM,     [OP_ROPE] = DSP_ROPE,
+        [OP_CACHE] = DSP_CACHE,   [OP_ATTENTION] = DSP_ATTENTION,
+        [OP_GATHER] = DSP_GATHER, [OP_CONCATENATE] = DSP_COPY,
+        [OP_MAP] = DSP_MAP};
+    return operations[op];
+}
+
+Command npu_command(NpuPrecision precision, const Graph *graph, Value value, const Buffer *buffers)
+{
+    const Node *node = &graph->nodes[value.id];
+    const Node *first = input_node(graph, node, 0);
+    Grid input = buffers[node->inputs[0].id].grid;
+    size_t rows = grid_rows(buffers[value.id].grid);
+    Command command = {.operation = operation_for(node->op),
+                       .rows = narrowed(rows),
+                       .channels = narrowed(node->channels)};
+    encode_steps(graph, node, &command);
+
+    switch (command.operation) {
+    case DSP_COPY:
+        command.copy.first_rows = narrowed(grid_rows(input));
+        break;
+    case DSP_PRODUCT:
+        command.product.sweep = sweep_over(graph, node, input);
+        command.product.form = weight_form(precision, graph, node);
+        command.product.joins_previous = node->joins_previous;
+        break;
+    case DSP_POOL:
+        command.pool = sweep_over(graph, node, input);
+        break;
+    case DSP_NORM:
+        command.norm.width = narrowed(input_node(graph, node, 1)->channels);
+        command.norm.is_centred = node->centred;
+        command.norm.epsilon = node->epsilon;
+        break;
+    case DSP_ROPE:
+        command.rope.head_size = narrowed(input_node(graph, node, 1)->channels);
+        command.rope.pairs_neighbours = node->pairing == PAIR_NEIGHBOURS;
+        break;
+    case DSP_CACHE:
+        command.rows = narrowed(grid_rows(input));
+        command.cache.head_size = narrowed(node->head_size);
+        command.cache.kept_rows = narrowed(rows - grid_rows(input));
+        break;
+    case DSP_ATTENTION:
+        encode_attention(graph, node, grid_rows(buffers[node->inputs[1].id].grid), &command);
+        break;
+    case DSP_GATHER:
+        command.gather.kind = reads_table(graph, node) ? table_kind(&first->matrix) : TABLE_F32;
+        command.gather.table_rows = narrowed(grid_rows(input));
+        command.gather.table_channels = narrowed(first->channels);
+        break;
+    default:
+        break;
+    }
+    return command;
+}
