@@ -266,8 +266,8 @@ typedef struct sinew_session_options {
     void (*on_timing)(void *context, const sinew_timing *timing);
     void *observer_context;
 
-    /* The most tokens in a prompt and its answer. Memory is taken only as they come.
-     * 0: the model's own context length, up to 32,768. */
+    /* The most tokens in a prompt and its answer. The CPU takes memory only as they come, and
+     * the NPU all at once. 0: the model's own context length, up to 32,768, or 4,096 on the NPU. */
     size_t context_length;
 
     /* The prompt's tokens that run together. It changes speed and memory, never a result. */

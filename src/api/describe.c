@@ -52,30 +52,60 @@ static bool describe_cameras(sinew_model *model, Error *error)
     return true;
 }
 
+static double mebibytes(size_t bytes)
+{
+    return (double)bytes / (1 << 20);
+}
+
+static const char *placement_reason(sinew_model *model, const StagePlan *stage, bool is_on_npu,
+                                    Error *error)
+{
+    const Device *device = &model->device;
+    const NpuShare *npu = &model->program.npu;
+    if (!npu->pool || npu->whole_bytes <= device->pool_bytes)
+        return device->reason;
+    if (is_on_npu)
+        return region_format(
+            &model->region, error, "%s; with a session, the layers there take %.2f of %.2f MiB",
+            device->reason, mebibytes(npu->info.pool_bytes), mebibytes(device->pool_bytes));
+
+    return region_format(&model->region, error,
+                         "%s: the model and a session need %.2f MiB, and the pool has %.2f MiB",
+                         stage->only_gathers ? "its table would crowd out layers" : "does not fit",
+                         mebibytes(npu->whole_bytes), mebibytes(device->pool_bytes));
+}
+
 static bool describe_stages(sinew_model *model, Error *error)
 {
     const Graph *graph = model->graph;
-    size_t count = graph->stage_count;
-    sinew_stage_info *stages = region_allocate(&model->region, count, sizeof *stages, error);
-    const sinew_stage_info **list = region_allocate(&model->region, count, sizeof(void *), error);
-    if (!stages || !list)
+    size_t most = 2 * graph->stage_count;
+    sinew_stage_info *parts = region_allocate(&model->region, most, sizeof *parts, error);
+    const sinew_stage_info **list = region_allocate(&model->region, most, sizeof(void *), error);
+    if (!parts || !list)
         return false;
 
-    for (size_t i = 0; i < count; i++) {
-        stages[i] = (sinew_stage_info){.name = graph->stages[i], .device = model->info.device};
-        list[i] = &stages[i];
-    }
+    size_t count = 0;
+    for (size_t i = 0; i < most; i++) {
+        const StagePlan *stage = &model->program.stages[i / 2];
+        bool is_on_npu = i % 2 == 0;
+        StagePart part = is_on_npu ? stage->npu : stage->cpu;
+        if (part.operations == 0)
+            continue;
 
-    const Schedule *schedule = &model->program.schedule;
-    for (size_t place = 0; place < schedule->count; place++) {
-        const Node *node = &graph->nodes[schedule->order[place].id];
-        if (node->op != OP_READ && node->op != OP_TAP && !node->joins_previous)
-            stages[node->stage.index].operations++;
+        parts[count] =
+            (sinew_stage_info){.name = graph->stages[i / 2],
+                               .device = is_on_npu ? NPU_NAME : CPU_NAME,
+                               .operations = part.operations,
+                               .weight_bytes = part.weight_bytes,
+                               .reason = placement_reason(model, stage, is_on_npu, error)};
+        list[count] = &parts[count];
+        count++;
+        model->info.weight_bytes += part.weight_bytes;
     }
 
     model->info.stages = list;
     model->info.stage_count = count;
-    return true;
+    return !failed(error);
 }
 
 static const float *typical_values(sinew_model *model, const Scaling *scaling, size_t size,
@@ -85,18 +115,6 @@ static const float *typical_values(sinew_model *model, const Scaling *scaling, s
     for (size_t i = 0; values && i < size; i++)
         values[i] = unnormalised(scaling, i, 0);
     return values;
-}
-
-/* The coarsest that any product runs in. */
-static const char *precision_name(const Program *program)
-{
-    static const char *const names[] = {[IN_F32] = "f32", [IN_I16] = "i16", [IN_I8] = "i8"};
-    for (size_t place = 0; place < program->schedule.count; place++) {
-        const Node *node = &program->graph->nodes[program->schedule.order[place].id];
-        if (has_weight(node) && cpu_weight_arithmetic(&program->cpu, program->graph, node) == IN_I8)
-            return names[IN_I8];
-    }
-    return names[program->cpu.arithmetic];
 }
 
 static bool describe_policy(sinew_model *model, Error *error)
@@ -121,11 +139,13 @@ static bool describe_policy(sinew_model *model, Error *error)
 
 bool describe_model(sinew_model *model, Error *error)
 {
+    static const char *const precisions[] = {[IN_F32] = "f32", [IN_I16] = "i16", [IN_I8] = "i8"};
+    const Program *program = &model->program;
     sinew_model_info *info = &model->info;
-    info->device = "cpu";
-    info->isa = model->program.cpu.kernels.isa;
-    info->precision = precision_name(&model->program);
-    info->weight_bytes = model->program.weights.size;
+    info->device = program->npu.pool ? NPU_NAME : CPU_NAME;
+    info->npu = program->npu.pool ? &program->npu.info : NULL;
+    info->isa = program->cpu.kernels.isa;
+    info->precision = precisions[program_arithmetic(program)];
     info->warnings = model->warnings;
     return describe_stages(model, error) && (model->language || describe_policy(model, error));
 }

@@ -58,19 +58,43 @@ static bool choose_cpu(Cpu *cpu, const sinew_load_options *options, Error *error
     return kernels_select(&cpu->kernels, options->isa, error);
 }
 
+static bool compile_model(const Load *load, ProgramOptions compile)
+{
+    sinew_model *model = load->model;
+    Device *device = &model->device;
+    if (!device_choose(device, load->options, &compile, load->error))
+        return false;
+
+    SlotLimits limits = default_npu_limits(model);
+    compile.npu = (NpuOptions){.link = device->link,
+                               .is_optional = load->options->device == SINEW_DEVICE_AUTO,
+                               .pool_bytes = device->pool_bytes,
+                               .limits = &limits};
+    if (!program_compile(&model->program, model->graph, &compile))
+        return false;
+
+    if (failed(&model->program.npu.refusal))
+        device_fall_back(device, model->program.npu.refusal.message);
+    return true;
+}
+
 static bool load_model(Load *load, const char *path)
 {
-    ProgramOptions compile = {
-        .fuse = !load->options->no_fusion, .on_packed = on_packed, .context = load};
-    if (!choose_cpu(&compile.cpu, load->options, load->error) || !read_model(load, path))
+    const sinew_load_options *options = load->options;
+    ProgramOptions compile = {.fuse = !options->no_fusion,
+                              .bundle = !options->no_fusion && !options->no_reordering,
+                              .on_packed = on_packed,
+                              .context = load};
+    if (!choose_cpu(&compile.cpu, options, load->error) ||
+        !check_device_options(options, load->error) || !read_model(load, path))
         return false;
 
     sinew_model *model = load->model;
-    if (model->language && load->options->precision == SINEW_PRECISION_DEFAULT)
+    if (model->language && options->precision == SINEW_PRECISION_DEFAULT)
         compile.cpu.byte_stages = 1U << model->language->network.text.stage.index;
 
-    compile.pool = pool_create(load->options->threads, load->error);
-    bool is_compiled = compile.pool && program_compile(&model->program, model->graph, &compile);
+    compile.pool = pool_create(options->threads, load->error);
+    bool is_compiled = compile.pool && compile_model(load, compile);
     pool_free(compile.pool);
     return is_compiled && describe_model(model, load->error);
 }
@@ -108,6 +132,7 @@ void sinew_model_free(sinew_model *model)
         return;
 
     program_free(&model->program);
+    device_close(&model->device);
     graph_free(model->graph);
     safetensors_close(&model->file);
     language_close(model->language);

@@ -4,6 +4,7 @@
 
 #include "api/processors.h"
 #include "format/safetensors.h"
+#include "runtime/device.h"
 
 enum {
     MAX_FRAME_SIDE = 1 << 16,
@@ -14,6 +15,7 @@ struct sinew_model {
     Region region;
     Tokenizer *tokenizer;
     Graph *graph;
+    Device device;
     Program program;
 
     /* A language model has this, and a policy has the rest instead. */
@@ -46,6 +48,9 @@ bool find_chosen_tokenizer(const char *choice, Path *path, Error *error);
 /* The tokenizer.json that the preprocessor names, or the user's choice. */
 bool find_tokenizer(const sinew_model *model, const char *folder, const sinew_load_options *options,
                     Path *path, Error *error);
+
+/* Those of a session with no options, which the NPU's pool has room for. */
+SlotLimits default_npu_limits(const sinew_model *model);
 
 PRINTF_LIKE(3) void add_warning(sinew_model *model, Error *error, const char *format, ...);
 

@@ -21,6 +21,17 @@ static PolicyLimits choose_limits(const sinew_model *model, const sinew_session_
         .tokens = tokens ? tokens : MAX_UNTRUNCATED_TOKENS};
 }
 
+SlotLimits default_npu_limits(const sinew_model *model)
+{
+    const sinew_session_options defaults = {0};
+    SlotLimits limits = {0};
+    if (model->language)
+        generator_limit(&model->language->network, &defaults, true, &limits);
+    else
+        model->architecture->limit(model->policy, choose_limits(model, &defaults), &limits);
+    return limits;
+}
+
 static bool allocate_inputs(sinew_session *session, Error *error)
 {
     const sinew_model *model = session->model;
@@ -70,13 +81,14 @@ static bool start_session(sinew_session *session, const sinew_session_options *o
 
     runner->program = &session->model->program;
     runner->observer = (Observer){options->on_tap, options->on_timing, options->observer_context};
+    runner->totals = &session->info;
     runner->workspace.thread_everything = options->thread_everything;
     runner->workspace.pool = pool_create(options->threads, error);
     if (failed(error) || !runner_reserve(runner, error))
         return false;
 
     session->info.threads = pool_threads(runner->workspace.pool);
-    session->info.arena_bytes = runner->arena.size;
+    session->info.arena_bytes = runner_arena_bytes(runner);
     session->info.context_length = runner->limits.cache_rows;
     session->info.token_bytes = runner_cache_row_bytes(runner);
     return true;

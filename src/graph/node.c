@@ -84,8 +84,11 @@ static bool rows_agree(const Graph *graph, const Node *node, size_t rows, const 
     return true;
 }
 
-static bool check_indices(const Graph *graph, const Node *node, const Buffer *buffers, Error *error)
+bool node_check_indices(const Graph *graph, const Node *node, const Buffer *buffers, Error *error)
 {
+    if (node->op != OP_GATHER)
+        return true;
+
     const float *indices = buffers[node->inputs[1].id].values;
     size_t count = input_rows(node, 1, buffers) * channels_of(graph, node->inputs[1]);
     size_t table_rows = input_rows(node, 0, buffers);
@@ -103,5 +106,5 @@ bool node_check_rows(const Graph *graph, Value value, const Buffer *buffers, Err
     if (!rows_agree(graph, node, grid_rows(buffers[value.id].grid), buffers))
         return fail(error, SINEW_BAD_INPUT, "the inputs of a %s operation differ in their rows",
                     op_name(node->op));
-    return node->op != OP_GATHER || check_indices(graph, node, buffers, error);
+    return true;
 }

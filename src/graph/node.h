@@ -92,6 +92,12 @@ bool graph_require(Graph *graph, bool holds, const char *rule);
 
 const char *op_name(Op op);
 
+/* Whether a scheduled node is work for a device. */
+static inline bool is_operation(const Node *node)
+{
+    return node->op != OP_READ && node->op != OP_TAP;
+}
+
 static inline bool has_weight(const Node *node)
 {
     return node->op == OP_LINEAR || node->op == OP_CONV;
@@ -118,5 +124,8 @@ Grid node_grid(const Node *node, const Buffer *buffers);
 
 /* Checks that the rows of the operation's inputs agree with each other. */
 bool node_check_rows(const Graph *graph, Value value, const Buffer *buffers, Error *error);
+
+/* Checks that a gather names only rows of its table. Any other node passes. */
+bool node_check_indices(const Graph *graph, const Node *node, const Buffer *buffers, Error *error);
 
 #endif

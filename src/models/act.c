@@ -152,6 +152,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     slots->of[act->state.index] = sequence(1);
     slots->of[act->environment.index] = sequence(1);
     slots->of[act->actions.index] = sequence(act->features->chunk_size);
+    slots->queued[act->camera_stage.index] = act->features->camera_count;
 }
 
 static Grid feature_grid(const Act *act, const Picture *picture)
@@ -168,7 +169,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     for (size_t camera = 0; camera < features->camera_count; camera++) {
         const Picture *picture = &input->pictures[camera];
         fill_picture(runner, act->pixels, picture, layout_unchanged(picture));
-        runner_run(runner, act->camera_stage);
+        runner_queue(runner, act->camera_stage);
         tokens += grid_rows(feature_grid(act, picture));
     }
 

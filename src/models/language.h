@@ -46,6 +46,10 @@ void build_language(Language *language, const LanguageSource *source);
 
 /* ---- Requests. Errors latch in the runner's. ---- */
 
+enum {
+    MOST_EMBEDDED_TOKENS = 8 /* by one text_embed */
+};
+
 void text_limit(const TextModel *text, size_t chunk, size_t context_length, SlotLimits *limits);
 
 /* Adds tokens to the `embeddings` slot, as the host may add those of a picture. */

@@ -76,19 +76,20 @@ TextModel build_llama(Scope body, const LlamaConfig *config)
 
 void text_limit(const TextModel *text, size_t chunk, size_t context_length, SlotLimits *limits)
 {
-    limits->of[text->tokens.index] = sequence(chunk);
+    limits->of[text->tokens.index] = sequence(MOST_EMBEDDED_TOKENS);
     limits->of[text->embeddings.index] = sequence(chunk);
     limits->of[text->rotations.index] = sequence(chunk);
     limits->of[text->visible.index] = sequence(chunk);
     limits->of[text->wanted.index] = sequence(1);
     limits->of[text->logits.index] = sequence(1);
     limits->cache_rows = context_length;
+    limits->queued[text->embedding_stage.index] = chunk;
 }
 
 void text_embed(const TextModel *text, Runner *runner, const int32_t *tokens, size_t count)
 {
     fill_tokens(runner, text->tokens, tokens, count);
-    runner_run(runner, text->embedding_stage);
+    runner_queue(runner, text->embedding_stage);
 }
 
 const float *text_run(const TextModel *text, Runner *runner, size_t position, bool wants_logits)

@@ -219,6 +219,9 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     slots->of[vla->actions.index] = sequence(features->chunk_size);
     limit_positions(slots, vla->prefix_positions, image_tokens + limits.tokens + 1);
     limit_positions(slots, vla->action_positions, features->chunk_size);
+    slots->queued[vla->camera_stage.index] = features->camera_count;
+    if (c->marks_images)
+        slots->queued[vla->empty_camera_stage.index] = features->empty_cameras;
 }
 
 static void see(const SmolVla *vla, Runner *runner, const Picture *picture, const char *camera)
@@ -232,7 +235,7 @@ static void see(const SmolVla *vla, Runner *runner, const Picture *picture, cons
                   picture->height, camera);
 
     fill_picture(runner, vla->pixels, picture, layout);
-    runner_run(runner, vla->camera_stage);
+    runner_queue(runner, vla->camera_stage);
 }
 
 static void see_cameras(const SmolVla *vla, Runner *runner, const Picture *pictures)
@@ -248,7 +251,7 @@ static void see_cameras(const SmolVla *vla, Runner *runner, const Picture *pictu
 
     size_t empties = vla->config.marks_images ? smaller(absent, features->empty_cameras) : 0;
     for (size_t empty = 0; empty < empties; empty++)
-        runner_run(runner, vla->empty_camera_stage);
+        runner_queue(runner, vla->empty_camera_stage);
 }
 
 static void fill_positions(const SmolVla *vla, Runner *runner, PositionSlots slots, Span positions,

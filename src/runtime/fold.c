@@ -57,7 +57,8 @@ static bool fold_node(Program *program, Pool *pool, Value value)
     buffer->grid = node_grid(node, program->constants);
     size_t rows = grid_rows(buffer->grid);
     buffer->values = graph_floats(graph, rows, node->channels);
-    if (!buffer->values || !node_check_rows(graph, value, program->constants, graph->error))
+    if (!buffer->values || !node_check_rows(graph, value, program->constants, graph->error) ||
+        !node_check_indices(graph, node, program->constants, graph->error))
         return false;
 
     Region temporary = {0};

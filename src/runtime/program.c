@@ -1,61 +1,26 @@
 #include "runtime/program.h"
 
-#include <stdlib.h>
-
 #include "runtime/fold.h"
+#include "runtime/npu_plan.h"
+#include "runtime/placement.h"
+#include "runtime/weights.h"
 
-typedef struct {
-    Value packer; /* for a weight: the last node that packed it */
-    Span bytes;   /* for a node: where its weight goes; a count of 0 if it shares another's */
-} Placement;
-
-/* An unrolled loop uses each weight many times, and it is packed once. Returns the total size. */
-static size_t place_weights(const Program *program, Placement *places)
+static void find_stages(Program *program)
 {
-    const Graph *graph = program->graph;
-    size_t total = 0;
-
-    for (size_t place = 0; place < program->schedule.count; place++) {
-        Value value = program->schedule.order[place];
-        const Node *node = &graph->nodes[value.id];
-        if (!has_weight(node))
-            continue;
-
-        /* Convolutions of one weight could differ in their layout, so only projections share. */
-        Value *packer = &places[node->inputs[1].id].packer;
-        if (node->op == OP_LINEAR && graph->nodes[packer->id].op == OP_LINEAR) {
-            places[value.id].bytes.first = places[packer->id].bytes.first;
-            continue;
-        }
-
-        *packer = value;
-        places[value.id].bytes = (Span){total, cpu_packed_size(&program->cpu, graph, node)};
-        total = size_sum(total, places[value.id].bytes.count);
+    for (size_t place = program->schedule.count; place-- > 0;) {
+        Span *places = &program->stages[scheduled_node(program, place)->stage.index].places;
+        *places = (Span){place, places->count + 1};
     }
-    return total;
 }
 
-/* A weight is resident twice while it is packed. The largest, an output head, is the last to run,
- * so going backwards has that happen while little else is in memory. */
-static bool pack_weights(Program *program, const ProgramOptions *options, const Placement *places)
+static void count_operations(Program *program)
 {
-    const Graph *graph = program->graph;
-    for (size_t place = program->schedule.count; place-- > 0;) {
-        uint32_t id = program->schedule.order[place].id;
-        Span bytes = places[id].bytes;
-        if (has_weight(&graph->nodes[id]))
-            program->packed[id] = program->weights.bytes + bytes.first;
-        if (bytes.count == 0)
-            continue;
-
-        if (!cpu_pack(&program->cpu, options->pool, graph, &graph->nodes[id], program->packed[id]))
-            return false;
-
-        double fraction = 1 - (double)bytes.first / (double)program->weights.size;
-        if (options->on_packed && !options->on_packed(options->context, fraction))
-            return fail(graph->error, SINEW_CANCELLED, "loading was cancelled");
+    for (size_t place = 0; place < program->schedule.count; place++) {
+        const Node *node = scheduled_node(program, place);
+        StagePlan *stage = &program->stages[node->stage.index];
+        StagePart *part = scheduled_site(program, place)->is_on_npu ? &stage->npu : &stage->cpu;
+        part->operations += is_operation(node) && !node->joins_previous;
     }
-    return true;
 }
 
 bool program_compile(Program *program, Graph *graph, const ProgramOptions *options)
@@ -63,26 +28,40 @@ bool program_compile(Program *program, Graph *graph, const ProgramOptions *optio
     Error *error = graph->error;
     *program = (Program){.graph = graph, .cpu = options->cpu};
     program->constants = region_allocate(&graph->region, graph->node_count, sizeof(Buffer), error);
+    program->sites = region_allocate(&graph->region, graph->node_count, sizeof(Site), error);
     program->packed = region_allocate(&graph->region, graph->node_count, sizeof(uint8_t *), error);
     if (failed(error))
         return false;
 
     mark_live_nodes(graph);
     if (!fold_constants(program, options->pool) || (options->fuse && !fuse_steps(graph)) ||
-        !schedule_nodes(graph, options->fuse, &program->schedule))
+        !schedule_nodes(graph, options->bundle, &program->schedule))
         return false;
 
-    Placement *places = allocate(graph->node_count, sizeof *places, error);
-    bool packed = places &&
-                  pages_allocate(&program->weights, place_weights(program, places), error) &&
-                  pack_weights(program, options, places);
-    free(places);
-    return packed;
+    find_stages(program);
+    if (options->npu.link && !place_on_npu(program, &options->npu))
+        return false;
+    count_operations(program);
+    return pack_weights(program, options);
 }
 
 void program_free(Program *program)
 {
     pages_free(&program->weights);
+    npu_pool_free(program->npu.pool);
+}
+
+Arithmetic program_arithmetic(const Program *program)
+{
+    for (size_t place = 0; place < program->schedule.count; place++) {
+        const Node *node = scheduled_node(program, place);
+        if (has_weight(node) &&
+            (scheduled_site(program, place)->is_on_npu
+                 ? npu_runs_in_i8(npu_precision(program), program->graph, node)
+                 : cpu_weight_arithmetic(&program->cpu, program->graph, node) == IN_I8))
+            return IN_I8;
+    }
+    return program->cpu.arithmetic;
 }
 
 Call program_call(const Program *program, size_t place, const Buffer *buffers)

@@ -2,51 +2,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/planner.h"
-#include "runtime/runner.h"
+#include "runtime/recorder.h"
+#include "runtime/survey.h"
 
 static size_t buffer_bytes(Grid grid, size_t channels)
 {
     return round_up(size_product(grid_rows(grid), channels * sizeof(float)), CACHE_LINE);
 }
 
-/* Gives every value its largest grid and its lifetime. A bundle's members share one time. */
-static void survey(Runner *runner, Lifetime *lifetimes)
+static ScratchSize most_scratch(const Program *program, const Buffer *buffers)
 {
-    const Program *program = runner->program;
-    ScratchSize *scratch = &runner->workspace.size;
-
-    for (size_t time = 0; time < program->schedule.count;) {
-        Call call = program_call(program, time, runner->buffers);
-        for (size_t member = 0; member < call.member_count; member++) {
-            uint32_t id = call.members[member].id;
-            const Node *node = &program->graph->nodes[id];
-            Grid grid = node->op == OP_READ ? runner->limits.of[node->slot.index]
-                                            : node_grid(node, runner->buffers);
-            runner->buffers[id].grid = grid;
-
-            bool is_elsewhere =
-                node->op == OP_READ || node->op == OP_APPEND || node->op == OP_CACHE;
-            lifetimes[id] =
-                (Lifetime){is_elsewhere ? 0 : buffer_bytes(grid, node->channels), time, time, 0};
-            for (size_t i = 0; i < MAX_INPUTS; i++)
-                lifetimes[node->inputs[i].id].last = time;
+    ScratchSize most = {0};
+    for (size_t place = 0; place < program->schedule.count;) {
+        Call call = program_call(program, place, buffers);
+        if (!scheduled_site(program, place)->is_on_npu) {
+            ScratchSize needed = cpu_scratch_size(&call);
+            most.shared = larger(most.shared, needed.shared);
+            most.each_worker = larger(most.each_worker, needed.each_worker);
         }
-
-        ScratchSize needed = cpu_scratch_size(&call);
-        scratch->shared = larger(scratch->shared, needed.shared);
-        scratch->each_worker = larger(scratch->each_worker, needed.each_worker);
-        time += call.member_count;
+        place += call.member_count;
     }
+    return most;
 }
 
-static bool lay_out(Runner *runner, Lifetime *lifetimes, Error *error)
+static bool lay_out(Runner *runner, const Survey *survey, Error *error)
 {
     const Graph *graph = runner->program->graph;
-    size_t size;
-    survey(runner, lifetimes);
-    if (!plan_arena(lifetimes, graph->node_count, &size, error))
-        return false;
+    const Lifetime *lifetimes = survey->lifetimes;
+    size_t size = survey->arena_size;
 
     size_t slot_offsets[MAX_SLOTS] = {0};
     for (size_t slot = 0; slot < graph->slot_count; slot++) {
@@ -55,6 +38,7 @@ static bool lay_out(Runner *runner, Lifetime *lifetimes, Error *error)
     }
 
     Workspace *workspace = &runner->workspace;
+    workspace->size = most_scratch(runner->program, survey->buffers);
     size_t total = size_sum(size, scratch_bytes(workspace->size, workspace->pool));
     if (!pages_allocate(&runner->arena, total, error))
         return false;
@@ -77,7 +61,7 @@ static bool reserve_caches(Runner *runner, Error *error)
     const Node *nodes = program->graph->nodes;
     size_t stride = 0;
     for (size_t id = 0; id < program->graph->node_count; id++)
-        if (nodes[id].op == OP_CACHE)
+        if (nodes[id].op == OP_CACHE && !program->sites[id].is_on_npu)
             stride = size_sum(stride, cpu_cache_block_size(&program->cpu, &nodes[id]));
 
     runner->workspace.cache_stride = stride;
@@ -87,7 +71,7 @@ static bool reserve_caches(Runner *runner, Error *error)
 
     uint8_t *next = runner->caches.bytes;
     for (size_t id = 0; id < program->graph->node_count; id++) {
-        if (nodes[id].op == OP_CACHE) {
+        if (nodes[id].op == OP_CACHE && !program->sites[id].is_on_npu) {
             runner->buffers[id].values = (float *)next;
             next += cpu_cache_block_size(&program->cpu, &nodes[id]);
         }
@@ -103,15 +87,30 @@ bool runner_reserve(Runner *runner, Error *error)
         return false;
     memcpy(runner->buffers, runner->program->constants, count * sizeof(Buffer));
 
-    Lifetime *lifetimes = allocate(count, sizeof *lifetimes, error);
-    bool reserved = lifetimes && lay_out(runner, lifetimes, error);
-    free(lifetimes);
-    return reserved && reserve_caches(runner, error);
+    Survey survey;
+    bool is_laid_out = survey_create(&survey, runner->program, &runner->limits, false, error) &&
+                       lay_out(runner, &survey, error);
+    survey_free(&survey);
+    return is_laid_out && reserve_caches(runner, error) &&
+           (!runner->program->npu.pool || recorder_create(runner, error));
 }
 
 void runner_free(Runner *runner)
 {
+    recorder_free(runner->recorder);
     pages_free(&runner->arena);
     pages_free(&runner->caches);
     free(runner->buffers);
+}
+
+size_t runner_cache_row_bytes(const Runner *runner)
+{
+    size_t on_npu = runner->recorder ? runner->recorder->plan.cache_bytes : 0;
+    return runner->workspace.cache_stride / BLOCK + on_npu / larger(runner->limits.cache_rows, 1);
+}
+
+size_t runner_arena_bytes(const Runner *runner)
+{
+    const NpuPlan *plan = runner->recorder ? &runner->recorder->plan : NULL;
+    return runner->arena.size + (plan ? regions_total(&plan->sizes) - plan->cache_bytes : 0);
 }

@@ -6,11 +6,8 @@
 
 #include "runtime/program.h"
 
-/* The most that each slot will ever hold, by its index. */
-typedef struct {
-    Grid of[MAX_SLOTS];
-    size_t cache_rows;
-} SlotLimits;
+#define CPU_NAME "cpu"
+#define NPU_NAME "hexagon"
 
 typedef struct {
     void (*on_tap)(void *context, const sinew_tap *tap);
@@ -21,7 +18,9 @@ typedef struct {
 typedef struct {
     const Program *program;
     Observer observer;
+    sinew_session_info *totals; /* where operations and calls are counted */
     Workspace workspace;
+    struct Recorder *recorder; /* NULL if nothing runs on the NPU */
 
     Pages arena;
     Buffer *buffers; /* by value */
@@ -35,18 +34,17 @@ typedef struct {
     atomic_bool is_cancelled;
 } Runner;
 
-/* Set `program`, `observer`, `limits` and the workspace's threads first, and the rest to zero.
- * Free the runner even after an error. */
+/* Set `program`, `observer`, `totals`, `limits` and the workspace's threads first, and the rest to
+ * zero. Free the runner even after an error. */
 bool runner_reserve(Runner *runner, Error *error);
 void runner_free(Runner *runner);
 
-static inline size_t runner_cache_row_bytes(const Runner *runner)
-{
-    return runner->workspace.cache_stride / BLOCK;
-}
+/* On both devices: the memory of the caches for each row, and all the rest. */
+size_t runner_cache_row_bytes(const Runner *runner);
+size_t runner_arena_bytes(const Runner *runner);
 
-/* Starts a request, with every slot empty. */
-void runner_begin(Runner *runner, Error *error);
+/* Starts a request, with every slot empty. Returns whether the caches still hold their rows. */
+bool runner_begin(Runner *runner, Error *error);
 
 void runner_empty(Runner *runner, Slot slot);
 
@@ -56,11 +54,18 @@ float *runner_fill(Runner *runner, Slot slot, Grid grid);
 /* Fills a slot with one row: `count` values, then zeros. Returns as runner_fill does. */
 float *runner_fill_row(Runner *runner, Slot slot, const float *values, size_t count);
 
-/* Adds the host's rows to the end of a slot. */
+/* Adds the host's rows to the end of a slot. One that a stage appends to takes them no other way.
+ */
 void runner_append(Runner *runner, Slot slot, const float *values, size_t rows);
 
+/* The stage may wait for the next runner_run. Even so, the slots that it appends to have their new
+ * grids at once, and those that it reads may be filled again. */
+void runner_queue(Runner *runner, Stage stage);
+
+/* Runs whatever waits, and then this stage. */
 bool runner_run(Runner *runner, Stage stage);
 
+/* The values are the host's to read after runner_run, if no stage reads the slot. */
 static inline Buffer runner_slot(const Runner *runner, Slot slot)
 {
     return runner->slots[slot.index];

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "backend/hexagon/regions.h"
+
 void workbench_open(Workbench *bench)
 {
     *bench = (Workbench){.trial = trial_begin(1, false)};
@@ -50,10 +52,15 @@ const float *workbench_run(Workbench *bench, Value result, size_t rows, Arithmet
 
     Runner *runner = &bench->runner;
     runner->program = &bench->program;
+    runner->totals = &bench->totals;
     runner->limits.of[output.index] = sequence(rows);
     runner->workspace = (Workspace){.pool = pool_create(3, error), .thread_everything = true};
 
-    ProgramOptions options = {.cpu = {.arithmetic = arithmetic}, .fuse = true};
+    ProgramOptions options = {
+        .cpu = {.arithmetic = arithmetic},
+        .npu = {bench->link, .pool_bytes = DEFAULT_POOL_BYTES, .limits = &runner->limits},
+        .fuse = true,
+        .bundle = true};
     kernels_select(&options.cpu.kernels, SINEW_ISA_BEST, error);
     require(program_compile(&bench->program, graph, &options) && runner_reserve(runner, error),
             "%s", error->message);

@@ -13,6 +13,11 @@ typedef struct {
     Graph *graph;
     Stage stage;
     float *inputs[MAX_SLOTS];
+
+    /* Set this before the run to have it on the NPU, in IN_I16 or IN_I8. It stays the test's. */
+    struct Link *link;
+
+    sinew_session_info totals;
     Program program;
     Runner runner;
 } Workbench;

@@ -118,7 +118,8 @@ static void answer_prompt(Generation *g, double start)
     g->transcript = transcript_begin(g->request, text);
     sampler_begin(&generator->sampler, g->request, prompt->tokens, prompt->count);
 
-    runner_begin(generator->runner, g->error);
+    if (!runner_begin(generator->runner, g->error))
+        generator->cached.count = 0;
     const float *logits = prefill(generator, g->request);
     answer->prompt_seconds = clock_seconds() - start;
 

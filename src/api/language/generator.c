@@ -7,9 +7,23 @@
 
 enum {
     DEFAULT_CONTEXT_LENGTH = 32768,
+    DEFAULT_NPU_CONTEXT_LENGTH = 4096, /* its caches take all their memory at once */
     DEFAULT_CHUNK = 192,
-    MOST_MAPPED_TOKENS = 8
+    MOST_MAPPED_TOKENS = MOST_EMBEDDED_TOKENS
 };
+
+void generator_limit(const Language *network, const sinew_session_options *options, bool uses_npu,
+                     SlotLimits *limits)
+{
+    size_t usual = smaller(network->text.context_length,
+                           uses_npu ? DEFAULT_NPU_CONTEXT_LENGTH : DEFAULT_CONTEXT_LENGTH);
+    size_t length = options->context_length ? options->context_length : usual;
+    size_t chunk = smaller(options->prefill_chunk ? options->prefill_chunk : DEFAULT_CHUNK, length);
+
+    text_limit(&network->text, chunk, length, limits);
+    if (network->vision.view_tokens > 0)
+        vision_limit(&network->vision, limits);
+}
 
 Generator *generator_create(const sinew_model *model, const sinew_session_options *options,
                             Runner *runner, Error *error)
@@ -27,9 +41,9 @@ Generator *generator_create(const sinew_model *model, const sinew_session_option
     if (!generator)
         return NULL;
 
-    size_t length =
-        options->context_length ? options->context_length : smaller(most, DEFAULT_CONTEXT_LENGTH);
-    size_t chunk = smaller(options->prefill_chunk ? options->prefill_chunk : DEFAULT_CHUNK, length);
+    generator_limit(network, options, model->program.npu.pool != NULL, &runner->limits);
+    size_t length = runner->limits.cache_rows;
+    size_t chunk = runner->limits.of[network->text.embeddings.index].height;
     *generator = (Generator){.model = model->language,
                              .network = network,
                              .runner = runner,
@@ -41,10 +55,6 @@ Generator *generator_create(const sinew_model *model, const sinew_session_option
         generator->texts[i] =
             allocate(transcript_bytes(length, tokenizer_longest(model->tokenizer)), 1, error);
     sampler_create(&generator->sampler, network->text.vocabulary, error);
-
-    text_limit(&network->text, chunk, length, &runner->limits);
-    if (network->vision.view_tokens > 0)
-        vision_limit(&network->vision, &runner->limits);
     return generator;
 }
 

@@ -22,6 +22,9 @@ typedef struct Generator {
     sinew_answer answer;
 } Generator;
 
+void generator_limit(const Language *network, const sinew_session_options *options, bool uses_npu,
+                     SlotLimits *limits);
+
 /* Sets the runner's limits. Free the result even after an error, unless it is NULL. */
 Generator *generator_create(const sinew_model *model, const sinew_session_options *options,
                             Runner *runner, Error *error);
