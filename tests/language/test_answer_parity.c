@@ -2,52 +2,8 @@
 #include "support/fixture_test.h"
 
 #include <stdio.h>
-#include <string.h>
 
-#include "support/language_fixture.h"
-#include "support/program.h"
-
-enum {
-    TEXT_STAGES = 4,
-    PICTURE_STAGES = 2
-};
-
-/* The program's own tolerances are not taken on trust. */
-typedef struct {
-    const char *precision;
-    double relative_l2, mean_kl;
-} Bounds;
-
-static const Bounds BOUNDS[] = {{"f32", 1e-4, 1e-7}, {"i16", 3e-3, 1e-4}, {"i8", 0.15, 5e-2}};
-
-static void expect_at_most(json_object *stage, const char *key, double bound, const char *precision)
-{
-    double found = json_object_get_double(required_field(stage, key));
-    require(found <= bound, "%s has a %s of %g in %s; expected at most %g",
-            json_object_get_string(required_field(stage, "name")), key, found, precision, bound);
-}
-
-static void check_stages(const LanguageFixture *fixture, Command model, Bounds bounds)
-{
-    Path recording = fixture_path(fixture->files, "recording.safetensors");
-    Command options =
-        COMMAND("--reference", recording.text, "--precision", bounds.precision, "--json");
-    json_object *report = expect_json(joined(joined(COMMAND("check"), model), options));
-    assert_true(json_object_get_boolean(required_field(report, "passed")));
-
-    json_object *stages = required_field(report, "stages");
-    size_t count = json_object_array_length(stages);
-    assert_int_equal(count, TEXT_STAGES + (fixture->picture_count ? PICTURE_STAGES : 0));
-    for (size_t i = 0; i < count; i++)
-        expect_at_most(json_object_array_get_idx(stages, i), "relative_l2", bounds.relative_l2,
-                       bounds.precision);
-
-    json_object *logits = json_object_array_get_idx(stages, count - 1);
-    expect_at_most(logits, "mean_kl", bounds.mean_kl, bounds.precision);
-    if (strcmp(bounds.precision, "f32") == 0)
-        assert_true(json_object_get_boolean(required_field(logits, "same_choices")));
-    json_object_put(report);
-}
+#include "support/parity_answer.h"
 
 static void expect_ids(json_object *reply, const char *key, const int32_t *ids, size_t count)
 {
@@ -84,24 +40,16 @@ static void check_answer(const LanguageFixture *fixture, Command model)
     json_object_put(reply);
 }
 
-static void check_model(const LanguageFixture *fixture, Command model)
-{
-    for (size_t i = 0; i < sizeof BOUNDS / sizeof *BOUNDS; i++)
-        check_stages(fixture, model, BOUNDS[i]);
-    check_answer(fixture, model);
-}
-
 static void every_form_matches_transformers(void **state)
 {
-    const LanguageFixture *fixture = *state;
-    assert_true(*fixture->folder.text || *fixture->gguf.text);
-
-    if (*fixture->folder.text)
-        check_model(fixture, COMMAND(fixture->folder.text));
-    if (*fixture->mmproj.text)
-        check_model(fixture, COMMAND(fixture->gguf.text, "--mmproj", fixture->mmproj.text));
-    else if (*fixture->gguf.text)
-        check_model(fixture, COMMAND(fixture->gguf.text));
+    Command forms[MAX_FORMS];
+    size_t count = list_forms(*state, forms);
+    for (size_t i = 0; i < count; i++) {
+        expect_answer_parity(*state, forms[i], SINEW_PRECISION_F32);
+        expect_answer_parity(*state, forms[i], SINEW_PRECISION_I16);
+        expect_answer_parity(*state, forms[i], SINEW_PRECISION_I8);
+        check_answer(*state, forms[i]);
+    }
 }
 
 static void another_type_is_refused_by_name(void **state)

@@ -16,34 +16,6 @@ static void compare_sessions(const sinew_model *model, sinew_request request, Sc
                 "session %zu changes the logits", i);
 }
 
-/* The caches first hold other rows at every place, and then this prompt's with another's end. */
-static void compare_caches(const sinew_model *model, Asking *asking, Scored expected)
-{
-    int32_t others[600];
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        others[i] = (int32_t)(i * 31 % 200);
-
-    sinew_session *session = create_session(model, (sinew_session_options){0});
-    score(session, (sinew_request){.size = sizeof(sinew_request),
-                                   .tokens = others,
-                                   .token_count = COUNT_OF(others),
-                                   .max_tokens = 1});
-    require(same_logits(score(session, asking->request), expected), "stale rows change the logits");
-
-    Scored again = score(session, asking->request);
-    assert_int_equal(again.cached_tokens, again.prompt_tokens - 1);
-    require(same_logits(again, expected), "a cached prompt changes the logits");
-
-    const char *text = asking->user->text;
-    asking->user->text = "Why?";
-    score(session, asking->request);
-    asking->user->text = text;
-    Scored partly = score(session, asking->request);
-    assert_in_range(partly.cached_tokens, 1, partly.prompt_tokens - 2);
-    require(same_logits(partly, expected), "a cached prefix changes the logits");
-    sinew_session_free(session);
-}
-
 static void compare_load(const LanguageFixture *fixture, sinew_load_options options,
                          sinew_request request, Scored expected)
 {
@@ -66,7 +38,7 @@ static void nothing_changes_the_logits(void **state)
         Scored expected =
             score_in_new_session(model, (sinew_session_options){.threads = 1}, asking->request);
         compare_sessions(model, asking->request, expected);
-        compare_caches(model, asking, expected);
+        expect_caches_change_nothing(model, asking, expected);
         sinew_model_free(model);
 
         options.no_fusion = true;

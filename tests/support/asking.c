@@ -82,6 +82,34 @@ bool same_logits(Scored a, Scored b)
     return strcmp(a.logits.text, b.logits.text) == 0;
 }
 
+/* The caches first hold other rows at every place, and then this prompt's with another's end. */
+void expect_caches_change_nothing(const sinew_model *model, Asking *asking, Scored expected)
+{
+    int32_t others[600];
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        others[i] = (int32_t)(i * 31 % 200);
+
+    sinew_session *session = create_session(model, (sinew_session_options){0});
+    score(session, (sinew_request){.size = sizeof(sinew_request),
+                                   .tokens = others,
+                                   .token_count = COUNT_OF(others),
+                                   .max_tokens = 1});
+    require(same_logits(score(session, asking->request), expected), "stale rows change the logits");
+
+    Scored again = score(session, asking->request);
+    assert_int_equal(again.cached_tokens, again.prompt_tokens - 1);
+    require(same_logits(again, expected), "a cached prompt changes the logits");
+
+    const char *text = asking->user->text;
+    asking->user->text = "Why?";
+    score(session, asking->request);
+    asking->user->text = text;
+    Scored partly = score(session, asking->request);
+    assert_in_range(partly.cached_tokens, 1, partly.prompt_tokens - 2);
+    require(same_logits(partly, expected), "a cached prefix changes the logits");
+    sinew_session_free(session);
+}
+
 void expect_refused(sinew_session *session, const sinew_request *request, sinew_status status,
                     const char *mention)
 {

@@ -40,6 +40,9 @@ Scored score_in_new_session(const sinew_model *model, sinew_session_options opti
                             sinew_request request);
 bool same_logits(Scored a, Scored b);
 
+/* Whatever a session's caches held before, the question must give the expected logits. */
+void expect_caches_change_nothing(const sinew_model *model, Asking *asking, Scored expected);
+
 /* Requires this status, no answer, and `mention` in the message. */
 void expect_refused(sinew_session *session, const sinew_request *request, sinew_status status,
                     const char *mention);
