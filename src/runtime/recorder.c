@@ -173,13 +173,15 @@ static void bring_back(Runner *runner, Binding *binding)
     binding->buffer.values = output.values;
 }
 
+/* A slot is uploaded when its read is recorded, so its rows must be there by then. */
 static bool can_wait(const Runner *runner, Stage stage)
 {
     const Recorder *recorder = runner->recorder;
     Span places = runner->program->stages[stage.index].places;
     for (size_t i = 0; recorder->awaited_slots && i < places.count; i++) {
         const Node *node = scheduled_node(runner->program, places.first + i);
-        if (node->op == OP_READ && recorder->awaited_slots >> node->slot.index & 1)
+        if (node->op == OP_READ && scheduled_site(runner->program, places.first + i)->npu_reads &&
+            recorder->awaited_slots >> node->slot.index & 1)
             return false;
     }
 

@@ -87,12 +87,14 @@ bool runner_reserve(Runner *runner, Error *error)
         return false;
     memcpy(runner->buffers, runner->program->constants, count * sizeof(Buffer));
 
+    if (runner->program->npu.pool && !recorder_create(runner, error))
+        return false;
+
     Survey survey;
     bool is_laid_out = survey_create(&survey, runner->program, &runner->limits, false, error) &&
                        lay_out(runner, &survey, error);
     survey_free(&survey);
-    return is_laid_out && reserve_caches(runner, error) &&
-           (!runner->program->npu.pool || recorder_create(runner, error));
+    return is_laid_out && reserve_caches(runner, error);
 }
 
 void runner_free(Runner *runner)

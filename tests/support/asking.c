@@ -57,12 +57,18 @@ static bool hash_logits(void *hash, const float *logits, size_t count)
     return true;
 }
 
+sinew_request hashing_logits(sinew_request request, Hash *hash)
+{
+    request.on_logits = hash_logits;
+    request.on_text = NULL;
+    request.context = hash;
+    return request;
+}
+
 Scored score(sinew_session *session, sinew_request request)
 {
     Hash hash = hash_begin(HASH_SHA256);
-    request.on_logits = hash_logits;
-    request.on_text = NULL;
-    request.context = &hash;
+    request = hashing_logits(request, &hash);
     const sinew_answer *answer = generate(session, &request);
     return (Scored){hash_end(&hash), answer->prompt_token_count, answer->cached_token_count,
                     answer->view_count};

@@ -30,6 +30,9 @@ Asking *recorded_question(const LanguageFixture *fixture);
 
 const sinew_answer *generate(sinew_session *session, const sinew_request *request);
 
+/* The request, with observers that only add its logits to the hash. */
+sinew_request hashing_logits(sinew_request request, Hash *hash);
+
 typedef struct {
     Digest logits; /* of all their bytes */
     size_t prompt_tokens, cached_tokens, views;

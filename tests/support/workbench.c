@@ -56,17 +56,19 @@ const float *workbench_run(Workbench *bench, Value result, size_t rows, Arithmet
     runner->limits.of[output.index] = sequence(rows);
     runner->workspace = (Workspace){.pool = pool_create(3, error), .thread_everything = true};
 
-    ProgramOptions options = {
-        .cpu = {.arithmetic = arithmetic},
-        .npu = {bench->link, .pool_bytes = DEFAULT_POOL_BYTES, .limits = &runner->limits},
-        .fuse = true,
-        .bundle = true};
+    size_t pool_bytes = bench->optional_pool_bytes;
+    NpuOptions npu = {bench->link, pool_bytes > 0, pool_bytes ? pool_bytes : DEFAULT_POOL_BYTES,
+                      &runner->limits};
+    ProgramOptions options = {{.arithmetic = arithmetic}, npu, .fuse = true, .bundle = true};
     kernels_select(&options.cpu.kernels, SINEW_ISA_BEST, error);
     require(program_compile(&bench->program, graph, &options) && runner_reserve(runner, error),
             "%s", error->message);
 
     runner_begin(runner, error);
     for (uint32_t slot = 0; slot < output.index; slot++) {
+        if (!bench->inputs[slot])
+            continue;
+
         Grid grid = runner->limits.of[slot];
         memcpy(runner_fill(runner, (Slot){slot}, grid), bench->inputs[slot],
                grid_rows(grid) * graph->slots[slot].channels * sizeof(float));

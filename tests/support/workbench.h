@@ -16,6 +16,7 @@ typedef struct {
 
     /* Set this before the run to have it on the NPU, in IN_I16 or IN_I8. It stays the test's. */
     struct Link *link;
+    size_t optional_pool_bytes; /* if not 0, a graph that does not fit this runs on the CPU */
 
     sinew_session_info totals;
     Program program;

@@ -1,0 +1,93 @@
+/* For one precision, nothing about how the NPU does its work may change a bit of a result. */
+#include "support/stand_in.h"
+#include "support/subject.h"
+
+static const sinew_session_options DEFAULTS = {0};
+
+static void ignore_tap(void *context, const sinew_tap *tap)
+{
+    (void)context;
+    (void)tap;
+}
+
+static void ignore_timing(void *context, const sinew_timing *timing)
+{
+    (void)context;
+    (void)timing;
+}
+
+static void compare_sessions(const Subject *subject, const sinew_model *model,
+                             const Attempt *expected)
+{
+    /* The first takes over the pool's room, with whatever the last session left in it. */
+    static const sinew_session_options variants[] = {
+        {.threads = 1},
+        {.on_tap = ignore_tap, .on_timing = ignore_timing, .prefill_chunk = 7},
+        {.prefill_chunk = 1},
+        {.prefill_chunk = 1000, .context_length = 777}};
+
+    for (size_t i = 0; i < (subject->language ? COUNT_OF(variants) : 2); i++) {
+        sinew_session *session = create_session(model, variants[i]);
+        expect_same_result(subject, session, expected);
+        expect_same_result(subject, session, expected);
+        sinew_session_free(session);
+    }
+
+    if (subject->language)
+        expect_caches_change_nothing(model, subject->asking, (Scored){.logits = expected->bytes});
+}
+
+static void compare_variants(const Subject *subject, sinew_precision precision)
+{
+    sinew_model *model = subject_load(subject, ON_NPU(.precision = precision, .npu_threads = 1));
+    Attempt expected = subject_run_anew(subject, model, DEFAULTS);
+    compare_sessions(subject, model, &expected);
+    sinew_model_free(model);
+
+    sinew_load_options variants[] = {
+        ON_NPU(.npu_threads = 2),      ON_NPU(.npu_threads = 3),
+        ON_NPU(.npu_threads = 6),      ON_NPU(.no_fusion = true),
+        ON_NPU(.no_reordering = true), ON_NPU(.npu_flush_everything = true)};
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+        variants[i].precision = precision;
+        model = subject_load(subject, variants[i]);
+        Attempt attempt = subject_run_anew(subject, model, DEFAULTS);
+        require(attempts_agree(&attempt, &expected), "variant %zu changes the result", i);
+        sinew_model_free(model);
+    }
+}
+
+static void nothing_changes_the_default(void **state)
+{
+    compare_variants(*state, SINEW_PRECISION_DEFAULT);
+}
+
+static void nothing_changes_i8(void **state)
+{
+    compare_variants(*state, SINEW_PRECISION_I8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SUBJECT_TEST(nothing_changes_the_default, "act_basic"),
+        SUBJECT_TEST(nothing_changes_the_default, "smolvla_basic"),
+        SUBJECT_TEST(nothing_changes_the_default, "smolvla_empty_cameras"),
+        SUBJECT_TEST(nothing_changes_the_default, "qwen3"),
+        SUBJECT_TEST(nothing_changes_the_default, "idefics3"),
+        SUBJECT_TEST(nothing_changes_the_default, "quantised_blocks"),
+        SUBJECT_TEST(nothing_changes_i8, "smolvla_basic"),
+        SUBJECT_TEST(nothing_changes_i8, "qwen2"),
+    };
+    const struct CMUnitTest larger_tests[] = {
+        SUBJECT_TEST(nothing_changes_the_default, "act_wide"),
+        SUBJECT_TEST(nothing_changes_the_default, "smolvla_wide"),
+        SUBJECT_TEST(nothing_changes_the_default, "wide"),
+        SUBJECT_TEST(nothing_changes_the_default, "quantised_k"),
+        SUBJECT_TEST(nothing_changes_the_default, "quantised_vision"),
+    };
+
+    stand_in_start((StandIn){0});
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    return failures + (stand_in_is_qemu() ? 0 : cmocka_run_group_tests(larger_tests, NULL, NULL));
+}
