@@ -44,7 +44,8 @@ hexagon-sim: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target hexagon_sim
 
 lint: configure
-	@tools/install-packages git:git clang-format:clang-format clang-tidy:clang-tidy python3-venv
+	@tools/install-packages git:git clang-format:clang-format clang-tidy:clang-tidy python3-venv \
+	    clang-tidy-19:clang-tidy-19
 	.ci/lint $(BUILD)
 
 # These choose the tests, and CI narrows them. Those of kernels say nothing about threads.
@@ -63,6 +64,8 @@ test-emulated: everything
 HEXAGON_FLAGS ?= -R '^(link|dsp)/|npu'
 test-hexagon: everything hexagon-sim
 	@tools/install-packages llvm-19:llvm-objdump-19 python3:python3
+	python3 tests/link/check_skels.py $(BUILD)/dsp
+	python3 tests/link/bad_skels.py
 	cd $(BUILD) && SINEW_TEST_ENGINE=qemu ctest -j $(JOBS) --output-on-failure $(HEXAGON_FLAGS)
 
 parity: all

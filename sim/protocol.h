@@ -19,6 +19,9 @@ enum {
     VIEW_ALIGNMENT = 64 * 1024 /* QEMU's page */
 };
 
+/* What one DSP process can map: 3 GiB and a little. */
+#define DSP_VIEW_BYTES (UINT32_C(3104) << 20)
+
 /* FastRPC's codes. The DSP's own have FROM_DSP added. */
 enum {
     CODE_NO_MEMORY = 0x02,

@@ -160,7 +160,12 @@ int remote_handle64_invoke(uint64_t handle, uint32_t scalars, RemoteArgument *ar
     parcel.input_size = (uint32_t)arguments[0].buffer.size;
     parcel.output_size = (uint32_t)arguments[1].buffer.size;
     memcpy(parcel.input, arguments[0].buffer.bytes, parcel.input_size);
+
+    /* Each side then sees another version in the other's first word. */
+    bool is_outdated = settings().hardware.lacks[LACKS_CURRENT_PROGRAMS];
+    parcel.input[0] = (char)(parcel.input[0] ^ is_outdated);
     int code = exchange(handle, &parcel);
+    parcel.output[0] = (char)(parcel.output[0] ^ is_outdated);
     if (!code)
         memcpy(arguments[1].buffer.bytes, parcel.output, arguments[1].buffer.size);
     return code;

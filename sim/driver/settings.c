@@ -14,7 +14,8 @@
 
 static const char *const ENGINES[] = {"native", "qemu", NULL};
 static const char *const LACKS[] = {
-    "device", "unsigned-domain", "programs", "weak-imports", "votes", "kill", NULL};
+    "device", "unsigned-domain",  "programs", "weak-imports", "votes",
+    "kill",   "current-programs", NULL};
 static const char *const DROPS[] = {"host-weights", "host-inputs",  "dsp-weights", "dsp-inputs",
                                     "dsp-outputs",  "host-outputs", NULL};
 static const struct {

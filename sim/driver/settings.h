@@ -11,6 +11,7 @@ typedef enum {
     LACKS_WEAK_IMPORTS,
     LACKS_VOTES,
     LACKS_KILL,
+    LACKS_CURRENT_PROGRAMS,
     LACKS_COUNT
 } Lack;
 

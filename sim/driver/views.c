@@ -5,9 +5,6 @@
 
 #include "driver/sheet.h"
 
-/* What one DSP process can map: 3 GiB and a little. */
-static const size_t DSP_VIEW_BYTES = ((size_t)3 << 30) + (32 << 20);
-
 typedef struct Buffer {
     struct Buffer *next;
     Sheet host, memory;
@@ -120,9 +117,10 @@ void views_end_process(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* With a page after it that faults. */
 static size_t view_size(const Buffer *buffer)
 {
-    return (buffer->host.size + VIEW_ALIGNMENT - 1) / VIEW_ALIGNMENT * VIEW_ALIGNMENT;
+    return (buffer->host.size + 2 * VIEW_ALIGNMENT - 1) / VIEW_ALIGNMENT * VIEW_ALIGNMENT;
 }
 
 static size_t first_gap(size_t size)

@@ -25,13 +25,15 @@ enum {
     READ_AND_WRITE = 3,
     READ_WRITE_AND_RUN = 7,
     MAP_SHARED_FILE = 0x01,
+    MAP_OVER = 0x10,
     MAP_PRIVATE_ZEROS = 0x22
 };
 
 /* A failure is a negative error number. */
 long system_call(long number, long a, long b, long c, long d, long e, long f);
 
-/* Of a file, or of zeros if the descriptor is negative. NULL on failure. */
-uint8_t *map_pages(int descriptor, uint32_t offset, size_t size, int access);
+/* Of zeros. NULL on failure. */
+uint8_t *map_pages(size_t size, int access);
+void unmap_pages(void *bytes, size_t size);
 
 #endif

@@ -110,7 +110,7 @@ static bool place(Image *image, const uint8_t *file, uint32_t size)
 
     /* QEMU is very slow when code and data share one of its pages. */
     const Segment *data = segments[1];
-    uint8_t *pages = map_pages(-1, 0, data->address + data->size + PAGE_BYTES, READ_WRITE_AND_RUN);
+    uint8_t *pages = map_pages(data->address + data->size + PAGE_BYTES, READ_WRITE_AND_RUN);
     if (!pages)
         return false;
     image->base = pages + -((uintptr_t)pages + data->address) % PAGE_BYTES;
@@ -155,13 +155,13 @@ static bool relocate(const Image *image, uint32_t table, uint32_t size)
 
 int32_t system_load(const char *path, const char *entry_name, EntryPoint **entry)
 {
-    uint8_t *file = map_pages(-1, 0, MOST_FILE_BYTES, READ_AND_WRITE);
+    uint8_t *file = map_pages(MOST_FILE_BYTES, READ_AND_WRITE);
     if (!file)
         return FROM_DSP + CODE_NO_MEMORY;
 
     Image image = {0};
     bool is_placed = place(&image, file, read_file(path, file));
-    system_unmap(file, MOST_FILE_BYTES);
+    unmap_pages(file, MOST_FILE_BYTES);
     if (!is_placed ||
         !relocate(&image, image.tags[TAG_RELOCATIONS], image.tags[TAG_RELOCATIONS_SIZE]) ||
         !relocate(&image, image.tags[TAG_CALLS], image.tags[TAG_CALLS_SIZE]))

@@ -1,5 +1,6 @@
 /* The shell's machine under qemu-hexagon: Linux's system calls, with no C library. */
 #include "shell/system.h"
+#include "protocol.h"
 #include "qemu/calls.h"
 
 enum {
@@ -7,6 +8,7 @@ enum {
     FUTEX_WAKE = 1,
     MONOTONIC_CLOCK = 1,
     BLOCK_HEADER = 128,
+    VIEW_ADDRESS = 0x30000000,
 
     /* Shares everything, and has the thread's word set at its start and cleared at its end. */
     CLONE_FLAGS = 0x350f00
@@ -32,13 +34,23 @@ long system_call(long number, long a, long b, long c, long d, long e, long f)
     return r0;
 }
 
-uint8_t *map_pages(int descriptor, uint32_t offset, size_t size, int access)
+static uint8_t *map_at(uintptr_t address, int descriptor, uint32_t offset, size_t size, int access)
 {
-    long flags = descriptor < 0 ? MAP_PRIVATE_ZEROS : MAP_SHARED_FILE;
-    long result =
-        system_call(CALL_MMAP2, 0, (long)size, access, flags, descriptor, (long)(offset >> 12));
+    long flags = (descriptor < 0 ? MAP_PRIVATE_ZEROS : MAP_SHARED_FILE) | (address ? MAP_OVER : 0);
+    long result = system_call(CALL_MMAP2, (long)address, (long)size, access, flags, descriptor,
+                              (long)(offset >> 12));
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     return result < 0 && result > -4096 ? NULL : (uint8_t *)result;
+}
+
+uint8_t *map_pages(size_t size, int access)
+{
+    return map_at(0, -1, 0, size, access);
+}
+
+void unmap_pages(void *bytes, size_t size)
+{
+    system_call(CALL_MUNMAP, (long)bytes, (long)size, 0, 0, 0, 0);
 }
 
 bool system_receive(int descriptor, void *bytes, size_t size)
@@ -53,19 +65,19 @@ bool system_send(int descriptor, const void *bytes, size_t size)
 
 void *system_map(int descriptor, uint32_t offset, size_t size)
 {
-    return map_pages(descriptor, offset, size, READ_AND_WRITE);
+    return map_at(VIEW_ADDRESS + offset, descriptor, offset, size, READ_AND_WRITE);
 }
 
 void system_unmap(void *bytes, size_t size)
 {
-    system_call(CALL_MUNMAP, (long)bytes, (long)size, 0, 0, 0, 0);
+    map_at((uintptr_t)bytes, -1, 0, size, 0);
 }
 
 /* Each block follows a page that faults, which catches a stack that overflows. */
 void *malloc(size_t size)
 {
     size_t whole = PAGE_BYTES + BLOCK_HEADER + size;
-    uint8_t *pages = whole > size ? map_pages(-1, 0, whole, READ_AND_WRITE) : NULL;
+    uint8_t *pages = whole > size ? map_pages(whole, READ_AND_WRITE) : NULL;
     if (!pages)
         return NULL;
 
@@ -80,7 +92,7 @@ void free(void *memory)
         return;
 
     uint8_t *header = (uint8_t *)memory - BLOCK_HEADER;
-    system_unmap(header - PAGE_BYTES, *(size_t *)header);
+    unmap_pages(header - PAGE_BYTES, *(size_t *)header);
 }
 
 void system_wait(uint32_t *word, uint32_t value)
@@ -162,8 +174,19 @@ uint32_t sinew_count_packets(void)
     return r0;
 }
 
+/* QEMU's stack, at 1 GiB, leaves no room for a pool of 3. So the shell takes a stack of its own,
+ * and keeps all of the view's addresses. */
+__attribute__((used)) static _Alignas(128) uint8_t first_stack[16384];
+
+__attribute__((used)) static void start(void)
+{
+    if (!map_at(VIEW_ADDRESS, -1, 0, DSP_VIEW_BYTES, 0))
+        system_exit(1);
+    shell_serve();
+}
+
 __asm__(".text\n"
         ".globl _start\n"
         "_start:\n"
-        "r29 = and(r29, #-128)\n"
-        "call shell_serve\n");
+        "r29 = ##first_stack + 16384\n"
+        "call start\n");

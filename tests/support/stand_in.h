@@ -13,7 +13,8 @@ typedef struct {
     unsigned hardware_threads, vector_units; /* 8 and 6 */
     bool has_no_vector_units;
 
-    /* "device", "unsigned-domain", "programs", "weak-imports", "votes" or "kill". */
+    /* "device", "unsigned-domain", "programs", "current-programs", "weak-imports", "votes" or
+     * "kill". */
     const char *lacks;
 
     /* One of STAND_IN_STEPS. */

@@ -156,10 +156,10 @@ bool fastrpc_vote_for_latency(const FastRpc *rpc, uint64_t handle)
     return rpc->control_handle(handle, CONTROL_LATENCY, request, sizeof request) == 0;
 }
 
-bool fastrpc_kill(const FastRpc *rpc)
+void fastrpc_kill(const FastRpc *rpc)
 {
     int domain = COMPUTE_DOMAIN;
-    return rpc->control_session(SESSION_KILL, &domain, sizeof domain) == 0;
+    rpc->control_session(SESSION_KILL, &domain, sizeof domain);
 }
 
 void fastrpc_close_session(const FastRpc *rpc)

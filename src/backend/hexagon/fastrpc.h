@@ -51,7 +51,7 @@ bool fastrpc_open(const FastRpc *rpc, unsigned program_version, uint64_t *handle
 bool fastrpc_vote_for_latency(const FastRpc *rpc, uint64_t handle);
 
 /* These end the DSP's process, which all links share. The second also closes all of its handles. */
-bool fastrpc_kill(const FastRpc *rpc);
+void fastrpc_kill(const FastRpc *rpc);
 void fastrpc_close_session(const FastRpc *rpc);
 
 void *fastrpc_allocate(const FastRpc *rpc, size_t size);

@@ -6,8 +6,6 @@
  * the DSP can tell. */
 #include "backend/hexagon/link_state.h"
 
-#include "base/clock.h"
-
 static const double WATCH_SECONDS = 0.005;
 
 /* For a call that runs no commands, and for a killed call to return. */
@@ -42,30 +40,29 @@ static double patience(const Link *link, const Watch *watch)
     return !watch && is_brief ? LEAST_PATIENCE_SECONDS : link->timeout_seconds;
 }
 
-/* False if the DSP has hung. */
+/* False if the DSP has hung. It counts looks, not the clock, as the program may be suspended. */
 static bool await(const Link *link, const Watch *watch, int *code, Reply *reply)
 {
     uint32_t last_beat = 0;
-    double last_sign = clock_seconds();
+    double silence = 0;
     while (!courier_wait(link->courier, WATCH_SECONDS, code, reply)) {
         uint32_t beat = watch ? heartbeat(link, watch) : 0;
         if (watch)
             pass_on_cancellation(link, watch);
 
-        if (beat != last_beat)
-            last_sign = clock_seconds();
-        else if (clock_seconds() - last_sign > patience(link, watch))
-            return false;
+        silence = beat == last_beat ? silence + WATCH_SECONDS : 0;
         last_beat = beat;
+        if (silence > patience(link, watch))
+            return false;
     }
     return true;
 }
 
-static void end_hung_call(Link *link)
+static void end_hung_life(Link *link)
 {
-    /* Not every driver can kill. Closing the session asks the process to exit. */
-    if (!fastrpc_kill(&link->rpc))
-        fastrpc_close_session(&link->rpc);
+    /* Not every driver can kill, but closing the session also asks the process to exit. */
+    fastrpc_kill(&link->rpc);
+    fastrpc_close_session(&link->rpc);
 
     int code;
     Reply reply;
@@ -73,6 +70,7 @@ static void end_hung_call(Link *link)
         courier_dismiss(link->courier);
         link->courier = NULL;
     }
+    forget_life(link);
 }
 
 static void end_dead_life(Link *link, int code)
@@ -96,8 +94,7 @@ bool life_call(Link *link, Method method, Request request, const Watch *watch, R
 
     int code;
     if (!await(link, watch, &code, reply)) {
-        end_hung_call(link);
-        end_dead_life(link, 0);
+        end_hung_life(link);
         return fail(error, SINEW_DEVICE_FAILED,
                     "the NPU hung: it gave no sign of life for %g seconds, and was stopped",
                     patience(link, watch));
