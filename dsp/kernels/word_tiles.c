@@ -21,7 +21,7 @@ int32_t share_block_exponent(LeftBlock *blocks, uint32_t count)
 INLINE void multiply_rows(const WordTile *tile, uint32_t first, uint32_t rows)
 {
     const LeftBlock *left = tile->left + first;
-    const uint64_t *words[TILE_HEIGHT];
+    const uint64_t *words[TILE_HEIGHT] = {0};
     Vector sums[TILE_HEIGHT][PANEL_VECTORS];
 #pragma GCC unroll 8
     for (uint32_t row = 0; row < rows; row++) {
