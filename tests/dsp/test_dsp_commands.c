@@ -33,7 +33,13 @@ enum {
 
 static const Command SOUND[] = {
     {DSP_COPY, 9, 37, OUTPUTS, {INPUTS, SCRATCH}, .copy = {4}},
-    {DSP_MAP, 9, 70, OUTPUTS, {INPUTS}, 2, {{.kind = STEP_GELU}, {STEP_ADD, 1, WEIGHTS}}},
+    {DSP_MAP,
+     9,
+     70,
+     OUTPUTS,
+     {INPUTS},
+     .step_count = 2,
+     {{.kind = STEP_GELU}, {STEP_ADD, 1, WEIGHTS}}},
     {DSP_PRODUCT,
      9,
      70,

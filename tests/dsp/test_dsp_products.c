@@ -46,7 +46,9 @@ static DspResult parallel_rows(Workbench *bench, size_t index)
         for (size_t i = row * depth; i < (row + 1) * depth; i++)
             x.values[i] = weight.values[i] = row == 7 ? 0 : size;
     }
-    return (DspResult){project(bench->graph, x.value, weight.value), rows, 3e-4};
+
+    /* Equal values round alike: by up to half a code in 2,800, on each side. */
+    return (DspResult){project(bench->graph, x.value, weight.value), rows, 3.6e-4};
 }
 
 static DspResult parallel_rows_in_i8(Workbench *bench, size_t index)
