@@ -1,4 +1,5 @@
 /* What a call checks, reports and costs, and calls from several threads. */
+#include <math.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -93,16 +94,18 @@ static void an_index_past_a_table_is_bad_input(void **state)
     expect_answer(rig, 2);
 }
 
-static void an_overflow_is_not_finite(void **state)
+static void an_infinity_is_reported(void **state)
 {
     Rig *rig = *state;
     rig_fill(rig, INPUT, 1);
-    *(float *)rig_bytes(rig, INPUT) = 1e30F;
-    Command square = copying(FIRST_OUTPUT, INPUT);
-    square.operation = DSP_MAP;
-    square.step_count = 1;
-    square.steps[0] = (Step){.kind = STEP_MULTIPLY, .operand = INPUT};
-    assert_false(rig_call(rig, &square, 1));
+    *(float *)rig_bytes(rig, INPUT) = INFINITY;
+    Command norm = {.operation = DSP_NORM,
+                    .rows = ROWS,
+                    .channels = CHANNELS,
+                    .result = FIRST_OUTPUT,
+                    .inputs = {INPUT, WEIGHT},
+                    .norm = {.width = CHANNELS, .epsilon = 1e-5F}};
+    assert_false(rig_call(rig, &norm, 1));
     assert_refusal(&rig->error, SINEW_NOT_FINITE, "not finite");
     expect_answer(rig, 2);
 }
@@ -211,7 +214,7 @@ int main(void)
         WITH_RIG(a_list_with_a_bad_command_runs_nothing),
         WITH_RIG(bad_regions_are_refused),
         WITH_RIG(an_index_past_a_table_is_bad_input),
-        WITH_RIG(an_overflow_is_not_finite),
+        WITH_RIG(an_infinity_is_reported),
         WITH_RIG(a_timed_call_gives_each_job_its_cost),
         WITH_RIG(a_call_allocates_nothing),
         WITH_RIG(large_pools_work_and_stay_sparse),
