@@ -61,7 +61,7 @@ test-emulated: everything
 	@tools/install-packages qemu-user:qemu-x86_64
 	tests/emulated.sh $(BUILD)
 
-HEXAGON_FLAGS ?= -R '^(link|dsp)/|npu'
+HEXAGON_FLAGS ?= -R '^(link|dsp|npu)/|[/_]npu'
 test-hexagon: everything hexagon-sim
 	@tools/install-packages llvm-19:llvm-objdump-19 python3:python3
 	python3 tests/link/check_skels.py $(BUILD)/dsp

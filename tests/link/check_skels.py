@@ -42,7 +42,9 @@ def output_of(*words: str | Path) -> str:
 
 
 def table(skel: Path, option: str) -> list[list[str]]:
-    return [line.split() for line in output_of("llvm-readelf-19", option, skel).splitlines() if line]
+    return [
+        line.split() for line in output_of("llvm-readelf-19", option, skel).splitlines() if line
+    ]
 
 
 def layout_faults(skel: Path) -> list[str]:

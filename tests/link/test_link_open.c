@@ -170,8 +170,9 @@ static void programs_are_sought_in_order(void **state)
     setenv("ADSP_LIBRARY_PATH", path_format("/second;%s", whole.text).text, 1);
     described(bare, (LinkSettings){0});
     described(bare, (LinkSettings){0});
-    Path wanted =
-        path_format("%s/tests;%s/tests/dsp;/first;/second;%s", BUILD_DIR, BUILD_DIR, whole.text);
+    Path own;
+    assert_non_null(realpath(BUILD_DIR "/tests", own.text));
+    Path wanted = path_format("%s;%s/dsp;/first;/second;%s", own.text, own.text, whole.text);
     assert_string_equal(getenv("DSP_LIBRARY_PATH"), wanted.text);
     assert_string_equal(getenv("ADSP_LIBRARY_PATH"), wanted.text);
 

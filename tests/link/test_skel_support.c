@@ -1,12 +1,12 @@
-/* The skel's threads, and what it has in place of a run-time library. */
+/* The skel's threads, its check of regions, and what it has in place of a run-time library. */
 #include <stdatomic.h>
 #include <string.h>
 
 #include "support/fixture_test.h"
 
 #include "base/sizes.h"
+#include "skel/attachments.h"
 #include "skel/crew.h"
-#include "wire/command.h"
 
 #pragma GCC diagnostic ignored "-Wattributes"
 #define memcpy skel_memcpy
@@ -66,6 +66,23 @@ static void each_task_runs_once_on_a_free_worker(void **state)
     assert_null(crew_create(MOST_DSP_THREADS + 1));
 }
 
+static void regions_stay_between_header_and_tail(void **state)
+{
+    (void)state;
+    static uint8_t bytes[MAPPING_HEADER + 1024 + MAPPING_TAIL];
+    Attachment list = {.descriptor = 7, .size = sizeof bytes, .bytes = bytes};
+    assert_ptr_equal(attached_bytes(&list, (Stretch){7, MAPPING_HEADER, 1024}),
+                     bytes + MAPPING_HEADER);
+
+    static const Stretch BAD[] = {{8, MAPPING_HEADER, 4},
+                                  {7, MAPPING_HEADER - VECTOR_BYTES, 4},
+                                  {7, MAPPING_HEADER + 4, 4},
+                                  {7, MAPPING_HEADER, 1025},
+                                  {7, MAPPING_HEADER, UINT32_MAX}};
+    for (size_t i = 0; i < COUNT_OF(BAD); i++)
+        assert_null(attached_bytes(&list, BAD[i]));
+}
+
 static void expect_division(int64_t a, int64_t b)
 {
     assert_int_equal(__hexagon_udivdi3((uint64_t)a, (uint64_t)b), (uint64_t)a / (uint64_t)b);
@@ -123,6 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_on_a_free_worker),
+        cmocka_unit_test(regions_stay_between_header_and_tail),
         cmocka_unit_test(division_matches_the_processor),
         cmocka_unit_test(copies_and_fills_take_any_alignment),
     };
