@@ -57,7 +57,8 @@ static void expect_parity(const Subject *subject, size_t pool_bytes)
     expect_answer_parity(subject->language, model, SINEW_PRECISION_I16);
 }
 
-static void expect_few_calls(const Subject *subject, const sinew_model *model, Parts parts)
+/* Returns the bytes that go to the NPU for a request. */
+static uint64_t expect_few_calls(const Subject *subject, const sinew_model *model, Parts parts)
 {
     sinew_session *session = create_session(model, (sinew_session_options){.prefill_chunk = CHUNK});
     const sinew_session_info *info = sinew_session_describe(session);
@@ -74,6 +75,7 @@ static void expect_few_calls(const Subject *subject, const sinew_model *model, P
     assert_int_equal(counters.host_cleaned.weights + counters.dsp_invalidated.weights, 0);
     assert_int_equal(counters.mappings, 0);
     sinew_session_free(session);
+    return counters.host_cleaned.inputs;
 }
 
 typedef struct {
@@ -119,6 +121,7 @@ static void every_cut_keeps_the_tolerance(void **state)
     sinew_model_free(model);
 
     sinew_error error;
+    uint64_t sent = UINT64_MAX;
     size_t cuts = 0;
     size_t cuts_inside_stages = 0;
     while ((model = subject_try_load(subject, ON_NPU(.npu_pool_bytes = pool_bytes), &error))) {
@@ -128,7 +131,10 @@ static void every_cut_keeps_the_tolerance(void **state)
         cuts_inside_stages += parts.split_stages;
 
         if (cuts++ % 3 == 0 || !stand_in_is_qemu()) {
-            expect_few_calls(subject, model, parts);
+            /* It would grow if weights that have left the pool travelled with the calls. */
+            uint64_t before = sent;
+            sent = expect_few_calls(subject, model, parts);
+            assert_true(sent <= before);
             expect_parity(subject, pool_bytes);
         }
         pool_bytes = info->npu->pool_bytes - 1;
