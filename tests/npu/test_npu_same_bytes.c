@@ -37,6 +37,21 @@ static void compare_sessions(const Subject *subject, const sinew_model *model,
         expect_caches_change_nothing(model, subject->asking, (Scored){.logits = expected->bytes});
 }
 
+typedef struct {
+    const Subject *subject;
+    sinew_precision precision;
+    const Attempt *expected;
+} Comparison;
+
+static void compare_load(Comparison c, sinew_load_options options, const char *difference)
+{
+    options.precision = c.precision;
+    sinew_model *model = subject_load(c.subject, options);
+    Attempt attempt = subject_run_anew(c.subject, model, DEFAULTS);
+    require(attempts_agree(&attempt, c.expected), "%s changes the result", difference);
+    sinew_model_free(model);
+}
+
 static void compare_variants(const Subject *subject, sinew_precision precision)
 {
     sinew_model *model = subject_load(subject, ON_NPU(.precision = precision, .npu_threads = 1));
@@ -44,17 +59,13 @@ static void compare_variants(const Subject *subject, sinew_precision precision)
     compare_sessions(subject, model, &expected);
     sinew_model_free(model);
 
-    sinew_load_options variants[] = {
-        ON_NPU(.npu_threads = 2),      ON_NPU(.npu_threads = 3),
-        ON_NPU(.npu_threads = 6),      ON_NPU(.no_fusion = true),
-        ON_NPU(.no_reordering = true), ON_NPU(.npu_flush_everything = true)};
-    for (size_t i = 0; i < COUNT_OF(variants); i++) {
-        variants[i].precision = precision;
-        model = subject_load(subject, variants[i]);
-        Attempt attempt = subject_run_anew(subject, model, DEFAULTS);
-        require(attempts_agree(&attempt, &expected), "variant %zu changes the result", i);
-        sinew_model_free(model);
-    }
+    Comparison c = {subject, precision, &expected};
+    compare_load(c, ON_NPU(.npu_threads = 2), "running on 2 threads");
+    compare_load(c, ON_NPU(.npu_threads = 3), "running on 3 threads");
+    compare_load(c, ON_NPU(.npu_threads = 6), "running on 6 threads");
+    compare_load(c, ON_NPU(.no_fusion = true), "fusion");
+    compare_load(c, ON_NPU(.no_reordering = true), "reordering");
+    compare_load(c, ON_NPU(.npu_flush_everything = true), "flushing everything");
 }
 
 static void nothing_changes_the_default(void **state)
