@@ -14,65 +14,45 @@ enum {
     MUTATIONS = 60000
 };
 
-#define WEIGHTS                                                                                    \
-    {                                                                                              \
-        REGION_WEIGHTS, 0                                                                          \
-    }
-#define INPUTS                                                                                     \
-    {                                                                                              \
-        REGION_INPUTS, 0                                                                           \
-    }
-#define SCRATCH                                                                                    \
-    {                                                                                              \
-        REGION_SCRATCH, 0                                                                          \
-    }
-#define OUTPUTS                                                                                    \
-    {                                                                                              \
-        REGION_OUTPUTS, 0                                                                          \
-    }
+enum {
+    ATTENTION_WITH_RANGES = 11,
+    GATHER,
+    SOUND_COMMANDS
+};
 
-static const Command SOUND[] = {
-    {DSP_COPY, 9, 37, OUTPUTS, {INPUTS, SCRATCH}, .copy = {4}},
-    {DSP_MAP,
-     9,
-     70,
-     OUTPUTS,
-     {INPUTS},
-     .step_count = 2,
-     {{.kind = STEP_GELU}, {STEP_ADD, 1, WEIGHTS}}},
-    {DSP_PRODUCT,
-     9,
-     70,
-     OUTPUTS,
-     {INPUTS, WEIGHTS},
-     1,
-     {{STEP_ADD, 0, SCRATCH}},
-     .product = {{9, 1, 270, 1, 1, 0, 1}}},
-    {DSP_PRODUCT,
-     5,
-     7,
-     OUTPUTS,
-     {INPUTS, WEIGHTS},
-     .product = {{5, 1, 70, 1, 1, 0, 1}, {WEIGHT_BYTES, 1}}},
-    {DSP_PRODUCT, 6, 7, OUTPUTS, {INPUTS, WEIGHTS}, .product = {{5, 3, 33, 3, 2, 1, 1}}},
-    {DSP_PRODUCT,
-     15,
-     7,
-     OUTPUTS,
-     {INPUTS, WEIGHTS},
-     .product = {{5, 3, 3, 3, 1, 1, 1}, {WEIGHT_WORDS, 1}}},
-    {DSP_POOL, 6, 33, OUTPUTS, {INPUTS}, .pool = {5, 3, 33, 3, 2, 1, 1}},
-    {DSP_NORM, 3, 74, OUTPUTS, {INPUTS, WEIGHTS, WEIGHTS}, .norm = {37, 1, 1e-5f}},
-    {DSP_ROPE, 3, 72, OUTPUTS, {INPUTS, SCRATCH}, .rope = {36, 1}},
-    {DSP_CACHE, 3, 20, SCRATCH, {INPUTS, INPUTS}, .cache = {10, 70}},
-    {DSP_ATTENTION, 3, 40, OUTPUTS, {INPUTS, SCRATCH}, .attention = {10, 73, 2, 1, 1}},
-    {DSP_ATTENTION,
-     3,
-     40,
-     OUTPUTS,
-     {INPUTS, INPUTS, INPUTS, WEIGHTS},
-     .attention = {10, 73, 2, 0, 1}},
-    {DSP_GATHER, 3, 74, OUTPUTS, {INPUTS, WEIGHTS}, .gather = {TABLE_F16, 80, 37}}};
+static Command sound_command(size_t index)
+{
+    const Place w = {REGION_WEIGHTS, 0};
+    const Place x = {REGION_INPUTS, 0};
+    const Place s = {REGION_SCRATCH, 0};
+    const Place y = {REGION_OUTPUTS, 0};
+    const Step bias = {STEP_ADD, true, w};
+    const Step gate = {STEP_MULTIPLY, false, s};
+    const WeightForm bytes = {.kind = WEIGHT_BYTES, .is_precise = true};
+    const WeightForm precise = {.kind = WEIGHT_WORDS, .is_precise = true};
+
+    const Command commands[SOUND_COMMANDS] = {
+        {DSP_COPY, 9, 37, y, {x, s}, .copy = {4}},
+        {DSP_MAP, 9, 70, y, {x}, .step_count = 2, {{.kind = STEP_GELU}, bias}},
+        {DSP_PRODUCT, 9, 70, y, {x, w}, 1, {gate}, .product = {{9, 1, 270, 1, 1, 0, 1}}},
+        {DSP_PRODUCT, 5, 7, y, {x, w}, .product = {{5, 1, 70, 1, 1, 0, 1}, bytes}},
+        {DSP_PRODUCT, 6, 7, y, {x, w}, .product = {{5, 3, 33, 3, 2, 1, 1}}},
+        {DSP_PRODUCT, 15, 7, y, {x, w}, .product = {{5, 3, 3, 3, 1, 1, 1}, precise}},
+        {DSP_POOL, 6, 33, y, {x}, .pool = {5, 3, 33, 3, 2, 1, 1}},
+        {DSP_NORM, 3, 74, y, {x, w, w}, .norm = {37, true, 1e-5f}},
+        {DSP_ROPE, 3, 72, y, {x, s}, .rope = {36, true}},
+        {DSP_CACHE, 3, 20, s, {x, x}, .cache = {10, 70}},
+        {DSP_ATTENTION, 3, 40, y, {x, s}, .attention = {10, 73, 2, true, 1}},
+        {DSP_ATTENTION, 3, 40, y, {x, x, x, w}, .attention = {10, 73, 2, false, 1}},
+        {DSP_GATHER, 3, 74, y, {x, w}, .gather = {TABLE_F16, 80, 37}}};
+    return commands[index];
+}
+
+static DspStatus run_sound(const Machine *machine, size_t index)
+{
+    Command command = sound_command(index);
+    return job_run(machine, &command, 1);
+}
 
 /* The weights open with whole numbers, which serve as indices and as ranges of keys. */
 static Machine machine_between_guards(Trial *trial)
@@ -98,8 +78,8 @@ static void sound_commands_run_and_only_write_where_they_may(void **state)
     (void)state;
     Trial trial = trial_begin(1, false);
     Machine machine = machine_between_guards(&trial);
-    for (size_t i = 0; i < COUNT_OF(SOUND); i++) {
-        Command command = SOUND[i];
+    for (size_t i = 0; i < SOUND_COMMANDS; i++) {
+        Command command = sound_command(i);
         require(command_is_valid(&machine, &command), "command %zu is refused", i);
         assert_int_equal(job_run(&machine, &command, 1), DSP_OK);
 
@@ -150,13 +130,13 @@ static void no_valid_command_leaves_its_regions(void **state)
         size_t valid = 0;
         for (size_t i = 0; i < MUTATIONS / 2; i++) {
             uint32_t words[sizeof(Command) / sizeof(uint32_t)];
-            memcpy(words, &SOUND[i % COUNT_OF(SOUND)], sizeof words);
+            Command command = sound_command(i % SOUND_COMMANDS);
+            memcpy(words, &command, sizeof words);
             for (size_t changes = trial_size(&trial, 6, 0); changes > 0; changes--) {
                 uint32_t *word = &words[trial_size(&trial, COUNT_OF(words), 0) - 1];
                 *word = mutated(&trial, *word);
             }
 
-            Command command;
             memcpy(&command, words, sizeof words);
             if (command_is_valid(&machine, &command)) {
                 job_run(&machine, &command, 1);
@@ -176,8 +156,8 @@ static void a_bad_index_is_reported(void **state)
     Machine machine = machine_between_guards(&trial);
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         floats_of(&machine, REGION_WEIGHTS)[5] = bad[i];
-        assert_int_equal(job_run(&machine, &SOUND[COUNT_OF(SOUND) - 2], 1), DSP_BAD_INDEX);
-        assert_int_equal(job_run(&machine, &SOUND[COUNT_OF(SOUND) - 1], 1), DSP_BAD_INDEX);
+        assert_int_equal(run_sound(&machine, ATTENTION_WITH_RANGES), DSP_BAD_INDEX);
+        assert_int_equal(run_sound(&machine, GATHER), DSP_BAD_INDEX);
     }
     trial_end(&trial);
 }
@@ -189,13 +169,13 @@ static void what_is_not_finite_is_reported(void **state)
     static const float bad[] = {NAN, -INFINITY, 1e38f};
     Trial trial = trial_begin(1, false);
     Machine machine = machine_between_guards(&trial);
-    for (size_t i = 0; i < COUNT_OF(bad) * COUNT_OF(SOUND); i++) {
-        const Command *command = &SOUND[i / COUNT_OF(bad)];
-        uint32_t operation = command->operation;
+    for (size_t i = 0; i < COUNT_OF(bad) * SOUND_COMMANDS; i++) {
+        uint32_t operation = sound_command(i / COUNT_OF(bad)).operation;
         bool quantises = operation == DSP_PRODUCT || operation == DSP_NORM ||
                          operation == DSP_CACHE || operation == DSP_ATTENTION;
         floats_of(&machine, REGION_INPUTS)[17] = bad[i % COUNT_OF(bad)];
-        assert_int_equal(job_run(&machine, command, 1), quantises ? DSP_NOT_FINITE : DSP_OK);
+        assert_int_equal(run_sound(&machine, i / COUNT_OF(bad)),
+                         quantises ? DSP_NOT_FINITE : DSP_OK);
     }
     trial_end(&trial);
 }
