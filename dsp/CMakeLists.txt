@@ -8,10 +8,12 @@ file(GLOB dsp_sources CONFIGURE_DEPENDS skel/*.c ops/*.c kernels/*.c wire/*.c)
 # ---- For the DSP ----
 
 # The compiler may not choose vector instructions of its own, as QEMU cannot verify them all.
+# Most loops are short, so unrolling them costs packets, as does splitting unaligned loads in two.
 set(hexagon_flags
     --target=hexagon -mhvx -mhvx-length=128b -mno-hvx-qfloat -std=c11 -O2 -G0 -ffreestanding
     -nostdlibinc -fvisibility=hidden -fno-math-errno -ffp-contract=off -fno-strict-aliasing
-    -fno-stack-protector -fno-vectorize -fno-slp-vectorize ${warning_flags}
+    -fno-stack-protector -fno-vectorize -fno-slp-vectorize -fno-unroll-loops
+    -mllvm -hexagon-vector-combine=false ${warning_flags}
     -I${CMAKE_CURRENT_SOURCE_DIR})
 set_property(GLOBAL PROPERTY hexagon_flags ${hexagon_flags})
 

@@ -168,6 +168,11 @@ INLINE Vector times_q31(Vector x, Vector fraction)
     return Q6_Vw_vmpyoacc_VwVwVh_s1_rnd_sat_shift(Q6_Vw_vmpye_VwVuh(x, fraction), x, fraction);
 }
 
+INLINE Vector times_low_half(Vector x, Vector fraction)
+{
+    return Q6_Vw_vmpye_VwVuh(x, fraction);
+}
+
 INLINE Vector dot_words(Vector sums, Vector words, uint32_t two_words)
 {
     return Q6_Vw_vdmpyacc_VwVhRh_sat(sums, words, (int)two_words);

@@ -232,6 +232,14 @@ INLINE Vector times_q31(Vector x, Vector fraction)
     return x;
 }
 
+/* x times the fraction's unsigned low half / 2^16, rounded down. */
+INLINE Vector times_low_half(Vector x, Vector fraction)
+{
+    for (int i = 0; i < VECTOR_LANES; i++)
+        x.lane[i] = (int32_t)((int64_t)x.lane[i] * (fraction.lane[i] & 0xffff) >> 16);
+    return x;
+}
+
 /* Adds the products of each lane's two signed halves with those given. The DSP saturates here, so
  * the two agree only because no sum that matters leaves 32 bits. */
 static inline Vector dot_words(Vector sums, Vector words, uint32_t two_words)

@@ -16,17 +16,28 @@ enum {
     VALUE_PEAK = 4064
 };
 
-/* Up to MOST_HEAD_SIZE values as words whose L2 norm is at most 46,340, padded with zeros to whole
- * vectors. `remainders` may be NULL. Returns the scale in every lane. */
-Vector quantise_words(const float *values, uint32_t count, Vector *codes, Vector *remainders,
-                      Vector *worst);
+/* Up to VECTOR_LANES rows of up to MOST_HEAD_SIZE floats. Each gets a scale, in its own lane. */
+typedef struct {
+    const float *values;
+    uint32_t stride, rows, count;
+    Vector *worst; /* takes note of the largest */
+} Batch;
 
-/* Codes of at most VALUE_PEAK, one in each lane. */
-Vector quantise_lanes(const float *values, uint32_t count, Vector *codes, Vector *worst);
+typedef struct {
+    Vector *codes;
+    uint32_t stride;
+    uint32_t remainders; /* from a row's codes to those of what rounding took; 0 for none */
+} WordRows;
 
-/* These fill one row of a product's input. */
-void quantise_word_row(const float *values, uint32_t depth, const LeftLayout *layout, Vector *row,
-                       Vector *worst);
+/* As words whose L2 norm is at most 46,340, padded with zeros to whole vectors. Unless the gain is
+ * NULL, the floats are multiplied by it. Returns the scales. */
+Vector quantise_words(const Batch *batch, const WordRows *words, const float *gain);
+
+/* As codes of at most VALUE_PEAK, one in each lane: VECTOR_LANES rows of the first vector, and then
+ * of the next. Returns the scales. */
+Vector quantise_values(const Batch *batch, Vector *codes);
+
+/* Fills one row of a product's input. */
 void quantise_byte_row(const float *values, uint32_t depth, const LeftLayout *layout, Vector *row,
                        Vector *worst);
 

@@ -138,15 +138,14 @@ enum {
     MOST_POWER = 31 << POWER_BITS
 };
 
-/* 2^-x in Q30, within 2e-5 of itself or one unit, for x in Q16 from 0 to MOST_POWER. */
+/* 2^-x in Q30, within 3e-6 of itself or one unit, for x in Q16 from 0 to MOST_POWER. */
 INLINE Vector halvings(Vector x)
 {
     static const int32_t terms[] = {-56987816, 256990521, -744135519, 1073739041};
-    Vector fraction = shift_left(bits_and(x, splat(0xffff)), 31 - POWER_BITS);
     Vector y = splat(7266076);
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
-        y = add(times_q15(y, fraction), splat(terms[i]));
+        y = add(times_low_half(y, x), splat(terms[i]));
     return shift_right_each(y, shift_right(x, POWER_BITS));
 }
 
@@ -178,25 +177,6 @@ INLINE Real tally_total(Tally tally)
     Vector exponent = subtract(splat(TALLY_LOW_BITS), lift);
     Vector digits = add(shift_left_each(total.high, lift), shift_right_each(total.low, exponent));
     return real_normal((Real){digits, exponent});
-}
-
-/* The size of the largest float, in every lane, and at least the least normal one. It is also noted
- * in `worst`, by which a job finds what is not finite. */
-INLINE Vector float_peak(const float *values, uint32_t count, Vector *worst)
-{
-    Vector peak = splat(LEAST_FLOAT);
-    for (uint32_t first = 0; first < count; first += VECTOR_LANES)
-        peak = maximum(peak, float_sizes(load_where(lanes_before(count, first), values + first)));
-
-    *worst = maximum(*worst, peak);
-    return all_maximum(peak);
-}
-
-/* The digits of one vector of a row for an exponent, with zeros past the row's end. */
-INLINE Vector load_digits(const float *values, uint32_t count, uint32_t first, Vector exponent)
-{
-    Vector floats = load_where(lanes_before(count, first), values + first);
-    return real_digits_at(real_from_floats(floats), exponent);
 }
 
 #endif

@@ -21,22 +21,31 @@ void clear_floats(float *to, uint32_t count)
         store_before(to, count, first, zeros());
 }
 
-void raise_floats(float *to, const float *from, uint32_t count)
+void largest_in_area(float *to, const Area *area)
 {
-    for (uint32_t first = 0; first < count; first += VECTOR_LANES) {
-        Mask inside = lanes_before(count, first);
-        Vector larger = maximum(float_order(load_where(inside, to + first)),
-                                float_order(load_where(inside, from + first)));
-        store_before(to, count, first, float_order(larger));
+    Area a = *area;
+    for (uint32_t first = 0; first < a.channels; first += VECTOR_LANES) {
+        Mask inside = lanes_before(a.channels, first);
+        Vector largest = splat(INT32_MIN);
+        for (uint32_t line = 0; line < a.lines; line++) {
+            const float *pixel = a.pixels + line * a.stride + first;
+            for (uint32_t i = 0; i < a.across; i++, pixel += a.channels)
+                largest = maximum(largest, float_order(load_where(inside, pixel)));
+        }
+        store_before(to, a.channels, first, float_order(largest));
     }
 }
 
-void scale_floats(float *to, const float *from, uint32_t count, const float *factor)
+/* The size of the largest float, in every lane, and at least the least normal one. It is also noted
+ * in `worst`, by which a job finds what is not finite. */
+INLINE Vector float_peak(const float *values, uint32_t count, Vector *worst)
 {
-    Real gain = real_from_float(factor);
+    Vector peak = splat(LEAST_FLOAT);
     for (uint32_t first = 0; first < count; first += VECTOR_LANES)
-        store_before(to, count, first,
-                     floats_from_real(real_multiply(load_real(from, count, first), gain)));
+        peak = maximum(peak, float_sizes(load_where(lanes_before(count, first), values + first)));
+
+    *worst = maximum(*worst, peak);
+    return all_maximum(peak);
 }
 
 /* Takes the mean from the digits, and returns how far they can then shift up and stay normal. */
@@ -65,7 +74,7 @@ static void normalise_row(const RowNorm *norm, Real share, float *to, const floa
     Vector exponent =
         add(real_from_floats(float_peak(from, width, norm->worst)).exponent, splat(1));
     for (uint32_t first = 0; first < width; first += VECTOR_LANES)
-        digits[first / VECTOR_LANES] = load_digits(from, width, first, exponent);
+        digits[first / VECTOR_LANES] = real_digits_at(load_real(from, width, first), exponent);
 
     Vector lift = norm->is_centred ? centre_digits(norm, share) : splat(1);
     exponent = subtract(exponent, lift);

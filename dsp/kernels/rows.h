@@ -5,12 +5,28 @@
 #include "kernels/real.h"
 
 void copy_floats(float *to, const float *from, uint32_t count);
+
+/* Joins lines end to end. It may read and write up to a vector past the last. */
+INLINE void copy_lines(float *to, uint32_t length, const float *from, uint32_t stride,
+                       uint32_t lines)
+{
+    /* Each line overwrites what passed the end of the one before, so its start goes last. */
+    for (uint32_t first = padded_to(length, VECTOR_LANES); first > 0;) {
+        first -= VECTOR_LANES;
+        for (uint32_t line = 0; line < lines; line++)
+            store(to + line * length + first, load(from + line * stride + first));
+    }
+}
+
 void clear_floats(float *to, uint32_t count);
 
-/* Keeps in `to` the larger of each pair. */
-void raise_floats(float *to, const float *from, uint32_t count);
+/* The largest in each channel, of lines of neighbouring pixels. The stride is from line to line. */
+typedef struct {
+    const float *pixels;
+    uint32_t lines, across, stride, channels;
+} Area;
 
-void scale_floats(float *to, const float *from, uint32_t count, const float *factor);
+void largest_in_area(float *to, const Area *area);
 
 typedef struct {
     uint32_t width;

@@ -121,38 +121,49 @@ INLINE Vector step_result(StepKind kind, Vector x, Vector operand)
     }
 }
 
-/* The kind is a constant, so that each has a loop of its own. */
+/* The kind is a constant, so that each has a loop of its own. So is whether the operand changes
+ * from row to row; if not, the compiler takes it apart only once. */
 INLINE void step_rows(Patch *patch, StepKind kind, const float *operand, uint32_t stride)
 {
     Mask first = lanes_before(patch->columns, 0);
     Mask second = lanes_before(patch->columns, VECTOR_LANES);
+    Vector operands[PANEL_VECTORS] = {zeros(), zeros()};
+    if (kind >= STEP_ADD && stride == 0) {
+        operands[0] = load_where(first, operand);
+        operands[1] = load_where(second, operand + VECTOR_LANES);
+    }
+
     Vector *end = patch->of + patch->rows * PANEL_VECTORS;
     for (Vector *x = patch->of; x < end; x += PANEL_VECTORS) {
-        Vector operands[PANEL_VECTORS] = {zeros(), zeros()};
-        if (kind >= STEP_ADD) {
+        if (stride != 0) {
             operands[0] = load_where(first, operand);
             operands[1] = load_where(second, operand + VECTOR_LANES);
             operand += stride;
         }
-        x[0] = step_result(kind, x[0], operands[0]);
+        Vector low = step_result(kind, x[0], operands[0]);
         x[1] = step_result(kind, x[1], operands[1]);
+        x[0] = low;
     }
 }
 
 void patch_step(Patch *patch, StepKind kind, const float *operand, uint32_t stride)
 {
-    if (kind == STEP_ADD)
+    if (kind == STEP_RELU)
+        step_rows(patch, STEP_RELU, operand, 0);
+    else if (kind == STEP_ADD && stride == 0)
+        step_rows(patch, STEP_ADD, operand, 0);
+    else if (kind == STEP_ADD)
         step_rows(patch, STEP_ADD, operand, stride);
+    else if (kind == STEP_MULTIPLY && stride == 0)
+        step_rows(patch, STEP_MULTIPLY, operand, 0);
     else if (kind == STEP_MULTIPLY)
         step_rows(patch, STEP_MULTIPLY, operand, stride);
-    else if (kind == STEP_RELU)
-        step_rows(patch, STEP_RELU, operand, stride);
     else if (kind == STEP_SILU)
-        step_rows(patch, STEP_SILU, operand, stride);
+        step_rows(patch, STEP_SILU, operand, 0);
     else if (kind == STEP_GELU)
-        step_rows(patch, STEP_GELU, operand, stride);
+        step_rows(patch, STEP_GELU, operand, 0);
     else if (kind == STEP_GELU_TANH)
-        step_rows(patch, STEP_GELU_TANH, operand, stride);
+        step_rows(patch, STEP_GELU_TANH, operand, 0);
     else if (kind == STEP_MAXIMUM)
         step_rows(patch, STEP_MAXIMUM, operand, stride);
 }

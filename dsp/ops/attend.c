@@ -1,13 +1,7 @@
 /* Attention, and its cache. Without one, keys and values go into shared work in the same form. */
-#include <stddef.h>
-
-#include "kernels/rows.h"
 #include "kernels/softmax.h"
+#include "kernels/tiles.h"
 #include "ops/job.h"
-
-enum {
-    ATTENTION_ROWS = 4 * TILE_HEIGHT
-};
 
 typedef struct {
     const Job *job;
@@ -34,28 +28,30 @@ typedef struct {
     Range rows; /* of the store */
 } Storing;
 
-/* One head of the keys that fall in one panel. */
+/* One head of the keys that share a vector. */
 static void store_task(const void *context, uint32_t task, uint32_t worker)
 {
     const Storing *s = context;
     const Heads *heads = s->heads;
     uint32_t head = task % heads->heads;
-    uint32_t start = (s->rows.first / PANEL_COLUMNS + task / heads->heads) * PANEL_COLUMNS;
-    uint32_t end = lesser(start + PANEL_COLUMNS, s->rows.first + s->rows.count);
+    uint32_t start = (s->rows.first / VECTOR_LANES + task / heads->heads) * VECTOR_LANES;
+    uint32_t end = lesser(start + VECTOR_LANES, s->rows.first + s->rows.count);
+    uint32_t key = start > s->rows.first ? start : s->rows.first;
     HeadStore store = head_store(heads, head);
 
-    for (uint32_t key = start > s->rows.first ? start : s->rows.first; key < end; key++) {
-        uint32_t at = ((key - s->rows.first) * heads->heads + head) * heads->head_size;
-        store_key_and_value(&store, key, s->keys + at, s->values + at, heads->head_size,
-                            &heads->job->worst[worker]);
-    }
+    uint32_t stride = heads->heads * heads->head_size;
+    uint32_t offset = (key - s->rows.first) * stride + head * heads->head_size;
+    Batch batch = {s->keys + offset, stride, end - key, heads->head_size,
+                   &heads->job->worst[worker]};
+    store_keys(&store, key, &batch, own_work(heads->job, worker));
+    batch.values = s->values + offset;
+    store_values(&store, key, &batch, own_work(heads->job, worker));
 }
 
 static void store_rows(const Heads *heads, const float *keys, const float *values, Range rows)
 {
-    uint32_t panels =
-        units_for(rows.first + rows.count, PANEL_COLUMNS) - rows.first / PANEL_COLUMNS;
-    crew_run(heads->job->machine->crew, panels * heads->heads, store_task,
+    uint32_t batches = units_for(rows.first + rows.count, VECTOR_LANES) - rows.first / VECTOR_LANES;
+    crew_run(heads->job->machine->crew, batches * heads->heads, store_task,
              &(Storing){heads, keys, values, rows});
 }
 
@@ -68,28 +64,30 @@ void run_cache_append(const Job *job)
                (Range){command->cache.kept_rows, command->rows});
 }
 
-/* A key head's queries are its group's heads of each token in turn. */
+/* A task is some tokens, with some of the heads that share one head of keys. */
 typedef struct {
     Heads heads;
     AttentionLayout layout;
-    uint32_t group, keys, tasks_for_head;
+    uint32_t group, keys;
+    uint32_t task_tokens, task_heads, token_parts, head_parts;
     const float *visible;
 } Attention;
 
 typedef struct {
-    uint32_t offset; /* in the queries, and in the result */
+    uint32_t offset; /* in the result */
     uint32_t first, end;
-    Vector exponent; /* of its scores, and later of its result */
-    Vector gain;
+    const Vector *codes;
+    uint32_t scale;
 } Query;
 
 /* A tile of queries as one thread works on it. */
 typedef struct {
+    View view;
+    Real gains[TILE_HEIGHT];
     const Attention *attention;
     HeadStore store;
-    View view;
-    Vector *own, *worst;
-    Query queries[TILE_HEIGHT];
+    Vector *own;
+    const Query *queries;
     uint32_t rows, first, end; /* the keys are those that any query sees, from a panel's start */
 } Tile;
 
@@ -107,22 +105,17 @@ static Range visible_keys(const Attention *a, uint32_t token)
 static void score(Tile *t)
 {
     const Attention *a = t->attention;
-    const Job *job = a->heads.job;
-    uint32_t head_size = a->heads.head_size;
     LeftBlock left[TILE_HEIGHT];
-
+    t->first = UINT32_MAX;
+    t->end = 0;
     for (uint32_t row = 0; row < t->rows; row++) {
-        Vector scaled[MOST_HEAD_SIZE / VECTOR_LANES];
-        Vector *codes = t->own + a->layout.queries + row * units_for(head_size, PANEL_COLUMNS);
-        scale_floats((float *)scaled, job_input(job, 0) + t->queries[row].offset, head_size,
-                     &job->command->attention.gain);
-        Lanes scale = {quantise_words((const float *)scaled, head_size, codes, NULL, t->worst)};
-        t->queries[row].exponent =
-            subtract(bits_and(scale.vector, splat(SCALE_EXPONENT)), splat(SCALE_BIAS));
-        left[row] = (LeftBlock){codes, (uint32_t)scale.of[0] & ~(uint32_t)SCALE_EXPONENT};
+        const Query *query = &t->queries[row];
+        left[row] = (LeftBlock){query->codes, query->scale & ~(uint32_t)SCALE_EXPONENT};
+        t->first = lesser(t->first, query->first / PANEL_COLUMNS * PANEL_COLUMNS);
+        t->end = query->end > t->end ? query->end : t->end;
     }
 
-    WordTile tile = {t->rows, left, .depth = padded_to(head_size, DEPTH_UNIT),
+    WordTile tile = {t->rows, left, .depth = padded_to(a->heads.head_size, DEPTH_UNIT),
                      .stride = a->layout.row};
     for (uint32_t key = t->first; key < t->end; key += PANEL_COLUMNS) {
         tile.scales = key_panel(&t->store, key);
@@ -136,14 +129,14 @@ static void score(Tile *t)
 static void weigh(Tile *t, uint32_t row)
 {
     const AttentionLayout *layout = &t->attention->layout;
-    Query *query = &t->queries[row];
+    const Query *query = &t->queries[row];
     if (t->view.first != query->first || t->view.end != query->end)
         view_keys(&t->view, &t->store, query->first, query->end);
 
     Vector *codes = t->own + layout->weights + row * layout->row / 2;
     Vector *scales = t->own + layout->scales;
-    Real gain =
-        softmax(&(Softmax){&t->view, query->exponent, t->own + row * layout->row, codes, scales});
+    int32_t exponent = (int32_t)(query->scale & SCALE_EXPONENT) - SCALE_BIAS;
+    Real gain = softmax(&(Softmax){&t->view, exponent, t->own + row * layout->row, codes, scales});
     for (uint32_t i = t->first / PANEL_COLUMNS; i < query->first / PANEL_COLUMNS; i++)
         codes[i] = zeros();
     for (uint32_t i = units_for(query->end, PANEL_COLUMNS); i * PANEL_COLUMNS < t->end; i++)
@@ -158,9 +151,8 @@ static void weigh(Tile *t, uint32_t row)
         list[block * TILE_HEIGHT] = (LeftBlock){codes + key / PANEL_COLUMNS, scale};
     }
 
-    int32_t exponent = share_block_exponent(list + first * TILE_HEIGHT, end - first);
-    query->exponent = add(gain.exponent, splat(exponent));
-    query->gain = gain.digits;
+    exponent = share_block_exponent(list + first * TILE_HEIGHT, end - first);
+    t->gains[row] = (Real){gain.digits, add(gain.exponent, splat(exponent))};
 }
 
 static void mix(const Tile *t, uint32_t panel)
@@ -179,58 +171,78 @@ static void mix(const Tile *t, uint32_t panel)
         tile.accumulates = true;
     }
 
+    /* The exponent of 1 undoes the halves. */
+    for (uint32_t i = 0; i < t->rows * PANEL_VECTORS; i++)
+        totals[i] = floats_from_real(
+            real_multiply((Real){totals[i], splat(1)}, t->gains[i / PANEL_VECTORS]));
+
     float *result = job_result(a->heads.job);
-    for (uint32_t row = 0; row < t->rows; row++) {
-        const Query *query = &t->queries[row];
-        Real gain = {query->gain, query->exponent};
-#pragma GCC unroll 2
-        for (uint32_t i = 0; i < PANEL_VECTORS; i++) {
-            Real sum = {totals[row * PANEL_VECTORS + i], splat(1)}; /* which undoes the half */
-            store_before(result + query->offset, a->heads.head_size,
-                         panel * PANEL_COLUMNS + i * VECTOR_LANES,
-                         floats_from_real(real_multiply(sum, gain)));
-        }
+    for (uint32_t i = 0; i < t->rows * PANEL_VECTORS; i++)
+        store_before(result + t->queries[i / PANEL_VECTORS].offset, a->heads.head_size,
+                     panel * PANEL_COLUMNS + i % PANEL_VECTORS * VECTOR_LANES, totals[i]);
+}
+
+/* A token's heads come together, as they see the same keys. Returns how many queries there are. */
+static uint32_t quantise_queries(const Attention *a, Range tokens, Range heads, uint32_t worker,
+                                 Query *queries)
+{
+    const Job *job = a->heads.job;
+    uint32_t head_size = a->heads.head_size;
+    uint32_t channels = job->command->channels;
+    uint32_t size = units_for(head_size, PANEL_COLUMNS);
+    uint32_t start = tokens.first * channels + heads.first * head_size;
+    Vector *codes = own_work(job, worker) + a->layout.queries;
+
+    /* A batch's rows are evenly spaced, so it runs along whichever there are more of. */
+    bool is_by_head = tokens.count >= heads.count;
+    uint32_t step = is_by_head ? heads.count : 1;
+    for (uint32_t i = 0; i < (is_by_head ? heads.count : tokens.count); i++) {
+        uint32_t first = is_by_head ? i : i * heads.count;
+        uint32_t offset = start + i * (is_by_head ? head_size : channels);
+        Batch batch = {job_input(job, 0) + offset, is_by_head ? channels : head_size,
+                       is_by_head ? tokens.count : heads.count, head_size, &job->worst[worker]};
+        Lanes scales = {quantise_words(&batch, &(WordRows){codes + first * size, step * size, 0},
+                                       &job->command->attention.gain)};
+        for (uint32_t row = 0; row < batch.rows; row++)
+            queries[first + row * step].scale = (uint32_t)scales.of[row];
     }
+
+    Query *query = queries;
+    for (uint32_t token = 0; token < tokens.count; token++) {
+        /* Only a result that overlaps the ranges could have emptied one since they were checked. */
+        Range keys = visible_keys(a, tokens.first + token);
+        for (uint32_t head = 0; head < heads.count; head++, query++, codes += size)
+            *query = (Query){start + token * channels + head * head_size, keys.first,
+                             keys.first + (keys.count ? keys.count : 1), codes, query->scale};
+    }
+    return tokens.count * heads.count;
 }
 
 static void attend_task(const void *context, uint32_t task, uint32_t worker)
 {
     const Attention *a = context;
     const Job *job = a->heads.job;
-    uint32_t head = task / a->tasks_for_head;
-    Range rows = piece_of(job->command->rows * a->group, ATTENTION_ROWS, task % a->tasks_for_head);
-    uint32_t token = rows.first / a->group;
-    uint32_t member = rows.first % a->group;
+    uint32_t part = task / a->token_parts;
+    uint32_t key_head = part / a->head_parts;
+    Range tokens = piece_of(job->command->rows, a->task_tokens, task - part * a->token_parts);
+    Range heads = piece_of(a->group, a->task_heads, part - key_head * a->head_parts);
+    heads.first += key_head * a->group;
+
+    Query queries[ATTENTION_ROWS];
+    uint32_t count = quantise_queries(a, tokens, heads, worker, queries);
 
     Tile t;
     t.attention = a;
-    t.store = head_store(&a->heads, head);
+    t.store = head_store(&a->heads, key_head);
     t.own = own_work(job, worker);
-    t.worst = &job->worst[worker];
     t.view.first = t.view.end = 0;
     t.view.ceilings = t.own + a->layout.view;
     t.view.key_shifts = t.view.ceilings + a->layout.row;
     t.view.value_factors = t.view.key_shifts + a->layout.row;
 
-    for (uint32_t done = 0; done < rows.count; done += TILE_HEIGHT) {
-        t.rows = lesser(TILE_HEIGHT, rows.count - done);
-        t.first = UINT32_MAX;
-        t.end = 0;
-        for (Query *query = t.queries; query < t.queries + t.rows; query++) {
-            /* Only a result that overlaps the ranges could have made one empty since they were
-             * checked. */
-            Range keys = visible_keys(a, token);
-            query->first = keys.first;
-            query->end = keys.first + (keys.count ? keys.count : 1);
-            query->offset =
-                token * job->command->channels + (head * a->group + member) * a->heads.head_size;
-            t.first = lesser(t.first, keys.first / PANEL_COLUMNS * PANEL_COLUMNS);
-            t.end = query->end > t.end ? query->end : t.end;
-
-            member = member + 1 == a->group ? 0 : member + 1;
-            token += member == 0;
-        }
-
+    for (uint32_t done = 0; done < count; done += TILE_HEIGHT) {
+        t.queries = queries + done;
+        t.rows = lesser(TILE_HEIGHT, count - done);
         score(&t);
         for (uint32_t row = 0; row < t.rows; row++)
             weigh(&t, row);
@@ -258,7 +270,11 @@ bool run_attend(const Job *job)
 
     if (!is_cached)
         store_rows(&a.heads, job_input(job, 1), job_input(job, 2), (Range){0, a.keys});
-    a.tasks_for_head = units_for(command->rows * a.group, ATTENTION_ROWS);
-    crew_run(job->machine->crew, key_heads * a.tasks_for_head, attend_task, &a);
+
+    a.task_heads = lesser(a.group, ATTENTION_ROWS);
+    a.task_tokens = ATTENTION_ROWS / a.task_heads;
+    a.head_parts = units_for(a.group, a.task_heads);
+    a.token_parts = units_for(command->rows, a.task_tokens);
+    crew_run(job->machine->crew, key_heads * a.head_parts * a.token_parts, attend_task, &a);
     return true;
 }

@@ -59,26 +59,32 @@ void run_map(const Job *job)
     crew_run(job->machine->crew, units_for(job->command->rows, TILE_HEIGHT), map_task, job);
 }
 
+/* The part of the window at this output that is inside one side of the picture. */
+static Range window_inside(const Sweep *sweep, uint32_t output, uint32_t side)
+{
+    uint32_t start = output * sweep->stride;
+    uint32_t first = start > sweep->padding ? start - sweep->padding : 0;
+    return (Range){first, lesser(start + sweep->size - sweep->padding, side) - first};
+}
+
 static void pool_line(const void *context, uint32_t y, uint32_t worker)
 {
     (void)worker;
     const Job *job = context;
     const Sweep *sweep = &job->command->pool;
-    const float *pixels = job_input(job, 0);
     uint32_t across = sweep_side(sweep, sweep->width);
     float *result = job_result(job) + y * across * sweep->channels;
 
+    Range lines = window_inside(sweep, y, sweep->height);
+    Area area = {.lines = lines.count,
+                 .stride = sweep->width * sweep->channels,
+                 .channels = sweep->channels};
+    const float *pixels = job_input(job, 0) + lines.first * area.stride;
     for (uint32_t x = 0; x < across; x++, result += sweep->channels) {
-        void (*take)(float *, const float *, uint32_t) = copy_floats;
-        for (uint32_t tap_y = 0; tap_y < sweep->size; tap_y++) {
-            for (uint32_t tap_x = 0; tap_x < sweep->size; tap_x++) {
-                uint32_t pixel = pixel_under(sweep, y, x, tap_y, tap_x);
-                if (pixel == UINT32_MAX)
-                    continue;
-                take(result, pixels + pixel * sweep->channels, sweep->channels);
-                take = raise_floats;
-            }
-        }
+        Range columns = window_inside(sweep, x, sweep->width);
+        area.pixels = pixels + columns.first * sweep->channels;
+        area.across = columns.count;
+        largest_in_area(result, &area);
     }
 }
 

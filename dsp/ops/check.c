@@ -63,8 +63,7 @@ static bool form_is_valid(const WeightForm *form, const Sweep *sweep)
     if (form->kind == WEIGHT_WORDS)
         return true;
 
-    bool is_projection = sweep->size == 1 && sweep->stride == 1 && sweep->padding == 0;
-    return is_projection &&
+    return is_projection(sweep) &&
            (!form->has_half_groups || (form->kind == WEIGHT_BYTES && !form->has_offsets));
 }
 

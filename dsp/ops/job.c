@@ -62,11 +62,9 @@ static bool shares_input(const Command *a, const Command *b)
 {
     const Sweep *first = &a->product.sweep;
     const Sweep *second = &b->product.sweep;
-    bool is_projection = first->size == 1 && first->stride == 1 && first->padding == 0 &&
-                         second->size == 1 && second->stride == 1 && second->padding == 0;
     bool is_words = a->product.form.kind == WEIGHT_WORDS;
-    return is_projection && a->rows == b->rows && first->channels == second->channels &&
-           a->inputs[0].region == b->inputs[0].region &&
+    return is_projection(first) && is_projection(second) && a->rows == b->rows &&
+           first->channels == second->channels && a->inputs[0].region == b->inputs[0].region &&
            a->inputs[0].offset == b->inputs[0].offset &&
            is_words == (b->product.form.kind == WEIGHT_WORDS);
 }

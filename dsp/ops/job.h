@@ -63,16 +63,6 @@ void finish_patch(const Finish *finish, Patch *patch, uint32_t row, uint32_t col
 /* A float that is a whole number up to `most`; otherwise a larger number. */
 uint32_t index_from_float(const float *value, uint32_t most);
 
-/* The row of the input under one tap of the window at an output, or UINT32_MAX in the padding. */
-static inline uint32_t pixel_under(const Sweep *sweep, uint32_t y, uint32_t x, uint32_t tap_y,
-                                   uint32_t tap_x)
-{
-    uint32_t line = y * sweep->stride + tap_y * sweep->dilation - sweep->padding;
-    uint32_t column = x * sweep->stride + tap_x * sweep->dilation - sweep->padding;
-    return line < sweep->height && column < sweep->width ? line * sweep->width + column
-                                                         : UINT32_MAX;
-}
-
 /* Each operation. Those that read indices return whether all were in range. */
 void run_copy(const Job *job);
 void run_map(const Job *job);

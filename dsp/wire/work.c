@@ -8,12 +8,12 @@ enum {
 LeftLayout left_layout(const WeightForm *form, const WeightLayout *weight)
 {
     bool is_words = form->kind == WEIGHT_WORDS;
-    uint32_t lists = units_for(weight->blocks, VECTOR_LANES);
+    uint32_t lists = is_words ? 0 : units_for(weight->blocks, VECTOR_LANES);
 
     LeftLayout left;
     left.scales = units_for(weight->depth, is_words ? VECTOR_BYTES / 2 : VECTOR_BYTES);
     left.sums = left.scales + lists;
-    left.exponent = left.sums + (is_words ? 0 : 2 * lists);
+    left.exponent = left.sums + 2 * lists;
     left.remainders = left.exponent + (is_words ? 0 : 1);
     left.size = left.remainders * (1 + form->is_precise);
     return left;
@@ -34,7 +34,7 @@ AttentionLayout attention_layout(uint32_t head_size, uint32_t keys)
     layout.scales = layout.view + 3 * layout.row;
     layout.blocks = layout.scales + blocks;
     layout.queries = layout.blocks + blocks * TILE_HEIGHT * LEFT_BLOCK_BYTES / VECTOR_BYTES;
-    layout.size = layout.queries + TILE_HEIGHT * units_for(head_size, PANEL_COLUMNS);
+    layout.size = layout.queries + ATTENTION_ROWS * units_for(head_size, PANEL_COLUMNS);
     return layout;
 }
 
@@ -46,22 +46,35 @@ static WorkSize product_work(const Command *command)
     uint32_t rows = reads_pixels(sweep, &weight) ? sweep->height * sweep->width
                                                  : lesser(command->rows, band_rows(&weight));
 
-    /* A thread unfolds one window at a time, and later lists the blocks of a task's rows. */
-    uint32_t window = units_for(weight.depth, VECTOR_LANES) + 1;
-    uint32_t lists = form->kind == WEIGHT_WORDS ? 1 + form->is_precise : 0;
-    uint32_t blocks =
-        lists * weight.segments * weight.blocks * (TASK_ROWS * LEFT_BLOCK_BYTES / VECTOR_BYTES);
-    return (WorkSize){window > blocks ? window : blocks,
-                      (uint64_t)rows * left_layout(form, &weight).size};
+    /* A thread unfolds a batch of windows. Later it lists the blocks of a task's rows, and of one
+     * more as a pattern. */
+    bool is_words = form->kind == WEIGHT_WORDS;
+    uint32_t windows = weight.depth > sweep->channels ? VECTOR_LANES * window_vectors(&weight) : 0;
+    uint32_t blocks = is_words ? weight.segments * weight.blocks : 0;
+    uint32_t listed = blocks * ((1 + form->is_precise) * TASK_ROWS + 1);
+    uint32_t lists = units_for(listed * LEFT_BLOCK_BYTES, VECTOR_BYTES);
+
+    uint64_t scales = is_words ? (uint64_t)weight.blocks * units_for(rows, VECTOR_LANES) : 0;
+    return (WorkSize){windows > lists ? windows : lists,
+                      (uint64_t)rows * left_layout(form, &weight).size + scales};
+}
+
+/* The codes of a batch of keys, and then of its values. */
+static uint32_t storing_work(uint32_t head_size)
+{
+    return padded_to(head_size, PANEL_COLUMNS);
 }
 
 static WorkSize attention_work(const Command *command)
 {
     uint32_t head_size = command->attention.head_size;
     uint32_t keys = command->attention.keys;
-    uint64_t store = store_bytes(head_size, command->attention.key_heads, keys) / VECTOR_BYTES;
-    return (WorkSize){attention_layout(head_size, keys).size,
-                      command->attention.is_cached ? 0 : store};
+    uint32_t own = attention_layout(head_size, keys).size;
+    if (command->attention.is_cached)
+        return (WorkSize){own, 0};
+
+    return (WorkSize){own > storing_work(head_size) ? own : storing_work(head_size),
+                      store_bytes(head_size, command->attention.key_heads, keys) / VECTOR_BYTES};
 }
 
 WorkSize command_work(const Command *command)
@@ -71,6 +84,8 @@ WorkSize command_work(const Command *command)
         return product_work(command);
     case DSP_ATTENTION:
         return attention_work(command);
+    case DSP_CACHE:
+        return (WorkSize){storing_work(command->cache.head_size), 0};
     case DSP_NORM:
         return (WorkSize){units_for(command->norm.width, VECTOR_LANES), 0};
     default:

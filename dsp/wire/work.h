@@ -8,6 +8,7 @@
 enum {
     TILE_HEIGHT = 8, /* the most rows that are multiplied at once */
     TASK_ROWS = 8 * TILE_HEIGHT,
+    ATTENTION_ROWS = VECTOR_LANES,
     LEFT_BLOCK_BYTES = 16 /* room for a pointer and a factor, on either processor */
 };
 
@@ -20,22 +21,31 @@ typedef struct {
 
 WorkSize command_work(const Command *command);
 
-/* A row of a product's input once it is quantised. The codes come first. */
+/* A row of a product's input once it is quantised. The codes come first. The scales of words follow
+ * all of the rows instead: each block has one for every row, in whole vectors. */
 typedef struct {
-    uint32_t scales;     /* one in each lane, for a block or a group */
-    uint32_t sums;       /* of bytes: for each group, then for its first half */
-    uint32_t exponent;   /* of bytes */
-    uint32_t remainders; /* a second such row, of what rounding took */
+    uint32_t scales, sums, exponent; /* of bytes. Each group has a sum, and later one for half. */
+    uint32_t remainders;             /* a second such row, of what rounding took */
     uint32_t size;
 } LeftLayout;
 
 LeftLayout left_layout(const WeightForm *form, const WeightLayout *weight);
 
+static inline bool is_projection(const Sweep *sweep)
+{
+    return sweep->size == 1 && sweep->stride == 1 && sweep->padding == 0;
+}
+
 /* Whether each output reads quantised pixels, instead of having a row of its own. */
 static inline bool reads_pixels(const Sweep *sweep, const WeightLayout *weight)
 {
-    return weight->depth == sweep->channels &&
-           (sweep->size > 1 || sweep->stride > 1 || sweep->padding > 0);
+    return weight->depth == sweep->channels && !is_projection(sweep);
+}
+
+/* Of one window that is unfolded, with room for a last vector that passes its end. */
+static inline uint32_t window_vectors(const WeightLayout *weight)
+{
+    return units_for(weight->depth, VECTOR_LANES) + 1;
 }
 
 /* The rows that are quantised together, for a product that does not read pixels. */
