@@ -6,6 +6,7 @@ project(sinew VERSION ${version} LANGUAGES C)
 
 option(SINEW_TESTS "Build the tests (needs cmocka)" ON)
 option(SINEW_EXAMPLES "Build the demo (needs giflib)" ON)
+option(SINEW_STATIC_DEPENDENCIES "Need no shared library but libc and libcurl" OFF)
 option(SINEW_WARNINGS_AS_ERRORS "Stop at a warning" OFF)
 set(SINEW_SANITIZERS "" CACHE STRING "For -fsanitize, such as address,undefined")
 
@@ -34,8 +35,14 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+set(usual_suffixes ${CMAKE_FIND_LIBRARY_SUFFIXES})
+if(SINEW_STATIC_DEPENDENCIES)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  add_link_options(LINKER:--exclude-libs,ALL)
+endif()
 pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET json-c libpcre2-8 libutf8proc nettle)
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libjpeg libpng libwebp)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libjpeg libpng zlib libwebp)
+set(CMAKE_FIND_LIBRARY_SUFFIXES ${usual_suffixes})
 set(engine_libraries PkgConfig::ENGINE Threads::Threads m ${CMAKE_DL_LIBS})
 
 # ---- The library ----

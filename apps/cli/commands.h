@@ -20,6 +20,9 @@ bool run_check(const Context *context);
 bool run_bench(const Context *context);
 bool run_ask(const Context *context);
 
+/* For the NPU, even a failure to load is worth a report. */
+void report_check_without_model(const Context *context);
+
 /* This one is given a path, but no model. */
 bool run_tokenize(const Context *context);
 

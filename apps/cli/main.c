@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/sizes.h"
 #include "cli/commands.h"
 #include "cli/hub/pull.h"
@@ -75,13 +74,12 @@ static int wrong_usage(const Error *error)
 static bool load_and_run(const Command *command, Context context)
 {
     sinew_model *model;
-    double start = clock_seconds();
-    if (sinew_model_load(context.path, &context.arguments->load, &model, context.error) != SINEW_OK)
+    if (!load_model(&context, &model)) {
+        if (command->kind == COMMAND_CHECK)
+            report_check_without_model(&context);
         return false;
+    }
 
-    context.model = model;
-    context.info = sinew_model_describe(model);
-    context.load_seconds = clock_seconds() - start;
     bool succeeded = command->run(&context);
 
     /* A refusal is one line, but a warning may be just why a check fails. */

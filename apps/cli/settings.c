@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/clock.h"
 #include "base/strings.h"
 #include "cli/options.h"
 #include "cli/text_file.h"
@@ -80,4 +81,17 @@ bool settle_settings(const Context *context, Arguments *arguments)
 {
     return (!arguments->config_path || apply_file(context, arguments->config_path, arguments)) &&
            apply_changes(context, arguments->flags, arguments);
+}
+
+bool load_model(Context *context, sinew_model **model)
+{
+    double start = clock_seconds();
+    if (sinew_model_load(context->path, &context->arguments->load, model, context->error) !=
+        SINEW_OK)
+        return false;
+
+    context->model = *model;
+    context->info = sinew_model_describe(*model);
+    context->load_seconds = clock_seconds() - start;
+    return true;
 }

@@ -8,4 +8,7 @@
 bool settle_settings(const Context *context, Arguments *arguments);
 bool apply_changes(const Context *context, Changes changes, Arguments *arguments);
 
+/* Loads the context's path with its settings, and points the context at the model. */
+bool load_model(Context *context, sinew_model **model);
+
 #endif

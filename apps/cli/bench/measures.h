@@ -1,6 +1,6 @@
-/* What the benchmarks of policies and language models share. */
-#ifndef SINEW_CLI_MEASURES_H
-#define SINEW_CLI_MEASURES_H
+/* Figures of a benchmark. */
+#ifndef SINEW_CLI_BENCH_MEASURES_H
+#define SINEW_CLI_BENCH_MEASURES_H
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "cli/trace.h"
+#include "cli/check/trace.h"
 
 #include <string.h>
 
@@ -32,6 +32,12 @@ static void keep_tap(void *listener, const sinew_tap *tap)
         memcpy(values, tap->values, tap->rows * tap->width * sizeof(float));
 }
 
+static bool keep_logits(void *listener, const float *logits, size_t count)
+{
+    keep_tap(listener, &(sinew_tap){"logits", logits, 1, count});
+    return true;
+}
+
 static void listen_to_prediction(Listener *listener, const Context *context, sinew_session *session,
                                  const sinew_observation *observation)
 {
@@ -43,12 +49,14 @@ static void listen_to_prediction(Listener *listener, const Context *context, sin
 
 /* The tokens go first, because a difference there explains all the others. */
 static void listen_to_answer(Listener *listener, const Context *context, sinew_session *session,
-                             const sinew_request *request)
+                             sinew_request request)
 {
     Trace *trace = listener->trace;
+    request.on_logits = trace->has_only_results ? keep_logits : NULL;
+    request.context = listener;
     trace_append(context, trace, "tokens", 0, 1);
     const sinew_answer *answer;
-    if (!trace->first || sinew_generate(session, request, &answer, context->error) != SINEW_OK)
+    if (!trace->first || sinew_generate(session, &request, &answer, context->error) != SINEW_OK)
         return;
 
     size_t count = answer->prompt_token_count;
@@ -74,16 +82,18 @@ bool trace_inputs(const Context *context, const sinew_model *model, const Inputs
 
     sinew_session *session;
     sinew_session_options options = session_options(context, &inputs->observation);
-    options.on_tap = keep_tap;
+    options.on_tap = trace->has_only_results ? NULL : keep_tap;
     options.observer_context = &listener;
     options.allow_missing_cameras |= context->arguments->reference != NULL;
     if (sinew_session_create(model, &options, &session, context->error) != SINEW_OK)
         return false;
 
+    Phases start = phases_now(session);
     if (context->info->language)
-        listen_to_answer(&listener, context, session, &inputs->request);
+        listen_to_answer(&listener, context, session, inputs->request);
     else
         listen_to_prediction(&listener, context, session, &inputs->observation);
+    phases_add_since(&trace->phases, start, session);
     trace->threads = sinew_session_describe(session)->threads;
     sinew_session_free(session);
 

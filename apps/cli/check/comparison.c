@@ -1,4 +1,4 @@
-#include "cli/comparison.h"
+#include "cli/check/comparison.h"
 
 #include <math.h>
 #include <string.h>
@@ -129,4 +129,23 @@ size_t compare_traces(const Trace *ours, const Trace *theirs, const char *precis
         compare_stage(&comparisons[count++], piece, reference);
     }
     return count;
+}
+
+static bool is_same(const sinew_tap *a, const sinew_tap *b)
+{
+    size_t bytes = a->rows * a->width * sizeof(float);
+    return a->rows == b->rows && a->width == b->width &&
+           memcmp((const void *)a->values, (const void *)b->values, bytes) == 0;
+}
+
+bool repeats_bytes(const Trace *first, const Trace *second, const char *name)
+{
+    const Piece *a = find_piece(first->first, name);
+    const Piece *b = find_piece(second->first, name);
+    bool is_held = a && b;
+    while (a && b && is_same(&a->tap, &b->tap)) {
+        a = find_piece(a->next, name);
+        b = find_piece(b->next, name);
+    }
+    return is_held && !a && !b;
 }

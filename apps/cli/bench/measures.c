@@ -1,4 +1,4 @@
-#include "cli/measures.h"
+#include "cli/bench/measures.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Compares two traces, stage by stage, against the tolerances in docs/checking.md. */
-#ifndef SINEW_CLI_COMPARISON_H
-#define SINEW_CLI_COMPARISON_H
+#ifndef SINEW_CLI_CHECK_COMPARISON_H
+#define SINEW_CLI_CHECK_COMPARISON_H
 
-#include "cli/trace.h"
+#include "cli/check/trace.h"
 
 enum {
     MAX_COMPARISONS = 64
@@ -32,5 +32,8 @@ size_t compare_traces(const Trace *ours, const Trace *theirs, const char *precis
                       Comparison *comparisons);
 
 bool passes(const Comparison *comparison);
+
+/* Whether both traces hold this stage, in the same pieces and with the same bytes. */
+bool repeats_bytes(const Trace *first, const Trace *second, const char *name);
 
 #endif

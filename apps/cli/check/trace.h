@@ -1,8 +1,8 @@
 /* The stages of one request, from sinew or from a recording. It lives in the context's region. */
-#ifndef SINEW_CLI_TRACE_H
-#define SINEW_CLI_TRACE_H
+#ifndef SINEW_CLI_CHECK_TRACE_H
+#define SINEW_CLI_CHECK_TRACE_H
 
-#include "cli/commands.h"
+#include "cli/phases.h"
 
 /* A stage that happens several times, such as each camera's tower, may be in several pieces. */
 typedef struct Piece {
@@ -13,7 +13,9 @@ typedef struct Piece {
 typedef struct {
     Piece *first, *last;
     const char *origin;
+    bool has_only_results; /* set it to run with no taps */
     size_t threads;
+    Phases phases;
     int32_t *answer; /* a language model's: one token for each row of logits */
     size_t answer_count;
 } Trace;

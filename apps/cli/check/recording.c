@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/check/trace.h"
 #include "cli/language/turns.h"
-#include "cli/trace.h"
 #include "format/safetensors.h"
 
 #define POLICY_FORMAT "sinew-recording-1"

@@ -1,0 +1,127 @@
+/* `sinew check`. */
+#include <math.h>
+
+#include "cli/check/report.h"
+#include "cli/inputs.h"
+#include "cli/language/turns.h"
+
+enum {
+    DEFAULT_ANSWER_TOKENS = 32
+};
+
+static bool choose_question(const Context *context, sinew_request *request)
+{
+    const Arguments *arguments = context->arguments;
+    const sinew_language_info *language = context->info->language;
+    *request = (sinew_request){.size = sizeof *request,
+                               .max_tokens = arguments->request.max_tokens,
+                               .max_picture_tokens = arguments->request.max_picture_tokens};
+    if (request->max_tokens == 0)
+        request->max_tokens = DEFAULT_ANSWER_TOKENS;
+
+    Question question = {.system = arguments->system, .text = arguments->prompt};
+    if (!read_pictures(context, &question))
+        return false;
+    if (!question.text)
+        question.text = "Describe a robot arm that sorts fruit.";
+
+    if (!gives_inputs(arguments) && language->view_tokens > 0) {
+        question.pictures[question.picture_count++] =
+            made_up_frame(context, language->view_side, language->view_side, 0);
+        request->max_picture_tokens = language->view_tokens;
+    }
+    if (language->has_chat_template || question.system || arguments->image_count > 0)
+        return pose_question(context, question, request);
+
+    request->text = question.text;
+    return true;
+}
+
+static bool choose_inputs(const Context *context, Inputs *inputs)
+{
+    if (context->info->language)
+        return choose_question(context, &inputs->request);
+    return gives_inputs(context->arguments)
+               ? observation_from_arguments(context, &inputs->observation)
+               : made_up_observation(context, &inputs->observation);
+}
+
+static bool trace_in_f32(const Context *context, Inputs *inputs, Trace *trace)
+{
+    const Arguments *arguments = context->arguments;
+    if (!choose_inputs(context, inputs))
+        return false;
+
+    sinew_load_options options = arguments->load;
+    options.precision = SINEW_PRECISION_F32;
+    options.device = SINEW_DEVICE_CPU;
+    options.isa = SINEW_ISA_BEST;
+    options.no_fusion = true;
+    trace->origin = "sinew in f32";
+
+    sinew_model *model;
+    bool is_traced =
+        sinew_model_load(context->path, &options, &model, context->error) == SINEW_OK &&
+        trace_inputs(context, model, inputs, trace);
+    sinew_model_free(model);
+    return is_traced;
+}
+
+static void judge(const Findings *findings, Error *error)
+{
+    for (const Comparison *c = findings->comparisons; c < findings->comparisons + findings->count;
+         c++)
+        if (!passes(c))
+            error_set(error, SINEW_BAD_INPUT,
+                      "the check failed: \"%s\" is the first stage outside its tolerance%s",
+                      c->name,
+                      isinf(c->largest) ? " (its shape differs, or it is not finite)" : "");
+
+    if (findings->ran_again && !findings->repeats)
+        error_set(error, SINEW_BAD_INPUT, "the check failed: a second run gave other bytes");
+}
+
+/* The second run has no taps, so its calls and times are those of ordinary use. */
+static void examine(const Context *context, const Inputs *inputs, const Trace *theirs,
+                    Findings *findings)
+{
+    Trace ours = {0};
+    bool is_traced = trace_inputs(context, context->model, inputs, &ours);
+    findings->origin = theirs->origin;
+    findings->threads = ours.threads;
+    if (!is_traced)
+        return;
+
+    findings->count =
+        compare_traces(&ours, theirs, context->info->precision, findings->comparisons);
+    Trace again = {.has_only_results = true};
+    if (context->info->npu && trace_inputs(context, context->model, inputs, &again)) {
+        findings->ran_again = true;
+        findings->repeats =
+            repeats_bytes(&ours, &again, context->info->language ? "logits" : "actions");
+        findings->phases = again.phases;
+    }
+    judge(findings, context->error);
+}
+
+bool run_check(const Context *context)
+{
+    const char *recording = context->arguments->reference;
+    Inputs inputs = {0};
+    Trace theirs = {0};
+    if (recording ? !read_recording(context, recording, &inputs, &theirs)
+                  : !trace_in_f32(context, &inputs, &theirs))
+        return false;
+
+    inputs.request.forced_tokens = theirs.answer;
+    inputs.request.forced_token_count = theirs.answer_count;
+    Findings findings = {0};
+    examine(context, &inputs, &theirs, &findings);
+    report_check(context, &findings);
+    return !failed(context->error);
+}
+
+void report_check_without_model(const Context *context)
+{
+    report_check(context, &(Findings){0});
+}
