@@ -10,12 +10,17 @@ PACKAGES = gcc:cc libc6-dev cmake:cmake pkg-config:pkg-config libjson-c-dev libp
            libutf8proc-dev nettle-dev libjpeg-dev libpng-dev libwebp-dev libgif-dev libcmocka-dev \
            libcurl4-openssl-dev:curl-config ca-certificates
 HEXAGON_PACKAGES = clang-19:clang-19 lld-19:ld.lld-19
+ARM_PACKAGES = libc6-dev libjson-c-dev libpcre2-dev libutf8proc-dev nettle-dev libjpeg-dev \
+               libpng-dev libwebp-dev libcurl4-openssl-dev
+ARM_SYSROOT = $(SINEW_CACHE)/aarch64-sysroot
+ARM_BUILD = $(BUILD)/aarch64-build
 ORACLE = tools/oracle-python
 LANGUAGE_ORACLE = tools/language-python
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all configure everything test demo lint test-sanitizers test-emulated test-full parity \
-        bench bench-language bench-kernels hexagon hexagon-sim test-hexagon clean
+        bench bench-language bench-kernels hexagon hexagon-sim test-hexagon aarch64 \
+        test-aarch64 parity-hexagon clean
 .NOTPARALLEL:
 
 all: configure
@@ -43,6 +48,19 @@ hexagon-sim: configure
 	@tools/install-packages $(HEXAGON_PACKAGES) qemu-user:qemu-hexagon
 	@cmake --build $(BUILD) -j $(JOBS) --target hexagon_sim
 
+# Boards differ in the versions of their libraries, so all but libc and libcurl are linked in.
+aarch64: hexagon
+	@tools/install-packages gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc
+	@tools/aarch64-sysroot $(ARM_SYSROOT) $(ARM_PACKAGES)
+	@cmake -S . -B $(ARM_BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+	    -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/tools/aarch64.cmake -DCMAKE_SYSROOT=$(ARM_SYSROOT) \
+	    -DSINEW_STATIC_DEPENDENCIES=ON -DSINEW_TESTS=OFF -DSINEW_EXAMPLES=OFF $(CMAKE_FLAGS)
+	@cmake --build $(ARM_BUILD) -j $(JOBS) --target sinew sinew_shared
+	@mkdir -p $(BUILD)/aarch64
+	@cp -P $(ARM_BUILD)/sinew $(ARM_BUILD)/libsinew.so* $(BUILD)/dsp/libsinew_v*_skel.so \
+	    include/sinew.h $(BUILD)/aarch64
+	@echo "Copy $(BUILD)/aarch64 to the board; see docs/boards.md."
+
 lint: configure
 	@tools/install-packages git:git clang-format:clang-format clang-tidy:clang-tidy python3-venv \
 	    clang-tidy-19:clang-tidy-19
@@ -68,11 +86,30 @@ test-hexagon: everything hexagon-sim
 	python3 tests/link/bad_skels.py
 	cd $(BUILD) && SINEW_TEST_ENGINE=qemu ctest -j $(JOBS) --output-on-failure $(HEXAGON_FLAGS)
 
+test-aarch64: all aarch64 hexagon-sim
+	@tools/install-packages qemu-user:qemu-aarch64
+	@cmake --build $(ARM_BUILD) -j $(JOBS) --target qemu_driver sinew_static
+	tests/imports.sh $(ARM_BUILD)/libsinew.a aarch64-linux-gnu-nm
+	tests/aarch64.sh $(BUILD) $(ARM_SYSROOT)
+
 parity: all
 	$(ORACLE) tests/oracle/parity.py $(BUILD)/sinew $(SINEW_CACHE)/full-size
 	$(LANGUAGE_ORACLE) tests/oracle/language_parity.py $(BUILD)/sinew $(SINEW_CACHE)/full-size
 
-test-full: test test-sanitizers test-emulated test-hexagon parity
+# With STAND_IN=build/hexagon-sim, after `make hexagon-sim`, it runs the shipped programs under QEMU.
+STAND_IN ?= $(BUILD)/hexagon-native
+NPU_POLICIES ?= act smolvla
+NPU_LANGUAGE_MODELS ?= smollm2-135m smolvlm-256m
+NPU_LANGUAGE_FLAGS ?=
+parity-hexagon: all
+	@cmake --build $(BUILD) -j $(JOBS) --target hexagon_native
+	$(if $(NPU_POLICIES),$(ORACLE) tests/oracle/npu_parity.py $(BUILD)/sinew \
+	    $(SINEW_CACHE)/full-size $(STAND_IN) --policies $(NPU_POLICIES))
+	$(if $(NPU_LANGUAGE_MODELS),$(LANGUAGE_ORACLE) tests/oracle/npu_language_parity.py $(BUILD)/sinew \
+	    $(SINEW_CACHE)/full-size $(STAND_IN) --models $(NPU_LANGUAGE_MODELS) $(NPU_LANGUAGE_FLAGS))
+
+test-full: test test-sanitizers test-emulated test-hexagon test-aarch64 parity parity-hexagon
+	SINEW_TEST_ENGINE=qemu tests/npu_tabletop.sh $(BUILD) 100
 	$(ORACLE) tests/oracle/real_tokenizers.py $(BUILD)
 	$(ORACLE) tests/oracle/real_templates.py $(BUILD) "$$($(LANGUAGE_ORACLE) tests/oracle/llama_cpp.py)"
 	$(ORACLE) tests/oracle/real_hub.py $(BUILD)/sinew

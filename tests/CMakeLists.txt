@@ -23,9 +23,15 @@ endforeach()
 if(NOT SINEW_SANITIZERS)
   add_test(NAME library/exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
                                         ${PROJECT_SOURCE_DIR}/include/sinew.h ${PROJECT_BINARY_DIR})
+  add_test(NAME library/imports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh
+                                        ${PROJECT_BINARY_DIR}/libsinew.a)
 endif()
 
 if(SINEW_EXAMPLES)
   add_test(NAME examples/tabletop
            COMMAND tabletop ${PROJECT_SOURCE_DIR}/examples/tabletop/policy --require 90)
+  if(NOT SINEW_SANITIZERS)
+    add_test(NAME examples/npu_tabletop
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/npu_tabletop.sh ${PROJECT_BINARY_DIR})
+  endif()
 endif()

@@ -35,6 +35,7 @@ static sinew_status load(demo *run, const options *given)
     sinew_load_options model_options = {
         .size = sizeof model_options,
         .precision = given->precision,
+        .device = given->device,
         .threads = given->threads,
     };
     sinew_status status = sinew_model_load(given->policy, &model_options, &run->model, &run->error);
@@ -131,9 +132,10 @@ static void report(demo *run, const options *given)
 
     if (given->json) {
         printf("{\"episodes\": %zu, \"successes\": %zu, \"predictions\": %zu, \"median_ms\": %.3f, "
-               "\"p99_ms\": %.3f, \"precision\": \"%s\", \"isa\": \"%s\", \"threads\": %zu}\n",
+               "\"p99_ms\": %.3f, \"precision\": \"%s\", \"isa\": \"%s\", \"threads\": %zu, "
+               "\"device\": \"%s\"}\n",
                given->episodes, run->successes, run->predictions, median, p99, info->precision,
-               info->isa, threads);
+               info->isa, threads, info->device);
         return;
     }
 
@@ -143,6 +145,9 @@ static void report(demo *run, const options *given)
            run->predictions);
     printf("engine     %s, %s kernels, %zu thread%s\n", info->precision, info->isa, threads,
            threads == 1 ? "" : "s");
+    if (info->npu)
+        printf("npu        Hexagon v%u%s\n", info->npu->version,
+               info->npu->emulator ? ", a stand-in, so the latencies are emulated" : "");
     if (given->animation)
         printf("animation  %s\n", given->animation);
 }

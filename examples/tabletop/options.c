@@ -15,6 +15,7 @@ const char OPTIONS_USAGE[] = "usage: tabletop POLICY_FOLDER [options]\n"
                              "  --episodes N          how many scenes to play (100)\n"
                              "  --animation FILE.gif  record the first few of them\n"
                              "  --precision f32|i16   the number format of matrix products (i16)\n"
+                             "  --device NAME         auto, cpu or hexagon (auto)\n"
                              "  --threads N           0 for one on each processor (0)\n"
                              "  --require N           exit with 1 if fewer episodes succeed (0)\n"
                              "  --json                print the results as one object\n";
@@ -23,6 +24,7 @@ static const struct option FLAGS[] = {
     {"episodes", required_argument, NULL, 'e'},
     {"animation", required_argument, NULL, 'a'},
     {"precision", required_argument, NULL, 'p'},
+    {"device", required_argument, NULL, 'd'},
     {"threads", required_argument, NULL, 't'},
     {"require", required_argument, NULL, 'r'},
     {"json", no_argument, NULL, 'j'},
@@ -53,6 +55,20 @@ static bool parse_precision(const char *text, sinew_precision *precision)
     return false;
 }
 
+static bool parse_device(const char *text, sinew_device *device)
+{
+    static const char *const names[] = {[SINEW_DEVICE_AUTO] = "auto",
+                                        [SINEW_DEVICE_CPU] = "cpu",
+                                        [SINEW_DEVICE_HEXAGON] = "hexagon"};
+    for (*device = SINEW_DEVICE_AUTO; *device <= SINEW_DEVICE_HEXAGON; ++*device) {
+        if (strcmp(text, names[*device]) == 0)
+            return true;
+    }
+
+    fprintf(stderr, "tabletop: --device is \"%s\"; give auto, cpu or hexagon\n", text);
+    return false;
+}
+
 static bool parse_flag(int flag, const char *value, options *parsed)
 {
     switch (flag) {
@@ -64,6 +80,8 @@ static bool parse_flag(int flag, const char *value, options *parsed)
         return parse_count("--require", value, 0, &parsed->required_successes);
     case 'p':
         return parse_precision(value, &parsed->precision);
+    case 'd':
+        return parse_device(value, &parsed->device);
     case 'a':
         parsed->animation = value;
         return true;

@@ -9,6 +9,7 @@ typedef struct options {
     const char *animation; /* NULL for none */
     size_t episodes, required_successes, threads;
     sinew_precision precision;
+    sinew_device device;
     bool json, help;
 } options;
 

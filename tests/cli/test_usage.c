@@ -27,6 +27,14 @@ static void wrong_usage_is_explained(void **state)
         {{{"ask", "model", "--raw"}}, "--raw"},
         {{{"tokenize", "model"}}, "--file"},
         {{{"bench", "policy", "--runs", "0"}}, "--runs"},
+        {{{"info", "policy", "--device", "gpu"}}, "auto|cpu|hexagon"},
+        {{{"info", "policy", "--npu-pool", "0"}}, "--npu-pool"},
+        {{{"info", "policy", "--npu-pool", "17179869184G"}}, "--npu-pool"},
+        {{{"info", "policy", "--npu-cache", "none"}}, "by-role|everything"},
+        {{{"info", "policy", "--npu-timeout", "0"}}, "--npu-timeout"},
+        {{{"bench", "policy", "--versus", "runs=2"}}, "not a setting"},
+        {{{"bench", "policy", "--versus", "device"}}, "auto|cpu|hexagon"},
+        {{{"bench", "policy", "--versus", "config"}}, "config=FILE"},
     };
     (void)state;
 

@@ -84,7 +84,9 @@ class Comparison:
         return self.run("ask", hub_folder(scenario.model), *arguments)
 
     def check_stages(self, name: str, model: list[object], recording: Path, precision: str) -> None:
-        stages = self.stages(model, recording, "--precision", precision)
+        self.judge(name, self.stages(model, recording, "--precision", precision), precision)
+
+    def judge(self, name: str, stages: dict[str, Any], precision: str) -> None:
         errors = {stage: each["relative_l2"] for stage, each in stages.items()}
         errors["kl"] = stages["logits"]["mean_kl"]
         worst = self.worst[name, precision]

@@ -121,6 +121,24 @@ json_object *required_field(json_object *object, const char *key)
     return field;
 }
 
+static json_object *field_at(json_object *object, const char *pointer)
+{
+    json_object *field = NULL;
+    json_pointer_get(object, pointer, &field);
+    require(field, "no %s in %s", pointer, json_object_to_json_string(object));
+    return field;
+}
+
+double number_at(json_object *object, const char *pointer)
+{
+    return json_object_get_double(field_at(object, pointer));
+}
+
+const char *text_at(json_object *object, const char *pointer)
+{
+    return json_object_get_string(field_at(object, pointer));
+}
+
 void expect_refusal(Command command, Command mentions)
 {
     Outcome outcome = expect_status(command, EXIT_REFUSED);

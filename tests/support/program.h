@@ -40,6 +40,10 @@ void expect_output(Command command, Command mentions);
 json_object *expect_json(Command command);
 json_object *required_field(json_object *object, const char *key);
 
+/* By a JSON pointer, such as "/npu/threads". True is 1. */
+double number_at(json_object *object, const char *pointer);
+const char *text_at(json_object *object, const char *pointer);
+
 /* Requires exit 1, no output, and one line on standard error with each of `mentions`. */
 void expect_refusal(Command command, Command mentions);
 

@@ -1,6 +1,7 @@
 #include "cli/check/discretion.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/sizes.h"
 #include "base/strings.h"
@@ -20,7 +21,8 @@ static size_t given_path_at(const Context *context, const char *text)
                            load->tokenizer,
                            load->backbone,
                            load->mmproj,
-                           load->chat_template};
+                           load->chat_template,
+                           getenv("DSP_LIBRARY_PATH")};
     size_t longest = 0;
     for (size_t i = 0; i < COUNT_OF(given); i++)
         if (given[i] && strchr(given[i], '/') && starts_with(text, given[i]))

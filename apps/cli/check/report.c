@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/sizes.h"
 #include "cli/check/discretion.h"
@@ -128,6 +129,9 @@ static void print_bug_report(const Context *context, const Findings *findings)
     }
     printf("result        %s%s\n", failed(context->error) ? "FAILED: " : "passed",
            public_error(context).message);
+
+    if (info && !failed(context->error) && strcmp(info->precision, "i8") == 0)
+        printf("note          i8 has no limits to fail; --precision i16 gives a verdict on the NPU\n");
 
     Advice advice = advice_for(context);
     for (size_t i = 0; i < advice.count; i++)
