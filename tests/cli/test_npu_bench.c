@@ -9,7 +9,9 @@
 #include "support/temporary.h"
 
 #define BENCH_POLICY "bench", SOURCE_DIR "/examples/tabletop/policy", "--device", "hexagon"
-#define BENCH_LANGUAGE "bench", LANGUAGE_CASES "/quantised_blocks/model.gguf", "--device", "hexagon", "--prompt-tokens", "20", "--new-tokens", "3"
+#define BENCH_LANGUAGE                                                                             \
+    "bench", LANGUAGE_CASES "/quantised_blocks/model.gguf", "--device", "hexagon",                 \
+        "--prompt-tokens", "20", "--new-tokens", "3"
 
 static bool is_close(double a, double b)
 {
@@ -20,7 +22,8 @@ static void the_npu_is_compared_with_the_cpu(void **state)
 {
     (void)state;
     stand_in_start((StandIn){0});
-    Command bench = COMMAND(BENCH_POLICY, "--runs", "2", "--versus", "device=cpu", "--versus", "threads=3");
+    Command bench =
+        COMMAND(BENCH_POLICY, "--runs", "2", "--versus", "device=cpu", "--versus", "threads=3");
     json_object *result = expect_json(joined(bench, COMMAND("--json")));
     assert_string_equal(text_at(result, "/device"), "hexagon");
     assert_string_equal(text_at(result, "/versus/device"), "cpu");
@@ -35,8 +38,8 @@ static void the_npu_is_compared_with_the_cpu(void **state)
     assert_true(number_at(result, "/versus/phases/calls") == 0);
     json_object_put(result);
 
-    expect_output(bench, COMMAND("A: smolvla on hexagon", "B, with device=cpu threads=3", "calls: 1;",
-                                 "cache maintenance", "B's time over A's (emulated)"));
+    expect_output(bench, COMMAND("A: smolvla on hexagon", "B, with device=cpu threads=3",
+                                 "calls: 1;", "cache maintenance", "B's time over A's (emulated)"));
 }
 
 static void a_file_can_hold_the_other_side(void **state)
@@ -49,12 +52,14 @@ static void a_file_can_hold_the_other_side(void **state)
     Path versus = path_format("config=%s", config.text);
     write_whole_file(config.text, text, strlen(text));
 
-    Command bench = COMMAND(BENCH_POLICY, "--runs", "1", "--npu-threads", "2", "--npu-cache", "by-role", "--versus", versus.text, "--json");
+    Command bench = COMMAND(BENCH_POLICY, "--runs", "1", "--npu-threads", "2", "--npu-cache",
+                            "by-role", "--versus", versus.text, "--json");
     json_object *result = expect_json(bench);
     assert_string_equal(text_at(result, "/npu/cache"), "by-role");
     assert_string_equal(text_at(result, "/versus/npu/cache"), "everything");
     assert_int_equal(number_at(result, "/versus/npu/threads"), 2);
-    assert_true(number_at(result, "/versus/phases/npu_operations") > number_at(result, "/phases/npu_operations"));
+    assert_true(number_at(result, "/versus/phases/npu_operations") >
+                number_at(result, "/phases/npu_operations"));
     json_object_put(result);
 
     remove_folder(folder.text);
@@ -64,7 +69,8 @@ static void a_file_can_hold_the_other_side(void **state)
 static uint64_t calls_with_warm_up(const char *count)
 {
     stand_in_start((StandIn){0});
-    expect_output(COMMAND(BENCH_POLICY, "--runs", "1", "--warm-up", count), COMMAND("calls: 1;", "(emulated"));
+    expect_output(COMMAND(BENCH_POLICY, "--runs", "1", "--warm-up", count),
+                  COMMAND("calls: 1;", "(emulated"));
     return stand_in_counters().calls;
 }
 
@@ -97,7 +103,8 @@ static void expect_totals(json_object *result, const char *part, json_object *wh
     assert_true(packets == number_at(whole, "/packets"));
     assert_true(multiply_adds == number_at(whole, "/multiply_adds"));
     if (stand_in_is_qemu())
-        assert_true(is_close(number_at(whole, "/multiply_adds_per_packet"), multiply_adds / packets));
+        assert_true(
+            is_close(number_at(whole, "/multiply_adds_per_packet"), multiply_adds / packets));
     else
         assert_null(json_object_object_get(whole, "multiply_adds_per_packet"));
 }
@@ -111,7 +118,9 @@ static void the_profile_holds_every_operation(void **state)
     expect_totals(result, "prediction", result);
     json_object_put(result);
 
-    expect_output(bench, stand_in_is_qemu() ? COMMAND("multiply-adds a packet", "first of 6 threads") : COMMAND("GOP/s"));
+    expect_output(bench, stand_in_is_qemu()
+                             ? COMMAND("multiply-adds a packet", "first of 6 threads")
+                             : COMMAND("GOP/s"));
 }
 
 /* With no warm-up, the first decoding run also has to fill its context, which must not count. */
@@ -119,15 +128,17 @@ static void prefill_and_decode_are_told_apart(void **state)
 {
     (void)state;
     stand_in_start((StandIn){0});
-    json_object *result = expect_json(COMMAND(BENCH_LANGUAGE, "--depth", "50", "--runs", "1", "--warm-up", "0",
-                                              "--profile", "--json", "--versus", "prefill-chunk=8"));
+    json_object *result =
+        expect_json(COMMAND(BENCH_LANGUAGE, "--depth", "50", "--runs", "1", "--warm-up", "0",
+                            "--profile", "--json", "--versus", "prefill-chunk=8"));
     expect_totals(result, "prefill", required_field(result, "prefill"));
     expect_totals(result, "decode", required_field(result, "decode"));
     assert_true(number_at(result, "/prefill/phases/calls") == 1);
     assert_true(number_at(result, "/decode/phases/calls") == 3);
     assert_true(number_at(result, "/versus/prefill/phases/calls") == 3);
     assert_true(is_close(number_at(result, "/versus/decode/time_ratio"),
-                         number_at(result, "/decode_tokens_per_s") / number_at(result, "/versus/decode_tokens_per_s")));
+                         number_at(result, "/decode_tokens_per_s") /
+                             number_at(result, "/versus/decode_tokens_per_s")));
     json_object_put(result);
 }
 

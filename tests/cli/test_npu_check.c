@@ -15,11 +15,13 @@ static void expect_report(Command command, int status, Command mentions, Command
 {
     struct utsname system;
     assert_int_equal(uname(&system), 0);
-    mentions = joined(mentions, COMMAND(SINEW_VERSION, system.release, system.machine, "device=hexagon"));
+    mentions =
+        joined(mentions, COMMAND(SINEW_VERSION, system.release, system.machine, "device=hexagon"));
     secrets = joined(secrets, COMMAND(SOURCE_DIR, BUILD_DIR));
 
     Outcome outcome = run_sinew(command);
-    require(outcome.status == status, "exit %d: %s%s", outcome.status, outcome.output, outcome.errors);
+    require(outcome.status == status, "exit %d: %s%s", outcome.status, outcome.output,
+            outcome.errors);
     for (const char **word = mentions.words; *word; word++)
         require(strstr(outcome.output, *word), "'%s' is missing from: %s", *word, outcome.output);
     for (const char **word = secrets.words; *word; word++)
@@ -32,8 +34,9 @@ static void a_sound_npu_passes(void **state)
     (void)state;
     stand_in_start((StandIn){0});
     expect_report(COMMAND(CHECK, "--npu-threads", "2"), EXIT_SUCCESS,
-                  COMMAND("stand-in", "npu-threads=2", "operations on hexagon", "normalised_actions",
-                          "the same bytes", "calls: 1;", "(emulated)", "passed"),
+                  COMMAND("stand-in", "npu-threads=2", "operations on hexagon",
+                          "normalised_actions", "the same bytes", "calls: 1;", "(emulated)",
+                          "passed"),
                   COMMAND("FAILED", "--no-fusion"));
 }
 
@@ -41,7 +44,8 @@ static void a_language_model_passes(void **state)
 {
     const LanguageFixture *fixture = *state;
     stand_in_start((StandIn){0});
-    json_object *result = expect_json(COMMAND("check", fixture->folder.text, "--device", "hexagon", "--max-tokens", "3", "--json"));
+    json_object *result = expect_json(COMMAND("check", fixture->folder.text, "--device", "hexagon",
+                                              "--max-tokens", "3", "--json"));
     assert_true(number_at(result, "/passed") && number_at(result, "/repeats"));
     assert_string_equal(text_at(result, "/reference"), "sinew in f32");
     assert_string_equal(text_at(result, "/placements/0/device"), "hexagon");
@@ -56,21 +60,28 @@ static void wrong_answers_bring_advice(void **state)
     (void)state;
     stand_in_start((StandIn){.corrupts = true});
     expect_report(COMMAND(CHECK), EXIT_REFUSED,
-                  COMMAND("FAILED", "--npu-cache everything", "--npu-threads 1", "--no-fusion", "--no-reordering"), COMMAND("passed"));
-    expect_report(COMMAND(CHECK, "--no-fusion"), EXIT_REFUSED, COMMAND("no-fusion=true"), COMMAND("--no-fusion"));
+                  COMMAND("FAILED", "--npu-cache everything", "--npu-threads 1", "--no-fusion",
+                          "--no-reordering"),
+                  COMMAND("passed"));
+    expect_report(COMMAND(CHECK, "--no-fusion"), EXIT_REFUSED, COMMAND("no-fusion=true"),
+                  COMMAND("--no-fusion"));
 }
 
 static void a_death_or_a_hang_is_reported(void **state)
 {
     (void)state;
     stand_in_start((StandIn){.dies_at = 1});
-    expect_report(COMMAND(CHECK), EXIT_REFUSED, COMMAND("v73", "FAILED", "FastRPC error", "dmesg"), COMMAND("normalised_actions"));
+    expect_report(COMMAND(CHECK), EXIT_REFUSED, COMMAND("v73", "FAILED", "FastRPC error", "dmesg"),
+                  COMMAND("normalised_actions"));
 
     stand_in_start((StandIn){.dies_at = 2});
-    expect_report(COMMAND(CHECK), EXIT_REFUSED, COMMAND("normalised_actions", "FAILED", "FastRPC error"), COMMAND("same bytes"));
+    expect_report(COMMAND(CHECK), EXIT_REFUSED,
+                  COMMAND("normalised_actions", "FAILED", "FastRPC error"), COMMAND("same bytes"));
 
     stand_in_start((StandIn){.hangs_at = 1});
-    expect_report(COMMAND(CHECK, "--npu-timeout", "0.5"), EXIT_REFUSED, COMMAND("npu-timeout=0.5", "FAILED", "a longer --npu-timeout"), COMMAND("passed"));
+    expect_report(COMMAND(CHECK, "--npu-timeout", "0.5"), EXIT_REFUSED,
+                  COMMAND("npu-timeout=0.5", "FAILED", "a longer --npu-timeout"),
+                  COMMAND("passed"));
 }
 
 static void an_npu_that_cannot_be_opened_is_reported_without_paths(void **state)
@@ -85,8 +96,10 @@ static void an_npu_that_cannot_be_opened_is_reported_without_paths(void **state)
     expect_report(check, EXIT_REFUSED, COMMAND("is not a folder"), secrets);
 
     assert_int_equal(mkdir(programs.text, S_IRWXU), 0);
-    expect_report(check, EXIT_REFUSED, COMMAND("libsinew_v69_skel.so", "0x80000406", "boards.md"), secrets);
-    expect_report(joined(check, COMMAND("--json")), EXIT_REFUSED, COMMAND("0x80000406", "\"passed\": false"), secrets);
+    expect_report(check, EXIT_REFUSED, COMMAND("libsinew_v69_skel.so", "0x80000406", "boards.md"),
+                  secrets);
+    expect_report(joined(check, COMMAND("--json")), EXIT_REFUSED,
+                  COMMAND("0x80000406", "\"passed\": false"), secrets);
 
     stand_in_remove();
     expect_report(check, EXIT_REFUSED, COMMAND("no Hexagon NPU", "device_nodes"), secrets);

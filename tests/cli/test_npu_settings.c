@@ -14,7 +14,8 @@ static void info_gives_the_npus_facts(void **state)
 {
     (void)state;
     stand_in_start((StandIn){.version = 68, .hardware_threads = 5, .vector_units = 4});
-    expect_output(COMMAND(INFO, ON_NPU), COMMAND("a stand-in, not a real chip", "v68", "3 of 5", "on hexagon"));
+    expect_output(COMMAND(INFO, ON_NPU),
+                  COMMAND("a stand-in, not a real chip", "v68", "3 of 5", "on hexagon"));
 
     json_object *result = expect_json(COMMAND(INFO, ON_NPU, "--json"));
     assert_string_equal(text_at(result, "/device"), "hexagon");
@@ -30,8 +31,9 @@ static void flags_reach_the_npu(void **state)
 {
     (void)state;
     stand_in_start((StandIn){0});
-    json_object *result = expect_json(COMMAND(INFO, ON_NPU, "--json", "--npu-threads", "2", "--npu-cache",
-                                              "everything", "--npu-pool", "64M", "--no-reordering"));
+    json_object *result =
+        expect_json(COMMAND(INFO, ON_NPU, "--json", "--npu-threads", "2", "--npu-cache",
+                            "everything", "--npu-pool", "64M", "--no-reordering"));
     assert_int_equal(number_at(result, "/npu/threads"), 2);
     assert_string_equal(text_at(result, "/npu/cache"), "everything");
     assert_true(number_at(result, "/npu/pool_bytes") <= 64 << 20);
@@ -54,7 +56,8 @@ static void info_explains_a_split(void **state)
     assert_string_equal(text_at(last, "/device"), "cpu");
     assert_non_null(strstr(text_at(last, "/reason"), "pool"));
 
-    expect_output(COMMAND(INFO, ON_NPU, "--npu-pool", "1M"), COMMAND("on cpu", text_at(last, "/reason")));
+    expect_output(COMMAND(INFO, ON_NPU, "--npu-pool", "1M"),
+                  COMMAND("on cpu", text_at(last, "/reason")));
     json_object_put(result);
 }
 
@@ -87,7 +90,8 @@ static void a_config_file_gives_way_to_flags(void **state)
     Path folder = temporary_folder();
     Path config = write_config(folder.text, text, strlen(text));
 
-    json_object *result = expect_json(COMMAND(INFO, "--npu-threads", "1", "--config", config.text, "--json"));
+    json_object *result =
+        expect_json(COMMAND(INFO, "--npu-threads", "1", "--config", config.text, "--json"));
     assert_int_equal(number_at(result, "/threads"), 3);
     assert_int_equal(number_at(result, "/npu/threads"), 1);
     assert_string_equal(text_at(result, "/npu/cache"), "everything");
@@ -112,7 +116,8 @@ static void a_bad_config_is_refused_with_its_line(void **state)
     Path folder = temporary_folder();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Path config = write_config(folder.text, cases[i].text, strlen(cases[i].text));
-        expect_refusal(COMMAND(INFO, "--threads", "1", "--config", config.text), COMMAND(cases[i].place, cases[i].mention));
+        expect_refusal(COMMAND(INFO, "--threads", "1", "--config", config.text),
+                       COMMAND(cases[i].place, cases[i].mention));
     }
 
     Path wide = write_config(folder.text, "\xFF\xFE#\0", 4);

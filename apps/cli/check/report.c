@@ -131,7 +131,8 @@ static void print_bug_report(const Context *context, const Findings *findings)
            public_error(context).message);
 
     if (info && !failed(context->error) && strcmp(info->precision, "i8") == 0)
-        printf("note          i8 has no limits to fail; --precision i16 gives a verdict on the NPU\n");
+        printf(
+            "note          i8 has no limits to fail; --precision i16 gives a verdict on the NPU\n");
 
     Advice advice = advice_for(context);
     for (size_t i = 0; i < advice.count; i++)
