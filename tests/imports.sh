@@ -3,6 +3,7 @@
 # Usage: imports.sh LIBSINEW.A [NM]
 set -eu
 allowed=$(dirname "$0")/android_symbols.txt
+test -f "$allowed"
 imports=$("${2:-nm}" --undefined-only "$1" | awk 'NF == 2 { print $2 }' | sort -u)
 echo "$imports" | grep -qx malloc
 
