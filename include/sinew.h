@@ -129,7 +129,7 @@ typedef struct sinew_load_options {
      * run on the CPU. 0: just under 2 GiB. At most 3 GiB. */
     size_t npu_pool_bytes;
 
-    /* The NPU counts as hung when one operation takes this long. 0: 10 seconds. */
+    /* The NPU counts as hung when one operation takes this long. 0: 10, or 600 if emulated. */
     double npu_timeout_seconds;
 
     /* The folder with the NPU's programs, libsinew_v68_skel.so and libsinew_v69_skel.so, if they

@@ -16,6 +16,13 @@ enum {
     VALUE_PEAK = 4064
 };
 
+/* The same fraction, with a shift down from this biased exponent in place of its own. */
+INLINE Vector scale_below(Vector scale, Vector exponent)
+{
+    Vector shift = subtract(exponent, bits_and(scale, splat(SCALE_EXPONENT)));
+    return bits_or(bits_and(scale, splat(~SCALE_EXPONENT)), minimum(shift, splat(31)));
+}
+
 /* Up to VECTOR_LANES rows of up to MOST_HEAD_SIZE floats. Each gets a scale, in its own lane. */
 typedef struct {
     const float *values;

@@ -45,10 +45,8 @@ static void share_exponent(Vector *scales, uint32_t lists, Vector *exponent)
     }
 
     Vector shared = add(most, subtract(splat(31 - unit_bits), spare_bits(all_sum(powers))));
-    for (uint32_t i = 0; i < lists; i++) {
-        Vector shift = subtract(shared, bits_and(scales[i], splat(SCALE_EXPONENT)));
-        scales[i] = bits_or(bits_and(scales[i], splat(~SCALE_EXPONENT)), minimum(shift, splat(31)));
-    }
+    for (uint32_t i = 0; i < lists; i++)
+        scales[i] = scale_below(scales[i], shared);
     *exponent = subtract(shared, splat(SCALE_BIAS));
 }
 

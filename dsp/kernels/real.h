@@ -169,14 +169,20 @@ INLINE Tally tally_add(Tally tally, Vector x)
                    add(tally.low, bits_and(x, splat((1 << TALLY_LOW_BITS) - 1)))};
 }
 
-/* Of all lanes. It is normal. */
-INLINE Real tally_total(Tally tally)
+/* Of each lane on its own. It is normal. */
+INLINE Real tally_value(Tally tally)
 {
-    Tally total = tally_add((Tally){all_sum(tally.high), zeros()}, all_sum(tally.low));
+    Tally total = tally_add((Tally){tally.high, zeros()}, tally.low);
     Vector lift = minimum(spare_bits(total.high), splat(TALLY_LOW_BITS));
     Vector exponent = subtract(splat(TALLY_LOW_BITS), lift);
     Vector digits = add(shift_left_each(total.high, lift), shift_right_each(total.low, exponent));
     return real_normal((Real){digits, exponent});
+}
+
+/* Of all lanes together. */
+INLINE Real tally_total(Tally tally)
+{
+    return tally_value((Tally){all_sum(tally.high), all_sum(tally.low)});
 }
 
 #endif

@@ -15,6 +15,14 @@ void copy_floats(float *to, const float *from, uint32_t count)
                     load_where(lanes_before(count, first), from + first));
 }
 
+void copy_lines(float *to, uint32_t to_stride, const float *from, uint32_t from_stride,
+                uint32_t lines, uint32_t length)
+{
+    for (uint32_t first = 0; first < length; first += VECTOR_LANES)
+        for (uint32_t line = 0; line < lines; line++)
+            store(to + line * to_stride + first, load(from + line * from_stride + first));
+}
+
 void clear_floats(float *to, uint32_t count)
 {
     for (uint32_t first = 0; first < count; first += VECTOR_LANES)
@@ -24,15 +32,20 @@ void clear_floats(float *to, uint32_t count)
 void largest_in_area(float *to, const Area *area)
 {
     Area a = *area;
-    for (uint32_t first = 0; first < a.channels; first += VECTOR_LANES) {
-        Mask inside = lanes_before(a.channels, first);
-        Vector largest = splat(INT32_MIN);
+    for (uint32_t first = 0; first < a.channels; first += 2 * VECTOR_LANES) {
+        Mask low = lanes_before(a.channels, first);
+        Mask high = lanes_before(a.channels, first + VECTOR_LANES);
+        Vector largest[2] = {splat(INT32_MIN), splat(INT32_MIN)};
         for (uint32_t line = 0; line < a.lines; line++) {
             const float *pixel = a.pixels + line * a.stride + first;
-            for (uint32_t i = 0; i < a.across; i++, pixel += a.channels)
-                largest = maximum(largest, float_order(load_where(inside, pixel)));
+            for (uint32_t i = 0; i < a.across; i++, pixel += a.channels) {
+                largest[0] = maximum(largest[0], float_order(load_where(low, pixel)));
+                largest[1] =
+                    maximum(largest[1], float_order(load_where(high, pixel + VECTOR_LANES)));
+            }
         }
-        store_before(to, a.channels, first, float_order(largest));
+        store_before(to, a.channels, first, float_order(largest[0]));
+        store_before(to, a.channels, first + VECTOR_LANES, float_order(largest[1]));
     }
 }
 

@@ -6,17 +6,9 @@
 
 void copy_floats(float *to, const float *from, uint32_t count);
 
-/* Joins lines end to end. It may read and write up to a vector past the last. */
-INLINE void copy_lines(float *to, uint32_t length, const float *from, uint32_t stride,
-                       uint32_t lines)
-{
-    /* Each line overwrites what passed the end of the one before, so its start goes last. */
-    for (uint32_t first = padded_to(length, VECTOR_LANES); first > 0;) {
-        first -= VECTOR_LANES;
-        for (uint32_t line = 0; line < lines; line++)
-            store(to + line * length + first, load(from + line * stride + first));
-    }
-}
+/* In whole vectors, so it reads and writes past the end of each line. */
+void copy_lines(float *to, uint32_t to_stride, const float *from, uint32_t from_stride,
+                uint32_t lines, uint32_t length);
 
 void clear_floats(float *to, uint32_t count);
 

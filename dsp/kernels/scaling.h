@@ -12,23 +12,6 @@ enum {
     LEAST_PEAK = (FLOAT_BIAS - 90) << FRACTION_BITS
 };
 
-/* Leaves in lane i the largest, or the sum, of vector i's lanes, and overwrites the vectors. */
-INLINE Vector reduce_each(Vector *vectors, uint32_t count, bool adds)
-{
-    for (uint32_t width = VECTOR_LANES; width > 1; width /= 2) {
-        if (count % 2)
-            vectors[count++] = zeros();
-        count /= 2;
-        for (uint32_t i = 0; i < count; i++) {
-            Vector even = vectors[2 * i];
-            Vector odd = vectors[2 * i + 1];
-            deal(&even, &odd);
-            vectors[i] = adds ? add(even, odd) : maximum(even, odd);
-        }
-    }
-    return vectors[0];
-}
-
 /* The floats' sizes as digits, given the exponent field of their peak. They are below 2^30. */
 INLINE Vector sizes_under(Vector floats, Vector peak_field)
 {

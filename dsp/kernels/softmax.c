@@ -56,9 +56,7 @@ void view_keys(View *view, const HeadStore *store, uint32_t first, uint32_t end)
     key_most = add(all_maximum(key_most), splat(1));
     value_most = all_maximum(value_most);
     for (uint32_t i = first_vector(view); i < last; i++) {
-        Vector exponents = bits_and(factors[i], exponent_bits);
-        Vector drop = minimum(subtract(value_most, exponents), splat(31));
-        Vector factor = add(subtract(factors[i], exponents), drop);
+        Vector factor = scale_below(factors[i], value_most);
         shifts[i] = subtract(key_most, shifts[i]);
         factors[i] = factor;
     }
@@ -145,11 +143,12 @@ INLINE Vector weigh_block(const Softmax *row, Vector highest, uint32_t first, ui
     }
 
     /* A fraction of one half. */
-    row->scales[first / BLOCK_VECTORS] = add(shift, splat((1 << 30) + 1 + SCALE_BIAS));
+    Vector *scales = &row->scales[first / BLOCK_VECTORS];
+    *scales = with_lane(*scales, row->lane, add(shift, splat((1 << 30) + 1 + SCALE_BIAS)));
     return total;
 }
 
-Real softmax(const Softmax *row)
+Tally softmax(const Softmax *row)
 {
     int32_t excess = row->view->key_exponent.of[0] + row->query_exponent + POWER_BITS;
     Vector highest = align_scores(row, excess < 0 ? -excess : 0);
@@ -164,8 +163,12 @@ Real softmax(const Softmax *row)
         tally = tally_add(tally, weigh_block(row, highest, first, next));
         first = next;
     }
+    return tally;
+}
 
-    Real gain = real_inverse(tally_total(tally));
-    gain.exponent = add(gain.exponent, subtract(row->view->value_exponent, splat(BLOCK_HEADROOM)));
-    return gain;
+Real softmax_gains(Vector *highs, Vector *lows, uint32_t rows)
+{
+    Tally sums = {reduce_each(highs, rows, true), reduce_each(lows, rows, true)};
+    Real gains = real_inverse(tally_value(sums));
+    return (Real){gains.digits, subtract(gains.exponent, splat(BLOCK_HEADROOM))};
 }

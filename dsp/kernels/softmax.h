@@ -21,11 +21,17 @@ typedef struct {
     int32_t query_exponent;
     Vector *scores; /* they are overwritten */
     Vector *codes;
-    Vector *scales; /* one for each block of keys that the range touches, in every lane */
+
+    Vector *scales; /* for each block of keys */
+    uint32_t lane;  /* of those, which it sets for the blocks that its range touches */
 } Softmax;
 
-/* Writes each key's weight times its values' scale, as words for the runs that the range touches.
- * Returns what the product with the values' codes is then to be multiplied by. */
-Real softmax(const Softmax *row);
+/* Writes each key's weight times its values' factor, as words for the runs that the range touches.
+ * Returns the sum of the weights alone. */
+Tally softmax(const Softmax *row);
+
+/* From the parts of those sums, which it overwrites: in each row's lane, what its product with the
+ * values' codes is to be multiplied by, but for the view's value exponent. */
+Real softmax_gains(Vector *highs, Vector *lows, uint32_t rows);
 
 #endif

@@ -3,8 +3,19 @@
 #define LOG2_E 1.4426950408889634
 
 enum {
-    ONE = 1 << 30
+    ONE = 1 << 30,
+
+    /* Two rows go together, so that no instruction waits for the one before. An odd last row is
+     * taken as both. */
+    AT_ONCE = 2 * PANEL_VECTORS
 };
+
+INLINE void store_two_rows(Patch *patch, uint32_t row, const Vector x[AT_ONCE])
+{
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < AT_ONCE; i++)
+        patch->of[row * PANEL_VECTORS + i] = x[i];
+}
 
 void patch_load(Patch *patch, const float *values, uint32_t stride)
 {
@@ -35,13 +46,15 @@ void patch_store(const Patch *patch, float *values, uint32_t stride)
 
 void patch_from_totals(Patch *patch, const int32_t *rows, const Vector *columns)
 {
-    Vector first = columns[0];
-    Vector second = columns[1];
-    Vector *end = patch->of + patch->rows * PANEL_VECTORS;
-    for (Vector *x = patch->of; x < end; x += PANEL_VECTORS) {
-        Vector row = splat(*rows++);
-        x[0] = floats_from_real((Real){x[0], add(row, first)});
-        x[1] = floats_from_real((Real){x[1], add(row, second)});
+    const Vector own[PANEL_VECTORS] = {columns[0], columns[1]};
+    for (uint32_t row = 0, last = patch->rows - 1; row <= last; row += 2) {
+        const uint32_t pair[2] = {row, lesser(row + 1, last)};
+        Vector x[AT_ONCE];
+#pragma GCC unroll 4
+        for (uint32_t i = 0; i < AT_ONCE; i++)
+            x[i] = floats_from_real((Real){patch->of[pair[i / 2] * PANEL_VECTORS + i % 2],
+                                           add(splat(rows[pair[i / 2]]), own[i % 2])});
+        store_two_rows(patch, row, x);
     }
 }
 
@@ -133,16 +146,19 @@ INLINE void step_rows(Patch *patch, StepKind kind, const float *operand, uint32_
         operands[1] = load_where(second, operand + VECTOR_LANES);
     }
 
-    Vector *end = patch->of + patch->rows * PANEL_VECTORS;
-    for (Vector *x = patch->of; x < end; x += PANEL_VECTORS) {
-        if (stride != 0) {
-            operands[0] = load_where(first, operand);
-            operands[1] = load_where(second, operand + VECTOR_LANES);
-            operand += stride;
+    for (uint32_t row = 0, last = patch->rows - 1; row <= last; row += 2) {
+        const uint32_t pair[2] = {row, lesser(row + 1, last)};
+        Vector x[AT_ONCE];
+#pragma GCC unroll 2
+        for (uint32_t i = 0; i < 2; i++) {
+            if (stride != 0) {
+                operands[0] = load_where(first, operand + pair[i] * stride);
+                operands[1] = load_where(second, operand + pair[i] * stride + VECTOR_LANES);
+            }
+            x[2 * i] = step_result(kind, patch->of[pair[i] * PANEL_VECTORS], operands[0]);
+            x[2 * i + 1] = step_result(kind, patch->of[pair[i] * PANEL_VECTORS + 1], operands[1]);
         }
-        Vector low = step_result(kind, x[0], operands[0]);
-        x[1] = step_result(kind, x[1], operands[1]);
-        x[0] = low;
+        store_two_rows(patch, row, x);
     }
 }
 

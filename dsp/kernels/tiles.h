@@ -5,21 +5,16 @@
 
 #include "kernels/quantise.h"
 
-/* One row's block of words. The factor is its scale, with a shift in place of the exponent. */
-typedef struct {
-    const Vector *codes;
-    uint32_t factor;
-} LeftBlock;
-
-_Static_assert(sizeof(LeftBlock) <= LEFT_BLOCK_BYTES, "work is sized for this");
-
-/* Turns the scales of one row's blocks, which are TILE_HEIGHT apart, into factors whose products
- * cannot overflow when they are added. Returns the row's exponent. */
-int32_t share_block_exponent(LeftBlock *blocks, uint32_t count);
+/* Turns the scales of `count` blocks into factors, whose products cannot overflow when they are
+ * added. A factor is its scale with a shift in place of the exponent. Each lane is a row, with at
+ * most `blocks` scales that are not zero. Returns the rows' exponents. */
+Vector share_block_exponents(Vector *scales, uint32_t count, uint32_t stride, Vector blocks);
 
 typedef struct {
     uint32_t rows;
-    const LeftBlock *left;
+    const Vector *left;
+    const int32_t *offsets, *factors; /* for each row; the first are from `left`, in bytes */
+
     const Vector *scales, *codes;
     uint32_t depth; /* a multiple of DEPTH_UNIT */
 

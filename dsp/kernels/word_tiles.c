@@ -1,31 +1,27 @@
 #include "kernels/tiles.h"
 
-int32_t share_block_exponent(LeftBlock *blocks, uint32_t count)
+Vector share_block_exponents(Vector *scales, uint32_t count, uint32_t stride, Vector blocks)
 {
-    uint32_t most = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t exponent = blocks[i * TILE_HEIGHT].factor & SCALE_EXPONENT;
-        most = exponent > most ? exponent : most;
-    }
+    Vector most = zeros();
+    for (uint32_t i = 0; i < count; i++)
+        most = maximum(most, bits_and(scales[i * stride], splat(SCALE_EXPONENT)));
 
-    uint32_t shared = most + (count > 1 ? 32 - (uint32_t)__builtin_clz(count - 1) : 0);
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t scale = blocks[i * TILE_HEIGHT].factor;
-        uint32_t exponent = scale & SCALE_EXPONENT;
-        blocks[i * TILE_HEIGHT].factor = scale - exponent + lesser(shared - exponent, 31);
-    }
-    return (int32_t)shared - SCALE_BIAS;
+    Vector headroom = subtract(splat(31), spare_bits(subtract(blocks, splat(1))));
+    Vector shared = add(most, headroom);
+    for (uint32_t i = 0; i < count; i++)
+        scales[i * stride] = scale_below(scales[i * stride], shared);
+    return subtract(shared, splat(SCALE_BIAS));
 }
 
 /* `rows` is a constant, so that the sums stay in registers. */
 INLINE void multiply_rows(const WordTile *tile, uint32_t first, uint32_t rows)
 {
-    const LeftBlock *left = tile->left + first;
     const uint64_t *words[TILE_HEIGHT] = {0};
     Vector sums[TILE_HEIGHT][PANEL_VECTORS];
 #pragma GCC unroll 8
     for (uint32_t row = 0; row < rows; row++) {
-        words[row] = (const uint64_t *)left[row].codes;
+        words[row] =
+            (const uint64_t *)((const uint8_t *)tile->left + (uint32_t)tile->offsets[first + row]);
         sums[row][0] = sums[row][1] = zeros();
     }
 
@@ -49,7 +45,7 @@ INLINE void multiply_rows(const WordTile *tile, uint32_t first, uint32_t rows)
     Vector *totals = tile->totals + first * stride;
 #pragma GCC unroll 8
     for (uint32_t row = 0; row < rows; row++) {
-        int32_t factor = (int32_t)left[row].factor;
+        int32_t factor = tile->factors[first + row];
 #pragma GCC unroll 2
         for (uint32_t i = 0; i < PANEL_VECTORS; i++)
             sums[row][i] = add(

@@ -17,34 +17,45 @@ typedef struct {
     uint32_t row_blocks, task_panels;
 } Member;
 
-/* Adds the product of one list with one copy of a panel's blocks. Returns what follows those. */
-static const Vector *add_blocks(const WeightLayout *weight, WordTile *tile, const LeftBlock *list,
-                                const Vector *blocks)
+/* Adds the product of the input's codes or remainders with one copy of a panel's blocks. Returns
+ * what follows those. */
+static const Vector *add_blocks(const ProductInput *input, WordTile tile, const Vector *blocks)
 {
-    for (uint32_t segment = 0; segment < weight->segments; segment++) {
-        for (uint32_t first = 0; first < weight->depth; first += WORD_BLOCK, list += TILE_HEIGHT) {
-            tile->left = list;
-            tile->scales = blocks;
-            tile->codes = blocks + PANEL_VECTORS;
-            tile->depth = padded_to(lesser(WORD_BLOCK, weight->depth - first), DEPTH_UNIT);
-            blocks += word_block_vectors(tile->depth);
-            multiply_words(tile);
-            tile->accumulates = true;
+    const WeightLayout weight = input->weight;
+    const Vector *left = tile.left;
+    for (uint32_t segment = 0; segment < weight.segments; segment++, tile.offsets += TASK_ROWS) {
+        tile.left = left;
+        for (uint32_t first = 0; first < weight.depth; first += WORD_BLOCK) {
+            tile.scales = blocks;
+            tile.codes = blocks + PANEL_VECTORS;
+            tile.depth = padded_to(lesser(WORD_BLOCK, weight.depth - first), DEPTH_UNIT);
+            blocks += word_block_vectors(tile.depth);
+            multiply_words(&tile);
+
+            tile.accumulates = true;
+            tile.left += LEFT_BLOCK_VECTORS;
+            tile.factors += TASK_ROWS;
         }
     }
     return blocks;
 }
 
-static void multiply_word_patch(const Member *m, const LeftBlock *list, const Vector *blocks,
-                                Patch *patch)
+static void multiply_word_patch(const Member *m, const Lists *lists, uint32_t first,
+                                const Vector *blocks, Patch *patch)
 {
-    const WeightLayout *weight = &m->input->weight;
-    WordTile tile = {.rows = patch->rows, .totals = patch->of, .stride = PANEL_VECTORS};
-    const Vector *remainders = add_blocks(weight, &tile, list, blocks);
-    if (m->form->is_precise) {
-        add_blocks(weight, &tile, list, remainders);
-        add_blocks(weight, &tile, list + tile_blocks(m->input), blocks);
-    }
+    const ProductInput *input = m->input;
+    WordTile tile = {
+        patch->rows,         input->job->shared,     lists->offsets + first, lists->factors + first,
+        .totals = patch->of, .stride = PANEL_VECTORS};
+    const Vector *remainders = add_blocks(input, tile, blocks);
+    if (!m->form->is_precise)
+        return;
+
+    tile.accumulates = true;
+    add_blocks(input, tile, remainders);
+    tile.left += input->layout.remainders;
+    tile.factors = lists->remainder_factors + first;
+    add_blocks(input, tile, blocks);
 }
 
 static void multiply_task(const void *context, uint32_t task, uint32_t worker)
@@ -58,12 +69,12 @@ static void multiply_task(const void *context, uint32_t task, uint32_t worker)
     const Vector *panel = m->panels + panels.first * m->panel_vectors;
     prefetch(panel, lesser(m->panel_vectors, MOST_PREFETCHED));
 
-    int32_t exponents[TASK_ROWS];
-    LeftBlock *lists = (LeftBlock *)own_work(input->job, worker);
-    uint32_t list_stride = (1 + m->form->is_precise) * tile_blocks(input);
+    Lanes exponent_lanes[TASK_VECTORS];
+    int32_t *exponents = (int32_t *)exponent_lanes;
+    Lists lists = {0};
     const Vector *bytes = input->job->shared + (input->is_words ? 0 : rows.first * layout->size);
     if (input->is_words)
-        list_blocks(input, rows, m->form->is_precise, lists, exponents);
+        lists = list_blocks(input, rows, m->form->is_precise, worker, exponent_lanes);
     for (uint32_t i = 0; !input->is_words && i < rows.count; i++)
         exponents[i] = *(const int32_t *)(bytes + i * layout->size + layout->exponent) - BYTE_LIFT;
 
@@ -77,8 +88,7 @@ static void multiply_task(const void *context, uint32_t task, uint32_t worker)
         for (uint32_t first = 0; first < rows.count; first += TILE_HEIGHT) {
             patch.rows = lesser(TILE_HEIGHT, rows.count - first);
             if (input->is_words)
-                multiply_word_patch(m, lists + first / TILE_HEIGHT * list_stride,
-                                    panel + PANEL_VECTORS, &patch);
+                multiply_word_patch(m, &lists, first, panel + PANEL_VECTORS, &patch);
             else
                 multiply_bytes(&(ByteTile){patch.rows, bytes + first * layout->size, layout,
                                            m->form, panel + PANEL_VECTORS, input->weight.blocks,

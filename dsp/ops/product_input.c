@@ -7,7 +7,6 @@
 #define PADDING UINT32_MAX
 
 enum {
-    BLOCK_VECTORS = 2 * WORD_BLOCK / VECTOR_BYTES,
     BYTE_TASK_ROWS = 4
 };
 
@@ -41,11 +40,13 @@ static Corner corner_of(const ProductInput *input, uint32_t row)
                     input->across - x};
 }
 
-static inline void advance(const ProductInput *input, Corner *corner)
+/* Not past the end of the result's line. */
+static inline void advance(const ProductInput *input, Corner *corner, uint32_t outputs)
 {
     const Sweep *sweep = input->sweep;
-    corner->column += sweep->stride;
-    if (--corner->outputs_left == 0)
+    corner->column += outputs * sweep->stride;
+    corner->outputs_left -= outputs;
+    if (corner->outputs_left == 0)
         *corner = (Corner){corner->line + sweep->stride, 0 - sweep->padding, input->across};
 }
 
@@ -56,25 +57,20 @@ static inline uint32_t pixel_at(const Sweep *sweep, Corner corner, uint32_t tap_
     return line < sweep->height && column < sweep->width ? line * sweep->width + column : PADDING;
 }
 
-/* The window's first pixel, or PADDING if any of it is outside the picture. */
-static inline uint32_t whole_window(const Sweep *sweep, Corner corner)
+/* How many windows from this one, up to `most`, are dense, in one line and inside the picture. */
+static uint32_t whole_windows(const Sweep *sweep, Corner corner, uint32_t most)
 {
-    bool ends_inside = pixel_at(sweep, corner, sweep->size - 1, sweep->size - 1) != PADDING;
-    return ends_inside ? pixel_at(sweep, corner, 0, 0) : PADDING;
+    uint32_t last = sweep->size - 1;
+    if (sweep->dilation > 1 || pixel_at(sweep, corner, 0, 0) == PADDING ||
+        pixel_at(sweep, corner, last, last) == PADDING)
+        return 0;
+    return lesser(most, (sweep->width - sweep->size - corner.column) / sweep->stride + 1);
 }
 
-/* A window's pixels, one after another. */
-static inline void unfold(const Sweep *sweep, const float *pixels, Corner corner, float *window)
+static void unfold_at_edge(const Sweep *sweep, const float *pixels, Corner corner, float *window)
 {
     uint32_t channels = sweep->channels;
-    uint32_t length = sweep->size * channels;
-    uint32_t first = whole_window(sweep, corner);
-    if (first != PADDING && sweep->dilation == 1) {
-        copy_lines(window, length, pixels + first * channels, sweep->width * channels, sweep->size);
-        return;
-    }
-
-    clear_floats(window, sweep->size * length);
+    clear_floats(window, sweep->size * sweep->size * channels);
     for (uint32_t tap_y = 0; tap_y < sweep->size; tap_y++) {
         for (uint32_t tap_x = 0; tap_x < sweep->size; tap_x++, window += channels) {
             uint32_t pixel = pixel_at(sweep, corner, tap_y, tap_x);
@@ -84,22 +80,45 @@ static inline void unfold(const Sweep *sweep, const float *pixels, Corner corner
     }
 }
 
+/* Each window's pixels, one after another. */
+static void unfold(const ProductInput *input, Range rows, float *windows, uint32_t stride)
+{
+    const Sweep sweep = *input->sweep;
+    const float *pixels = job_input(input->job, 0);
+    uint32_t length = sweep.size * sweep.channels;
+    Corner corner = corner_of(input, rows.first);
+
+    for (uint32_t row = 0; row < rows.count;) {
+        uint32_t count = whole_windows(&sweep, corner, rows.count - row);
+        float *window = windows + row * stride;
+        if (count == 0)
+            unfold_at_edge(&sweep, pixels, corner, window);
+
+        /* Each line of a window overwrites what passed the end of the one before. */
+        for (uint32_t line = 0; count > 0 && line < sweep.size; line++)
+            copy_lines(window + line * length, stride,
+                       pixels + pixel_at(&sweep, corner, line, 0) * sweep.channels,
+                       sweep.stride * sweep.channels, count, length);
+
+        count += count == 0;
+        advance(input, &corner, count);
+        row += count;
+    }
+}
+
 static void word_task(const void *context, uint32_t task, uint32_t worker)
 {
     const ProductInput *input = context;
     const Job *job = input->job;
-    const Sweep sweep = *input->sweep;
     Range rows = piece_of(input->rows, VECTOR_LANES, task);
     uint32_t depth = input->weight.depth;
     uint32_t stride = depth;
     const float *values = job_input(job, 0);
 
-    if (depth > sweep.channels) {
+    if (depth > input->sweep->channels) {
         float *windows = (float *)own_work(job, worker);
         stride = window_vectors(&input->weight) * VECTOR_LANES;
-        Corner corner = corner_of(input, input->band.first + rows.first);
-        for (uint32_t row = 0; row < rows.count; row++, advance(input, &corner))
-            unfold(&sweep, values, corner, windows + row * stride);
+        unfold(input, (Range){input->band.first + rows.first, rows.count}, windows, stride);
         values = windows;
     } else {
         values += (input->band.first + rows.first) * depth;
@@ -108,12 +127,12 @@ static void word_task(const void *context, uint32_t task, uint32_t worker)
     const LeftLayout *layout = &input->layout;
     WordRows words = {job->shared + rows.first * layout->size, layout->size,
                       layout->size - layout->remainders};
-    uint32_t *scales = input->scales + rows.first;
+    int32_t *scales = input->scales + rows.first;
     for (uint32_t first = 0; first < depth; first += WORD_BLOCK) {
         Batch batch = {values + first, stride, rows.count, lesser(WORD_BLOCK, depth - first),
                        &job->worst[worker]};
         *(Vector *)scales = quantise_words(&batch, &words, NULL);
-        words.codes += BLOCK_VECTORS;
+        words.codes += LEFT_BLOCK_VECTORS;
         scales += input->scale_stride;
     }
 }
@@ -135,7 +154,7 @@ void quantise_band(ProductInput *input, Range band)
     const Job *job = input->job;
     input->band = band;
     input->rows = input->reads_pixels ? input->sweep->height * input->sweep->width : band.count;
-    input->scales = (uint32_t *)(job->shared + input->rows * input->layout.size);
+    input->scales = (int32_t *)(job->shared + input->rows * input->layout.size);
     input->scale_stride = padded_to(input->rows, VECTOR_LANES);
 
     if (input->is_words)
@@ -144,71 +163,101 @@ void quantise_band(ProductInput *input, Range band)
         crew_run(job->machine->crew, units_for(input->rows, BYTE_TASK_ROWS), byte_task, input);
 }
 
-/* Where a block is, from those of its window's first pixel. */
+/* The corners of up to a vector of windows. One that is absent lies far outside. */
 typedef struct {
-    uint32_t codes, scale;
-} Offsets;
+    Lanes lines, columns, pixels, offsets;
+} Corners;
 
-static void list_pattern(const ProductInput *input, Offsets *pattern)
+static void find_corners(const ProductInput *input, const Sweep *sweep, Corner corner,
+                         uint32_t count, Corners *corners)
 {
-    const Sweep *sweep = input->sweep;
-    uint32_t side = input->reads_pixels ? sweep->size : 1;
-    for (uint32_t tap_y = 0; tap_y < side; tap_y++) {
-        for (uint32_t tap_x = 0; tap_x < side; tap_x++) {
-            uint32_t pixel = (tap_y * sweep->width + tap_x) * sweep->dilation;
-            for (uint32_t block = 0; block < input->weight.blocks; block++)
-                *pattern++ = (Offsets){pixel * input->layout.size + block * BLOCK_VECTORS,
-                                       pixel + block * input->scale_stride};
+    uint32_t row_bytes = input->layout.size * VECTOR_BYTES;
+    corners->lines.vector = splat(INT32_MIN);
+    corners->columns.vector = corners->pixels.vector = corners->offsets.vector = zeros();
+    for (uint32_t row = 0; row < count;) {
+        uint32_t run = lesser(count - row, corner.outputs_left);
+        uint32_t column = corner.column;
+        for (uint32_t end = row + run; row < end; row++, column += sweep->stride) {
+            uint32_t pixel = corner.line * sweep->width + column;
+            corners->lines.of[row] = (int32_t)corner.line;
+            corners->columns.of[row] = (int32_t)column;
+            corners->pixels.of[row] = (int32_t)pixel;
+            corners->offsets.of[row] = (int32_t)(pixel * row_bytes);
         }
+        advance(input, &corner, run);
     }
 }
 
-/* The padding has a scale of zero, and any codes. */
-static void list_at_edge(const ProductInput *input, Corner corner, LeftBlock *list)
+/* All ones where a step along one side of the picture ends inside it. */
+INLINE Vector ends_inside(Vector starts, uint32_t step, uint32_t side)
 {
-    for (uint32_t tap_y = 0; tap_y < input->sweep->size; tap_y++) {
-        for (uint32_t tap_x = 0; tap_x < input->sweep->size; tap_x++) {
-            uint32_t pixel = pixel_at(input->sweep, corner, tap_y, tap_x);
-            const Vector *codes =
-                input->job->shared + (pixel == PADDING ? 0 : pixel) * input->layout.size;
-            for (uint32_t block = 0; block < input->weight.blocks; block++, list += TILE_HEIGHT)
-                *list = (LeftBlock){
-                    codes + block * BLOCK_VECTORS,
-                    pixel == PADDING ? 0 : input->scales[pixel + block * input->scale_stride]};
-        }
-    }
+    Vector ends = add(starts, splat((int32_t)step));
+    Vector is_before = choose(greater(splat((int32_t)side), ends), splat(-1), zeros());
+    return choose(greater(zeros(), ends), zeros(), is_before);
 }
 
-void list_blocks(const ProductInput *input, Range rows, bool is_precise, LeftBlock *lists,
-                 int32_t *exponents)
+/* For up to a vector of rows. The padding has a scale of zero, and the first pixel's codes. */
+static void list_pixels(const ProductInput *input, Range rows, Vector *offsets, Vector *scales)
 {
     const Sweep sweep = *input->sweep;
-    uint32_t size = tile_blocks(input);
-    uint32_t count = size / TILE_HEIGHT;
-    Offsets *pattern = (Offsets *)(lists + (1 + is_precise) * count * TASK_ROWS);
-    list_pattern(input, pattern);
+    Corners corners;
+    find_corners(input, &sweep, corner_of(input, rows.first), rows.count, &corners);
 
-    Corner corner = corner_of(input, rows.first);
-    for (uint32_t i = 0; i < rows.count; i++, advance(input, &corner)) {
-        LeftBlock *restrict list =
-            lists + i / TILE_HEIGHT * (1 + is_precise) * size + i % TILE_HEIGHT;
-        uint32_t first = input->reads_pixels ? whole_window(&sweep, corner) : rows.first + i;
-        if (first == PADDING) {
-            list_at_edge(input, corner, list);
-        } else {
-            const Vector *codes = input->job->shared + first * input->layout.size;
-            const uint32_t *scales = input->scales + first;
-            for (uint32_t block = 0; block < count; block++)
-                list[block * TILE_HEIGHT] =
-                    (LeftBlock){codes + pattern[block].codes, scales[pattern[block].scale]};
-        }
+    for (uint32_t down = 0; down < sweep.size * sweep.dilation; down += sweep.dilation) {
+        for (uint32_t along = 0; along < sweep.size * sweep.dilation; along += sweep.dilation) {
+            Vector inside = bits_and(ends_inside(corners.lines.vector, down, sweep.height),
+                                     ends_inside(corners.columns.vector, along, sweep.width));
+            uint32_t step = down * sweep.width + along;
+            Lanes pixels = {bits_and(add(corners.pixels.vector, splat((int32_t)step)), inside)};
+            step *= input->layout.size * VECTOR_BYTES;
+            *offsets = bits_and(add(corners.offsets.vector, splat((int32_t)step)), inside);
+            offsets += TASK_VECTORS;
 
-        exponents[i] = share_block_exponent(list, count);
-        for (uint32_t at = 0; is_precise && at < size; at += TILE_HEIGHT) {
-            uint32_t shift = list[at].factor & SCALE_EXPONENT;
-            list[size + at] =
-                (LeftBlock){list[at].codes + input->layout.remainders,
-                            list[at].factor - shift + lesser(shift + WORD_REMAINDER_BITS, 31)};
+            for (uint32_t block = 0; block < input->weight.blocks;
+                 block++, scales += TASK_VECTORS) {
+                const int32_t *stored = input->scales + block * input->scale_stride;
+                Lanes found;
+#pragma GCC unroll 32
+                for (uint32_t row = 0; row < VECTOR_LANES; row++)
+                    found.of[row] = stored[pixels.of[row]];
+                *scales = bits_and(found.vector, inside);
+            }
         }
     }
+}
+
+static void list_own_rows(const ProductInput *input, Range rows, Vector *offsets, Vector *scales)
+{
+    Lanes own = {zeros()};
+    uint32_t row_bytes = input->layout.size * VECTOR_BYTES;
+    for (uint32_t row = 0; row < rows.count; row++)
+        own.of[row] = (int32_t)((rows.first + row) * row_bytes);
+    *offsets = own.vector;
+
+    for (uint32_t block = 0; block < input->weight.blocks; block++)
+        scales[block * TASK_VECTORS] =
+            *(const Vector *)(input->scales + block * input->scale_stride + rows.first);
+}
+
+Lists list_blocks(const ProductInput *input, Range rows, bool is_precise, uint32_t worker,
+                  Lanes *exponents)
+{
+    uint32_t count = input->weight.segments * input->weight.blocks;
+    Vector *offsets = own_work(input->job, worker);
+    Vector *factors = offsets + input->weight.segments * TASK_VECTORS;
+    Vector *remainders = factors + count * TASK_VECTORS;
+
+    for (uint32_t i = 0; i * VECTOR_LANES < rows.count; i++) {
+        Range part = piece_of(rows.count, VECTOR_LANES, i);
+        part.first += rows.first;
+        (input->reads_pixels ? list_pixels : list_own_rows)(input, part, offsets + i, factors + i);
+        exponents[i].vector =
+            share_block_exponents(factors + i, count, TASK_VECTORS, splat((int32_t)count));
+
+        for (uint32_t at = i; is_precise && at < count * TASK_VECTORS; at += TASK_VECTORS) {
+            Vector room = subtract(splat(31), bits_and(factors[at], splat(SCALE_EXPONENT)));
+            remainders[at] = add(factors[at], minimum(room, splat(WORD_REMAINDER_BITS)));
+        }
+    }
+    return (Lists){(const int32_t *)offsets, (const int32_t *)factors, (const int32_t *)remainders};
 }

@@ -5,6 +5,10 @@
 #include "kernels/tiles.h"
 #include "ops/job.h"
 
+enum {
+    LEFT_BLOCK_VECTORS = 2 * WORD_BLOCK / VECTOR_BYTES
+};
+
 typedef struct {
     const Job *job;
     const Sweep *sweep;
@@ -14,22 +18,21 @@ typedef struct {
     uint32_t across; /* of the result */
 
     Range band; /* of the result's rows */
-    uint32_t *scales;
+    int32_t *scales;
     uint32_t rows, scale_stride; /* that are quantised, and from one block's scales to the next's */
 } ProductInput;
 
 ProductInput product_input(const Job *job);
 void quantise_band(ProductInput *input, Range band);
 
-/* Of one tile's list, without its remainders. */
-static inline uint32_t tile_blocks(const ProductInput *input)
-{
-    return input->weight.segments * input->weight.blocks * TILE_HEIGHT;
-}
+/* A task's rows of words. Each list has TASK_ROWS entries. */
+typedef struct {
+    const int32_t *offsets;                     /* a list for each segment, from shared work */
+    const int32_t *factors, *remainder_factors; /* a list for each block */
+} Lists;
 
-/* For up to TASK_ROWS of the band. Each tile's list has every block's rows, and then if it is
- * precise the same for their remainders. Each row also gets its exponent. */
-void list_blocks(const ProductInput *input, Range rows, bool is_precise, LeftBlock *lists,
-                 int32_t *exponents);
+/* Fills the worker's own part, for up to TASK_ROWS of the band, and gives each row its exponent. */
+Lists list_blocks(const ProductInput *input, Range rows, bool is_precise, uint32_t worker,
+                  Lanes *exponents);
 
 #endif

@@ -32,8 +32,7 @@ AttentionLayout attention_layout(uint32_t head_size, uint32_t keys)
     layout.weights = TILE_HEIGHT * layout.row;
     layout.view = layout.weights + TILE_HEIGHT * layout.row / 2;
     layout.scales = layout.view + 3 * layout.row;
-    layout.blocks = layout.scales + blocks;
-    layout.queries = layout.blocks + blocks * TILE_HEIGHT * LEFT_BLOCK_BYTES / VECTOR_BYTES;
+    layout.queries = layout.scales + blocks;
     layout.size = layout.queries + ATTENTION_ROWS * units_for(head_size, PANEL_COLUMNS);
     return layout;
 }
@@ -46,13 +45,11 @@ static WorkSize product_work(const Command *command)
     uint32_t rows = reads_pixels(sweep, &weight) ? sweep->height * sweep->width
                                                  : lesser(command->rows, band_rows(&weight));
 
-    /* A thread unfolds a batch of windows. Later it lists the blocks of a task's rows, and of one
-     * more as a pattern. */
+    /* A thread unfolds a batch of windows, and later lists offsets and factors for a task. */
     bool is_words = form->kind == WEIGHT_WORDS;
     uint32_t windows = weight.depth > sweep->channels ? VECTOR_LANES * window_vectors(&weight) : 0;
-    uint32_t blocks = is_words ? weight.segments * weight.blocks : 0;
-    uint32_t listed = blocks * ((1 + form->is_precise) * TASK_ROWS + 1);
-    uint32_t lists = units_for(listed * LEFT_BLOCK_BYTES, VECTOR_BYTES);
+    uint32_t for_segment = is_words ? 1 + (1 + form->is_precise) * weight.blocks : 0;
+    uint32_t lists = weight.segments * for_segment * TASK_VECTORS;
 
     uint64_t scales = is_words ? (uint64_t)weight.blocks * units_for(rows, VECTOR_LANES) : 0;
     return (WorkSize){windows > lists ? windows : lists,

@@ -8,8 +8,8 @@
 enum {
     TILE_HEIGHT = 8, /* the most rows that are multiplied at once */
     TASK_ROWS = 8 * TILE_HEIGHT,
-    ATTENTION_ROWS = VECTOR_LANES,
-    LEFT_BLOCK_BYTES = 16 /* room for a pointer and a factor, on either processor */
+    TASK_VECTORS = TASK_ROWS / VECTOR_LANES, /* that have a lane for each of those */
+    ATTENTION_ROWS = VECTOR_LANES
 };
 
 /* The region holds a vector for each thread's largest input, each thread's own part, and then the
@@ -57,7 +57,6 @@ typedef struct {
     uint32_t weights; /* for each of a tile's rows, as words */
     uint32_t view;    /* three rows */
     uint32_t scales;  /* a vector for each block of keys */
-    uint32_t blocks;  /* for each block of keys, a tile's left operand */
     uint32_t queries;
     uint32_t size;
 } AttentionLayout;

@@ -12,6 +12,7 @@ enum {
 };
 
 static const double USUAL_TIMEOUT_SECONDS = 10;
+static const double EMULATED_TIMEOUT_SECONDS = 600;
 
 static bool choose_threads(sinew_npu_info *info, size_t wanted, Error *error)
 {
@@ -32,8 +33,6 @@ static bool start(Link *link, const LinkSettings *settings, Error *error)
 {
     if (!(settings->timeout_seconds >= 0))
         return fail(error, SINEW_BAD_INPUT, "npu_timeout_seconds must not be negative or NaN");
-    link->timeout_seconds =
-        settings->timeout_seconds > 0 ? settings->timeout_seconds : USUAL_TIMEOUT_SECONDS;
 
     Chip chip;
     if (!fastrpc_load(&link->rpc, settings->program_folder, error) ||
@@ -46,6 +45,9 @@ static bool start(Link *link, const LinkSettings *settings, Error *error)
         .vector_units = chip.vector_units,
         .flushes_everything = settings->flushes_everything,
         .emulator = link->rpc.emulator ? link->rpc.emulator() : NULL};
+
+    double usual = link->info.emulator ? EMULATED_TIMEOUT_SECONDS : USUAL_TIMEOUT_SECONDS;
+    link->timeout_seconds = settings->timeout_seconds > 0 ? settings->timeout_seconds : usual;
     return life_begin(link, error) && choose_threads(&link->info, settings->threads, error) &&
            life_start_threads(link, error);
 }
