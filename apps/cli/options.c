@@ -171,8 +171,9 @@ static bool store(Arguments *arguments, const Option *option, const char *name, 
 {
     void *field = (char *)arguments + option->offset;
     if (!option->value) {
-        *(bool *)field = !value || strcmp(value, "true") == 0;
-        return *(bool *)field || strcmp(value, "false") == 0 ||
+        bool is_on = !value || strcmp(value, "true") == 0;
+        *(bool *)field = is_on;
+        return is_on || strcmp(value, "false") == 0 ||
                fail(error, SINEW_BAD_INPUT, "%s takes true or false, not \"%.200s\"", name, value);
     }
 

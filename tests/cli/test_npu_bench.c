@@ -8,10 +8,12 @@
 #include "support/stand_in.h"
 #include "support/temporary.h"
 
-#define BENCH_POLICY "bench", SOURCE_DIR "/examples/tabletop/policy", "--device", "hexagon"
+static const char POLICY[] = SOURCE_DIR "/examples/tabletop/policy";
+static const char LANGUAGE[] = LANGUAGE_CASES "/quantised_blocks/model.gguf";
+
+#define BENCH_POLICY "bench", POLICY, "--device", "hexagon"
 #define BENCH_LANGUAGE                                                                             \
-    "bench", LANGUAGE_CASES "/quantised_blocks/model.gguf", "--device", "hexagon",                 \
-        "--prompt-tokens", "20", "--new-tokens", "3"
+    "bench", LANGUAGE, "--device", "hexagon", "--prompt-tokens", "20", "--new-tokens", "3"
 
 static bool is_close(double a, double b)
 {
@@ -28,7 +30,7 @@ static void the_npu_is_compared_with_the_cpu(void **state)
     assert_string_equal(text_at(result, "/device"), "hexagon");
     assert_string_equal(text_at(result, "/versus/device"), "cpu");
     assert_int_equal(number_at(result, "/versus/threads"), 3);
-    assert_true(number_at(result, "/emulated") && !number_at(result, "/versus/emulated"));
+    assert_true(number_at(result, "/emulated") == 1 && number_at(result, "/versus/emulated") == 0);
     assert_true(is_close(number_at(result, "/versus/time_ratio"),
                          number_at(result, "/versus/median_ms") / number_at(result, "/median_ms")));
 

@@ -9,7 +9,9 @@
 #include "support/stand_in.h"
 #include "support/temporary.h"
 
-#define CHECK "check", SOURCE_DIR "/examples/tabletop/policy", "--device", "hexagon"
+static const char POLICY[] = SOURCE_DIR "/examples/tabletop/policy";
+
+#define CHECK "check", POLICY, "--device", "hexagon"
 
 static void expect_report(Command command, int status, Command mentions, Command secrets)
 {
@@ -46,7 +48,7 @@ static void a_language_model_passes(void **state)
     stand_in_start((StandIn){0});
     json_object *result = expect_json(COMMAND("check", fixture->folder.text, "--device", "hexagon",
                                               "--max-tokens", "3", "--json"));
-    assert_true(number_at(result, "/passed") && number_at(result, "/repeats"));
+    assert_true(number_at(result, "/passed") == 1 && number_at(result, "/repeats") == 1);
     assert_string_equal(text_at(result, "/reference"), "sinew in f32");
     assert_string_equal(text_at(result, "/placements/0/device"), "hexagon");
     assert_string_equal(text_at(result, "/version"), SINEW_VERSION);
@@ -92,7 +94,8 @@ static void an_npu_that_cannot_be_opened_is_reported_without_paths(void **state)
     Command check = COMMAND(CHECK, "--npu-programs", programs.text);
     Command secrets = COMMAND(folder.text, "Ann", "Smith", "--no-fusion");
 
-    stand_in_start((StandIn){.lacks = "programs"});
+    /* QEMU could load the programs that are beside sinew. */
+    stand_in_start((StandIn){.engine = "native", .lacks = "programs"});
     expect_report(check, EXIT_REFUSED, COMMAND("is not a folder"), secrets);
 
     assert_int_equal(mkdir(programs.text, S_IRWXU), 0);

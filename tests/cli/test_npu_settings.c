@@ -6,7 +6,8 @@
 #include "support/stand_in.h"
 #include "support/temporary.h"
 
-#define POLICY SOURCE_DIR "/examples/tabletop/policy"
+static const char POLICY[] = SOURCE_DIR "/examples/tabletop/policy";
+
 #define INFO "info", POLICY
 #define ON_NPU "--device", "hexagon"
 
@@ -22,7 +23,7 @@ static void info_gives_the_npus_facts(void **state)
     assert_string_equal(text_at(result, "/npu/cache"), "by-role");
     assert_int_equal(number_at(result, "/npu/program_version"), 68);
     assert_int_equal(number_at(result, "/npu/threads"), 3);
-    assert_true(number_at(result, "/npu/emulated"));
+    assert_true(number_at(result, "/npu/emulated") == 1);
     assert_true(number_at(result, "/stages/1/weight_bytes") > 0);
     json_object_put(result);
 }

@@ -161,6 +161,11 @@ class Comparison:
         headings += ["sinew, from the original", "llama.cpp", "sinew, from the file in f32"]
         print_table([*headings, "llama.cpp"], self.file_rows)
 
+    def finish(self) -> None:
+        self.print_tables()
+        print(f"\n{sum(self.results)} of {len(self.results)} checks passed")
+        sys.exit(0 if self.results and all(self.results) else 1)
+
 
 def main() -> None:
     parts = ("answers", "discs", "gguf")
@@ -184,10 +189,7 @@ def main() -> None:
             for kind in options.types:
                 comparison.check_file(questions.FORCED_SCENARIOS[model], kind)
 
-    comparison.print_tables()
-    results = comparison.results
-    print(f"\n{sum(results)} of {len(results)} checks passed")
-    sys.exit(0 if results and all(results) else 1)
+    comparison.finish()
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@ quantised files of SmolLM2 (`make parity-hexagon`).
 """
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -68,10 +67,7 @@ def main() -> None:
     for kind in options.types if QUANTISED_MODEL in options.models else []:
         check_file(comparison, kind)
 
-    comparison.print_tables()
-    results = comparison.results
-    print(f"\n{sum(results)} of {len(results)} checks passed")
-    sys.exit(0 if results and all(results) else 1)
+    comparison.finish()
 
 
 if __name__ == "__main__":
