@@ -20,7 +20,7 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all configure everything test demo lint test-sanitizers test-emulated test-full parity \
         bench bench-language bench-kernels hexagon hexagon-sim test-hexagon aarch64 \
-        test-aarch64 parity-hexagon clean
+        test-aarch64 parity-hexagon bench-hexagon clean
 .NOTPARALLEL:
 
 all: configure
@@ -120,6 +120,9 @@ bench: all
 
 bench-language: all
 	$(LANGUAGE_ORACLE) bench/language.py $(BUILD)/sinew $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
+
+bench-hexagon: all hexagon-sim
+	$(ORACLE) bench/hexagon.py $(BUILD)/sinew $(SINEW_CACHE)/full-size $(BUILD)/hexagon-sim $(BENCH_FLAGS)
 
 bench-kernels: everything
 	$(BUILD)/tests/test_kernels --time

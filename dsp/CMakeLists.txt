@@ -73,6 +73,15 @@ if(NOT SINEW_SANITIZERS)
   target_compile_options(dsp_native_objects PRIVATE -O3)
 endif()
 
+# Only tests run this build, on the machine that made it, and AVX2 makes them several times faster.
+if(NOT CMAKE_CROSSCOMPILING)
+  include(CheckCSourceRuns)
+  check_c_source_runs("int main(void) { return !__builtin_cpu_supports(\"avx2\"); }" HAS_AVX2)
+  if(HAS_AVX2)
+    target_compile_options(dsp_native_objects PRIVATE -mavx2)
+  endif()
+endif()
+
 add_library(dsp_native STATIC $<TARGET_OBJECTS:dsp_native_objects> $<TARGET_OBJECTS:native_firmware>)
 target_include_directories(dsp_native INTERFACE .)
 target_link_libraries(dsp_native INTERFACE Threads::Threads ${CMAKE_DL_LIBS})

@@ -126,7 +126,7 @@ static const Option OPTIONS[] = {
     {"--npu-cache", "by-role|everything", SETTING | RUNNING, parse_cache,
      FIELD(load.npu_flush_everything), "what each call flushes (default by-role)"},
     {"--npu-timeout", "SECONDS", SETTING | RUNNING, parse_seconds, FIELD(load.npu_timeout_seconds),
-     "for one operation, before the NPU counts as hung (default 10)"},
+     "for one operation, before the NPU counts as hung (default 10; emulated, 600)"},
     {"--npu-programs", "FOLDER", SETTING | RUNNING, NULL, FIELD(load.npu_program_folder),
      "holds libsinew_v68_skel.so and libsinew_v69_skel.so"},
     {"--tokenizer", "PATH", SETTING | RUNNING | COMMAND_TOKENIZE, NULL, FIELD(load.tokenizer),

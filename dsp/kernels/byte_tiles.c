@@ -35,10 +35,10 @@ INLINE const Vector *add_step(Shape shape, Sums sums, const Vector *levels, cons
 #pragma GCC unroll 4
     for (uint32_t row = 0; row < shape.rows; row++) {
         uint64_t eight = codes[row * (stride / 2)];
-        sums[row][0] = dot_bytes(sums[row][0], bytes[0], (uint32_t)eight);
-        sums[row][1] = dot_bytes(sums[row][1], bytes[1], (uint32_t)eight);
-        sums[row][0] = dot_bytes(sums[row][0], bytes[2], (uint32_t)(eight >> 32));
-        sums[row][1] = dot_bytes(sums[row][1], bytes[3], (uint32_t)(eight >> 32));
+        add_byte_dots(&sums[row][0], &bytes[0], (uint32_t)eight);
+        add_byte_dots(&sums[row][1], &bytes[1], (uint32_t)eight);
+        add_byte_dots(&sums[row][0], &bytes[2], (uint32_t)(eight >> 32));
+        add_byte_dots(&sums[row][1], &bytes[3], (uint32_t)(eight >> 32));
     }
     return levels + (shape.has_nibbles ? 2 : 2 * PANEL_VECTORS);
 }

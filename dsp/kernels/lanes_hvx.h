@@ -173,14 +173,14 @@ INLINE Vector times_low_half(Vector x, Vector fraction)
     return Q6_Vw_vmpye_VwVuh(x, fraction);
 }
 
-INLINE Vector dot_words(Vector sums, Vector words, uint32_t two_words)
+INLINE void add_word_dots(Vector *sums, const Vector *words, uint32_t two_words)
 {
-    return Q6_Vw_vdmpyacc_VwVhRh_sat(sums, words, (int)two_words);
+    *sums = Q6_Vw_vdmpyacc_VwVhRh_sat(*sums, *words, (int)two_words);
 }
 
-INLINE Vector dot_bytes(Vector sums, Vector bytes, uint32_t four_bytes)
+INLINE void add_byte_dots(Vector *sums, const Vector *bytes, uint32_t four_bytes)
 {
-    return Q6_Vw_vrmpyacc_VwVubRb(sums, bytes, (int)four_bytes);
+    *sums = Q6_Vw_vrmpyacc_VwVubRb(*sums, *bytes, (int)four_bytes);
 }
 
 INLINE Vector rotate(Vector x, int lanes)

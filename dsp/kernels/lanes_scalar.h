@@ -242,26 +242,27 @@ INLINE Vector times_low_half(Vector x, Vector fraction)
 
 /* Adds the products of each lane's two signed halves with those given. The DSP saturates here, so
  * the two agree only because no sum that matters leaves 32 bits. */
-static inline Vector dot_words(Vector sums, Vector words, uint32_t two_words)
+static inline void add_word_dots(Vector *restrict sums, const Vector *restrict words,
+                                 uint32_t two_words)
 {
-    int16_t first = (int16_t)two_words;
-    int16_t second = (int16_t)(two_words >> 16);
-    for (int i = 0; i < VECTOR_LANES; i++)
-        sums.lane[i] =
-            (int32_t)((uint32_t)sums.lane[i] + (uint32_t)((int16_t)words.lane[i] * first) +
-                      (uint32_t)((int16_t)(words.lane[i] >> 16) * second));
-    return sums;
+    int32_t first = (int16_t)two_words;
+    int32_t second = (int16_t)(two_words >> 16);
+    for (int i = 0; i < VECTOR_LANES; i++) {
+        int32_t low = (int32_t)((uint32_t)words->lane[i] << 16) >> 16;
+        uint32_t dot = (uint32_t)(low * first) + (uint32_t)((words->lane[i] >> 16) * second);
+        sums->lane[i] = (int32_t)((uint32_t)sums->lane[i] + dot);
+    }
 }
 
 /* Adds the products of each lane's four unsigned bytes with the signed ones given. */
-INLINE Vector dot_bytes(Vector sums, Vector bytes, uint32_t four_bytes)
+INLINE void add_byte_dots(Vector *restrict sums, const Vector *restrict bytes, uint32_t four_bytes)
 {
-    for (int shift = 0; shift < 32; shift += 8) {
-        int16_t factor = (int16_t)((int)((four_bytes >> shift & 255) ^ 128) - 128);
-        for (int i = 0; i < VECTOR_LANES; i++)
-            sums.lane[i] += (int16_t)((int16_t)(bytes.lane[i] >> shift & 255) * factor);
-    }
-    return sums;
+    int32_t factors[4];
+    for (int byte = 0; byte < 4; byte++)
+        factors[byte] = (int32_t)((four_bytes >> 8 * byte & 255) ^ 128) - 128;
+    for (int i = 0; i < VECTOR_LANES; i++)
+        for (int byte = 0; byte < 4; byte++)
+            sums->lane[i] += (bytes->lane[i] >> 8 * byte & 255) * factors[byte];
 }
 
 /* ---- Across lanes ---- */

@@ -31,10 +31,10 @@ INLINE void multiply_rows(const WordTile *tile, uint32_t first, uint32_t rows)
 #pragma GCC unroll 8
         for (uint32_t row = 0; row < rows; row++) {
             uint64_t four = *words[row]++;
-            sums[row][0] = dot_words(sums[row][0], codes[0], (uint32_t)four);
-            sums[row][1] = dot_words(sums[row][1], codes[1], (uint32_t)four);
-            sums[row][0] = dot_words(sums[row][0], codes[2], (uint32_t)(four >> 32));
-            sums[row][1] = dot_words(sums[row][1], codes[3], (uint32_t)(four >> 32));
+            add_word_dots(&sums[row][0], &codes[0], (uint32_t)four);
+            add_word_dots(&sums[row][1], &codes[1], (uint32_t)four);
+            add_word_dots(&sums[row][0], &codes[2], (uint32_t)(four >> 32));
+            add_word_dots(&sums[row][1], &codes[3], (uint32_t)(four >> 32));
         }
         codes += 2 * PANEL_VECTORS;
     } while (--steps > 0);
