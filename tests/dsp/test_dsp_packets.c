@@ -50,16 +50,16 @@ static Value one_head(Workbench *bench, const Layer *layer, Value x)
 }
 
 static const Layer LAYERS[] = {
-    {"ResNet stem", convolution, {64, 96}, 3, 64, 1, .window = {7, 2, 3, 1}},
-    {"ResNet, 64 wide", convolution, {24, 32}, 64, 64, 1, .window = {3, 1, 1, 1}},
-    {"ResNet, 256 wide", convolution, {8, 16}, 256, 256, 1, .window = {3, 1, 1, 1}},
-    {"ViT projection", projection, {64, 1}, 768, 768, 1, .type = ELEMENT_F32},
-    {"ViT norm to GELU", normalised_gelu, {64, 1}, 768, 3072, 1, .type = ELEMENT_F32},
-    {"ViT attention", one_head, {1024, 1}, 64, 1024, .least_rate = 1},
-    {"expert attention", one_head, {150, 1}, 64, 200, .least_rate = 1},
-    {"Q4_0 prefill", projection, {32, 1}, 2048, 2048, 1, .type = ELEMENT_Q4_0},
-    {"Q8_0 prefill", projection, {32, 1}, 2048, 2048, 1, .type = ELEMENT_Q8_0},
-    {"Q4_0 decode", projection, {1, 1}, 2048, 2048, 1, .type = ELEMENT_Q4_0}};
+    {"ResNet stem", convolution, {64, 96}, 3, 64, 14, .window = {7, 2, 3, 1}},
+    {"ResNet, 64 wide", convolution, {24, 32}, 64, 64, 64, .window = {3, 1, 1, 1}},
+    {"ResNet, 256 wide", convolution, {8, 16}, 256, 256, 102, .window = {3, 1, 1, 1}},
+    {"ViT projection", projection, {64, 1}, 768, 768, 92, .type = ELEMENT_F32},
+    {"ViT norm to GELU", normalised_gelu, {64, 1}, 768, 3072, 79, .type = ELEMENT_F32},
+    {"ViT attention", one_head, {1024, 1}, 64, 1024, .least_rate = 57},
+    {"expert attention", one_head, {150, 1}, 64, 200, .least_rate = 30},
+    {"Q4_0 prefill", projection, {32, 1}, 2048, 2048, 118, .type = ELEMENT_Q4_0},
+    {"Q8_0 prefill", projection, {32, 1}, 2048, 2048, 122, .type = ELEMENT_Q8_0},
+    {"Q4_0 decode", projection, {1, 1}, 2048, 2048, 80, .type = ELEMENT_Q4_0}};
 
 typedef struct {
     double multiply_adds, packets;
