@@ -5,11 +5,13 @@
 #include "cli/inputs.h"
 #include "cli/placement.h"
 
-static void print_language(const sinew_language_info *language, const sinew_session_info *session)
+static void print_language(const sinew_model_info *info, const sinew_session_info *session)
 {
+    const sinew_language_info *language = info->language;
     printf("vocabulary    %zu tokens\n", language->vocabulary);
-    printf("context       %zu tokens of the model's %zu, at %.1f KB each once used\n",
-           session->context_length, language->context_length, (double)session->token_bytes / 1e3);
+    printf("context       %zu tokens of the model's %zu, at %.1f KB each%s\n",
+           session->context_length, language->context_length, (double)session->token_bytes / 1e3,
+           info->npu ? "" : " once used");
     printf("template      %s\n", language->has_chat_template ? "found" : "none that sinew can use");
     if (language->view_tokens > 0)
         printf("pictures      %zu tokens for each view of %zu x %zu\n", language->view_tokens,
@@ -41,7 +43,7 @@ static void print_text(const sinew_model_info *info, const sinew_session_info *s
 {
     printf("architecture  %s\n", info->architecture);
     if (info->language)
-        print_language(info->language, session);
+        print_language(info, session);
     else
         print_policy(info);
 

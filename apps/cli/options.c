@@ -104,7 +104,7 @@ static const Option OPTIONS[] = {
     {"--chat-template", "FILE", SETTING | LANGUAGE, NULL, FIELD(load.chat_template),
      "Jinja, in place of the model's"},
     {"--context", "N", SETTING | LANGUAGE, parse_positive, FIELD(context_length),
-     "the most tokens (default: the model's, up to 32768)"},
+     "the most tokens (default: the model's, up to 32768; 4096 on the NPU)"},
     {"--prefill-chunk", "N", SETTING | LANGUAGE, parse_positive, FIELD(prefill_chunk),
      "tokens that run together; the same bytes"},
     {"--threads", "N", SETTING | RUNNING, parse_positive, FIELD(load.threads),

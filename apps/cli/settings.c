@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/strings.h"
+#include "cli/inputs.h"
 #include "cli/options.h"
 #include "cli/text_file.h"
 
@@ -86,8 +87,10 @@ bool settle_settings(const Context *context, Arguments *arguments)
 bool load_model(Context *context, sinew_model **model)
 {
     double start = clock_seconds();
-    if (sinew_model_load(context->path, &context->arguments->load, model, context->error) !=
-        SINEW_OK)
+    sinew_session_options session = session_options(context, NULL);
+    sinew_load_options options = context->arguments->load;
+    options.npu_session = &session;
+    if (sinew_model_load(context->path, &options, model, context->error) != SINEW_OK)
         return false;
 
     context->model = *model;

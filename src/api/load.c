@@ -62,10 +62,11 @@ static bool compile_model(const Load *load, ProgramOptions compile)
 {
     sinew_model *model = load->model;
     Device *device = &model->device;
-    if (!device_choose(device, load->options, &compile, load->error))
+    SlotLimits limits;
+    if (!planned_npu_limits(model, load->options->npu_session, &limits, load->error) ||
+        !device_choose(device, load->options, &compile, load->error))
         return false;
 
-    SlotLimits limits = default_npu_limits(model);
     compile.npu = (NpuOptions){.link = device->link,
                                .is_optional = load->options->device == SINEW_DEVICE_AUTO,
                                .pool_bytes = device->pool_bytes,

@@ -49,8 +49,9 @@ bool find_chosen_tokenizer(const char *choice, Path *path, Error *error);
 bool find_tokenizer(const sinew_model *model, const char *folder, const sinew_load_options *options,
                     Path *path, Error *error);
 
-/* Those of a session with no options, which the NPU's pool has room for. */
-SlotLimits default_npu_limits(const sinew_model *model);
+/* Those of the session that the NPU's pool has room for. Its options may be NULL. */
+bool planned_npu_limits(const sinew_model *model, const sinew_session_options *given,
+                        SlotLimits *limits, Error *error);
 
 PRINTF_LIKE(3) void add_warning(sinew_model *model, Error *error, const char *format, ...);
 

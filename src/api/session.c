@@ -21,15 +21,35 @@ static PolicyLimits choose_limits(const sinew_model *model, const sinew_session_
         .tokens = tokens ? tokens : MAX_UNTRUNCATED_TOKENS};
 }
 
-SlotLimits default_npu_limits(const sinew_model *model)
+/* Against what the model was made for. */
+static bool check_sizes(const sinew_model *model, const sinew_session_options *options,
+                        Error *error)
 {
-    const sinew_session_options defaults = {0};
-    SlotLimits limits = {0};
+    size_t most = model->language ? model->language->network.text.context_length : SIZE_MAX;
+    if (options->context_length > most)
+        return fail(error, SINEW_BAD_INPUT,
+                    "a context of %zu tokens was asked for, but the model was made for %zu",
+                    options->context_length, most);
+    if (!model->language &&
+        larger(options->max_frame_width, options->max_frame_height) > MAX_FRAME_SIDE)
+        return fail(error, SINEW_BAD_INPUT, "a frame's side may be at most %d", MAX_FRAME_SIDE);
+    return true;
+}
+
+bool planned_npu_limits(const sinew_model *model, const sinew_session_options *given,
+                        SlotLimits *limits, Error *error)
+{
+    sinew_session_options options;
+    *limits = (SlotLimits){0};
+    if (!adopt_struct(&options, sizeof options, given, "sinew_session_options", error) ||
+        !check_sizes(model, &options, error))
+        return false;
+
     if (model->language)
-        generator_limit(&model->language->network, &defaults, true, &limits);
+        generator_limit(&model->language->network, &options, true, limits);
     else
-        model->architecture->limit(model->policy, choose_limits(model, &defaults), &limits);
-    return limits;
+        model->architecture->limit(model->policy, choose_limits(model, &options), limits);
+    return true;
 }
 
 static bool allocate_inputs(sinew_session *session, Error *error)
@@ -59,9 +79,6 @@ static bool prepare_policy(sinew_session *session, const sinew_session_options *
                            Error *error)
 {
     const sinew_model *model = session->model;
-    if (larger(options->max_frame_width, options->max_frame_height) > MAX_FRAME_SIDE)
-        return fail(error, SINEW_BAD_INPUT, "a frame's side may be at most %d", MAX_FRAME_SIDE);
-
     session->limits = choose_limits(model, options);
     session->allows_missing_cameras = options->allow_missing_cameras;
     model->architecture->limit(model->policy, session->limits, &session->runner.limits);
@@ -72,6 +89,9 @@ static bool start_session(sinew_session *session, const sinew_session_options *o
                           Error *error)
 {
     Runner *runner = &session->runner;
+    if (!check_sizes(session->model, options, error))
+        return false;
+
     if (session->model->language)
         session->generator = generator_create(session->model, options, runner, error);
     else

@@ -184,6 +184,7 @@ void slot_append(Graph *graph, Slot slot, Value rows)
 {
     size_t channels = graph->slots[slot.index].channels;
     graph_require(graph, channels_of(graph, rows) == channels, "rows must be as wide as the slot");
+    graph->nodes[rows.id].is_result = true;
     graph_add(graph, (Node){.op = OP_APPEND, .channels = channels, .inputs = {rows}, .slot = slot});
 }
 

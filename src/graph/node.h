@@ -51,6 +51,7 @@ typedef struct {
     bool centred;     /* norm */
 
     bool is_sensitive; /* a projection whose errors count most, so i8 takes two passes for it */
+    bool is_result;    /* a stage appends it to a slot */
     bool is_constant;  /* stored, or computed from constants alone */
     bool is_live;
     bool joins_previous; /* runs as one job with the node scheduled before it */

@@ -85,6 +85,9 @@ bool npu_plan_create(NpuPlan *plan, const Program *program, const SlotLimits *li
 {
     const Graph *graph = program->graph;
     *plan = (NpuPlan){.places = allocate(graph->node_count, sizeof(Place), error)};
+    if (!npu_check_cache_rows(limits->cache_rows, error))
+        return false;
+
     Survey survey;
     if (!survey_create(&survey, program, limits, true, error) || !plan->places) {
         survey_free(&survey);

@@ -69,6 +69,17 @@ static void wrong_answers_bring_advice(void **state)
                   COMMAND("--no-fusion"));
 }
 
+static void i8_is_judged_against_the_cpu(void **state)
+{
+    (void)state;
+    const char *file = SOURCE_DIR "/tests/fixtures/language/quantised_k/model.gguf";
+    Command check = COMMAND("check", file, "--device", "hexagon", "--max-tokens", "3");
+    stand_in_start((StandIn){0});
+    expect_report(check, EXIT_SUCCESS, COMMAND("i8", "passed"), COMMAND("none in i8"));
+    stand_in_start((StandIn){.drops = "dsp-weights"});
+    expect_report(check, EXIT_REFUSED, COMMAND("FAILED"), COMMAND("passed"));
+}
+
 static void a_death_or_a_hang_is_reported(void **state)
 {
     (void)state;
@@ -115,6 +126,7 @@ int main(void)
         cmocka_unit_test(a_sound_npu_passes),
         LANGUAGE_TEST(a_language_model_passes, "idefics3"),
         cmocka_unit_test(wrong_answers_bring_advice),
+        cmocka_unit_test(i8_is_judged_against_the_cpu),
         cmocka_unit_test(a_death_or_a_hang_is_reported),
         cmocka_unit_test(an_npu_that_cannot_be_opened_is_reported_without_paths),
     };

@@ -144,6 +144,43 @@ static void the_default_context_is_short(void **state)
     sinew_model_free(model);
 }
 
+static size_t npu_weight_bytes(const Subject *subject, sinew_session_options planned,
+                               size_t pool_bytes)
+{
+    planned.size = sizeof planned;
+    stand_in_start((StandIn){0});
+    sinew_model *model =
+        subject_load(subject, ON_NPU(.npu_session = &planned, .npu_pool_bytes = pool_bytes));
+    sinew_npu_info npu = *sinew_model_describe(model)->npu;
+    subject_run_anew(subject, model, planned);
+    sinew_model_free(model);
+
+    assert_int_equal(stand_in_counters().allocations, 1);
+    assert_true(npu.pool_bytes <= pool_bytes);
+    return npu.weight_bytes;
+}
+
+static void the_pool_is_planned_for_the_session(void **state)
+{
+    const Subject *subject = *state;
+    stand_in_start((StandIn){0});
+    edit_json(subject->files, "config.json", "/max_position_embeddings", "1000000");
+    sinew_session_options longer = {.size = sizeof longer, .context_length = 16384};
+    sinew_model *model = subject_load(subject, ON_NPU(.npu_session = &longer));
+    sinew_npu_info whole = *sinew_model_describe(model)->npu;
+    sinew_model_free(model);
+
+    size_t tight = whole.pool_bytes - whole.weight_bytes;
+    assert_true(npu_weight_bytes(subject, longer, tight) < whole.weight_bytes);
+    assert_int_equal(
+        npu_weight_bytes(subject, (sinew_session_options){.context_length = 999}, tight),
+        whole.weight_bytes);
+
+    longer.context_length = 600000;
+    expect_load_refused(subject, ON_NPU(.npu_session = &longer), SINEW_UNSUPPORTED,
+                        "at most 524288");
+}
+
 static void a_session_past_32_bits_is_refused(void **state)
 {
     stand_in_start((StandIn){0});
@@ -166,6 +203,7 @@ int main(void)
         SUBJECT_TEST(weights_must_be_finite, "llama_biases"),
         SUBJECT_TEST(progress_rises_and_can_cancel, "smolvla_basic"),
         SUBJECT_TEST(the_default_context_is_short, "llama"),
+        SUBJECT_TEST(the_pool_is_planned_for_the_session, "llama"),
         SUBJECT_TEST(a_session_past_32_bits_is_refused, "act_basic"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

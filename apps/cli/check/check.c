@@ -1,5 +1,6 @@
 /* `sinew check`. */
 #include <math.h>
+#include <string.h>
 
 #include "cli/check/report.h"
 #include "cli/inputs.h"
@@ -46,18 +47,11 @@ static bool choose_inputs(const Context *context, Inputs *inputs)
                : made_up_observation(context, &inputs->observation);
 }
 
-static bool trace_in_f32(const Context *context, Inputs *inputs, Trace *trace)
+static bool trace_on_cpu(const Context *context, sinew_load_options options, const Inputs *inputs,
+                         Trace *trace)
 {
-    const Arguments *arguments = context->arguments;
-    if (!choose_inputs(context, inputs))
-        return false;
-
-    sinew_load_options options = arguments->load;
-    options.precision = SINEW_PRECISION_F32;
     options.device = SINEW_DEVICE_CPU;
     options.isa = SINEW_ISA_BEST;
-    options.no_fusion = true;
-    trace->origin = "sinew in f32";
 
     sinew_model *model;
     bool is_traced =
@@ -65,6 +59,26 @@ static bool trace_in_f32(const Context *context, Inputs *inputs, Trace *trace)
         trace_inputs(context, model, inputs, trace);
     sinew_model_free(model);
     return is_traced;
+}
+
+static bool trace_in_f32(const Context *context, Inputs *inputs, Trace *trace)
+{
+    sinew_load_options options = context->arguments->load;
+    options.precision = SINEW_PRECISION_F32;
+    options.no_fusion = true;
+    trace->origin = "sinew in f32";
+    return choose_inputs(context, inputs) && trace_on_cpu(context, options, inputs, trace);
+}
+
+/* i8 has no tolerance, and a faulty NPU would pass without this. */
+static void limit_by_cpu(const Context *context, const Inputs *inputs, const Trace *theirs,
+                         Findings *findings)
+{
+    Trace cpu = {0};
+    Comparison peers[MAX_COMPARISONS];
+    if (trace_on_cpu(context, context->arguments->load, inputs, &cpu) &&
+        compare_traces(&cpu, theirs, "i8", peers) == findings->count)
+        limit_by_peer(findings->comparisons, peers, findings->count);
 }
 
 static void judge(const Findings *findings, Error *error)
@@ -94,6 +108,9 @@ static void examine(const Context *context, const Inputs *inputs, const Trace *t
 
     findings->count =
         compare_traces(&ours, theirs, context->info->precision, findings->comparisons);
+    if (context->info->npu && strcmp(context->info->precision, "i8") == 0)
+        limit_by_cpu(context, inputs, theirs, findings);
+
     Trace again = {.has_only_results = true};
     if (context->info->npu && trace_inputs(context, context->model, inputs, &again)) {
         findings->ran_again = true;

@@ -3,12 +3,17 @@
 #include <math.h>
 #include <string.h>
 
+static double measured_error(const Comparison *c)
+{
+    const double errors[] = {
+        [BY_RELATIVE] = c->relative, [BY_LARGEST] = c->largest, [BY_DIVERGENCE] = c->divergence};
+    return errors[c->measure];
+}
+
 bool passes(const Comparison *comparison)
 {
     const Comparison *c = comparison;
-    const double errors[] = {
-        [BY_RELATIVE] = c->relative, [BY_LARGEST] = c->largest, [BY_DIVERGENCE] = c->divergence};
-    return isfinite(c->largest) && errors[c->measure] <= c->limit &&
+    return isfinite(c->largest) && measured_error(c) <= c->limit &&
            !(c->needs_same_choices && c->other_choices > 0);
 }
 
@@ -129,6 +134,18 @@ size_t compare_traces(const Trace *ours, const Trace *theirs, const char *precis
         compare_stage(&comparisons[count++], piece, reference);
     }
     return count;
+}
+
+void limit_by_peer(Comparison *comparisons, const Comparison *peers, size_t count)
+{
+    /* Rounding falls differently on each device. A divergence goes as an error's square. */
+    const double slack = 3;
+    for (size_t i = 0; i < count; i++) {
+        double factor = peers[i].measure == BY_DIVERGENCE ? slack * slack : slack;
+        if (isinf(comparisons[i].limit))
+            comparisons[i].limit =
+                rule_for(comparisons[i].name, "i16").limit + factor * measured_error(&peers[i]);
+    }
 }
 
 static bool is_same(const sinew_tap *a, const sinew_tap *b)

@@ -31,6 +31,9 @@ typedef struct {
 size_t compare_traces(const Trace *ours, const Trace *theirs, const char *precision,
                       Comparison *comparisons);
 
+/* Gives the stages that have no limit one from another device's errors in the same precision. */
+void limit_by_peer(Comparison *comparisons, const Comparison *peers, size_t count);
+
 bool passes(const Comparison *comparison);
 
 /* Whether both traces hold this stage, in the same pieces and with the same bytes. */

@@ -130,10 +130,6 @@ static void print_bug_report(const Context *context, const Findings *findings)
     printf("result        %s%s\n", failed(context->error) ? "FAILED: " : "passed",
            public_error(context).message);
 
-    if (info && !failed(context->error) && strcmp(info->precision, "i8") == 0)
-        printf(
-            "note          i8 has no limits to fail; --precision i16 gives a verdict on the NPU\n");
-
     Advice advice = advice_for(context);
     for (size_t i = 0; i < advice.count; i++)
         printf("try           %s\n", advice.items[i]);

@@ -29,14 +29,6 @@ Generator *generator_create(const sinew_model *model, const sinew_session_option
                             Runner *runner, Error *error)
 {
     const Language *network = &model->language->network;
-    size_t most = network->text.context_length;
-    if (options->context_length > most) {
-        error_set(error, SINEW_BAD_INPUT,
-                  "a context of %zu tokens was asked for, but the model was made for %zu",
-                  options->context_length, most);
-        return NULL;
-    }
-
     Generator *generator = allocate(1, sizeof *generator, error);
     if (!generator)
         return NULL;

@@ -43,7 +43,9 @@ static WeightForm weight_form(NpuPrecision precision, const Graph *graph, const 
     bool is_i8 = npu_runs_in_i8(precision, graph, node);
     if (node->op == OP_LINEAR && (is_i8 || element_is_quantised(stored->type))) {
         WeightForm form = byte_form(stored->type);
-        form.is_precise = !is_i8 || node->is_sensitive;
+
+        /* An output head has few rows, and its second pass lowers a decoder's KL by a third. */
+        form.is_precise = !is_i8 || node->is_sensitive || node->is_result;
         return form;
     }
 
@@ -179,10 +181,16 @@ bool npu_pack(NpuPrecision precision, Pool *pool, const Graph *graph, const Node
     return !failed(graph->error);
 }
 
+bool npu_check_cache_rows(size_t rows, Error *error)
+{
+    return rows <= MOST_KEYS ||
+           fail(error, SINEW_UNSUPPORTED,
+                "a context of %zu tokens was asked for, but the NPU takes at most %d", rows,
+                MOST_KEYS);
+}
+
 size_t npu_cache_size(const Node *node, size_t rows)
 {
-    if (rows > MOST_KEYS)
-        return SIZE_MAX;
     return store_bytes(narrowed(node->head_size), narrowed(node->channels / node->head_size),
                        narrowed(rows));
 }

@@ -28,6 +28,8 @@ bool npu_packs_alike(NpuPrecision precision, const Graph *graph, const Node *a, 
 bool npu_pack(NpuPrecision precision, Pool *pool, const Graph *graph, const Node *node,
               uint8_t *packed);
 
+bool npu_check_cache_rows(size_t rows, Error *error);
+
 /* A cache node's memory for this many rows, in whole vectors. It may start with any contents. */
 size_t npu_cache_size(const Node *node, size_t rows);
 
