@@ -21,7 +21,8 @@ typedef struct {
     uint64_t latency_votes, power_votes;
     uint64_t heartbeats;
     Maintained host_cleaned, dsp_invalidated, dsp_flushed, host_invalidated;
-    uint64_t dsp_discarded; /* bytes invalidated outside any call, before they are unmapped */
+    uint64_t dsp_discarded;  /* bytes invalidated outside any call, before they are unmapped */
+    uint64_t session_closes; /* that were asked for */
 } StandInCounters;
 
 #define STAND_IN_EXPORT __attribute__((visibility("default")))

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "driver/process.h"
 #include "driver/service.h"
@@ -132,8 +133,16 @@ __attribute__((constructor)) static void make_locks(void)
         pthread_mutex_init(&handles[i].turn, NULL);
 }
 
+/* The real library starts to close with a call to the DSP, which may never answer. */
+static void wait_until_closing_may_start(void)
+{
+    while (settings().closing_blocks)
+        usleep(1000);
+}
+
 int remote_handle64_close(uint64_t handle)
 {
+    wait_until_closing_may_start();
     Parcel parcel = {.scalars = METHOD_CLOSE << METHOD_SHIFT | CLOSE_ARGUMENTS};
     int code = exchange(handle, &parcel);
 
@@ -224,6 +233,11 @@ static int control_session(uint32_t request, const int *words, uint32_t size)
 
 int remote_session_control(uint32_t request, void *data, uint32_t size)
 {
+    if (request == SESSION_CLOSE) {
+        COUNT(session_closes);
+        wait_until_closing_may_start();
+    }
+
     pthread_mutex_lock(&lock);
     int code = control_session(request, data, size);
     pthread_mutex_unlock(&lock);

@@ -83,6 +83,7 @@ Settings settings_from_environment(void)
     fresh.hangs_at = number(&fresh, PREFIX "HANGS_AT", 0);
     fresh.delay_milliseconds = number(&fresh, PREFIX "DELAY", 0);
     fresh.corrupts = number(&fresh, PREFIX "CORRUPTS", 0);
+    fresh.closing_blocks = number(&fresh, PREFIX "CLOSING_BLOCKS", 0);
     return fresh;
 }
 

@@ -33,7 +33,7 @@ typedef struct {
     Hardware hardware;
     Maintenance dropped_step;
     uint32_t dropped_role; /* REGION_NONE if nothing is dropped */
-    uint32_t dies_at, hangs_at, delay_milliseconds, corrupts;
+    uint32_t dies_at, hangs_at, delay_milliseconds, corrupts, closing_blocks;
 } Settings;
 
 /* Explains a bad setting on standard error. */

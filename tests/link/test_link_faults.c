@@ -9,6 +9,7 @@
 #include "link/rig.h"
 
 #include "backend/hexagon/link_courier.h"
+#include "backend/hexagon/link_generation.h"
 
 /* Its last command alone writes the first output. */
 static bool call_at_length(Rig *rig, size_t count, unsigned seed)
@@ -124,7 +125,7 @@ static void a_failed_restart_is_tried_again(void **state)
 }
 
 /* The first link restarts with either its own old handle's value or the second's. */
-static void one_death_is_told_to_each_link_once(void **state)
+static void a_link_follows_the_restart_of_another(void **state)
 {
     (void)state;
     for (size_t first = 0; first < 2; first++) {
@@ -136,9 +137,14 @@ static void one_death_is_told_to_each_link_once(void **state)
         expect_answer(&rigs[first], 4);
 
         Rig *second = &rigs[1 - first];
-        assert_false(rig_answers(second, 5));
-        assert_refusal(&second->error, SINEW_DEVICE_FAILED, "died");
+        assert_int_equal(link_life(second->link), 2);
+        second->submission.life = 1;
+        assert_false(rig_remembers(second, 2));
+        assert_refusal(&second->error, SINEW_DEVICE_FAILED, "lost");
+        second->submission.life = 0;
         expect_answer(second, 6);
+        assert_int_equal(second->receipt.life, 2);
+        assert_int_equal(stand_in_counters().session_closes, 1);
         assert_true(rig_remembers(&rigs[first], 4));
         assert_int_equal(stand_in_counters().processes, 2);
         rig_close(&rigs[0]);
@@ -146,23 +152,107 @@ static void one_death_is_told_to_each_link_once(void **state)
     }
 }
 
-static void a_link_that_missed_a_death_can_map_or_close(void **state)
+static void a_link_that_missed_a_death_can_call_map_or_close(void **state)
 {
     (void)state;
     stand_in_start((StandIn){.dies_at = 1});
     Rig closing = rig_open((LinkSettings){0});
     Rig mapping = rig_open((LinkSettings){0});
     Rig running = rig_open((LinkSettings){0});
+    Rig idle = rig_open((LinkSettings){0});
     assert_false(rig_answers(&running, 1));
     expect_answer(&running, 2);
 
+    uint64_t unmappings = stand_in_counters().unmappings;
     rig_close(&closing);
+    assert_int_equal(stand_in_counters().closes, 0);
+    assert_int_equal(stand_in_counters().unmappings, unmappings);
+    expect_answer(&idle, 4);
+    rig_close(&idle);
     link_unmap(mapping.link, rig_map(mapping.link, BLOCK_BYTES));
     assert_int_equal(link_life(mapping.link), 2);
     expect_answer(&mapping, 3);
     assert_true(rig_remembers(&running, 2));
     rig_close(&mapping);
     rig_close(&running);
+}
+
+static void *call_until_it_dies(void *rig)
+{
+    Command commands[MOST_COMMANDS];
+    for (size_t i = 0; i < MOST_COMMANDS; i++)
+        commands[i] = copying(KEPT, INPUT);
+    rig_call(rig, commands, MOST_COMMANDS);
+    return NULL;
+}
+
+static void links_that_meet_one_death_close_one_session(void **state)
+{
+    (void)state;
+    stand_in_start((StandIn){.dies_at = 2, .delay_milliseconds = 50});
+    Rig rigs[] = {rig_open((LinkSettings){.threads = 1}), rig_open((LinkSettings){.threads = 1})};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, call_until_it_dies, &rigs[0]), 0);
+    while (!stand_in_counters().heartbeats)
+        usleep(1000);
+    assert_false(rig_answers(&rigs[1], 1));
+    pthread_join(thread, NULL);
+
+    for (size_t i = 0; i < 2; i++) {
+        assert_refusal(&rigs[i].error, SINEW_DEVICE_FAILED, "died");
+        expect_answer(&rigs[i], 2);
+    }
+    assert_int_equal(stand_in_counters().session_closes, 1);
+    assert_int_equal(stand_in_counters().processes, 2);
+    rig_close(&rigs[0]);
+    rig_close(&rigs[1]);
+}
+
+static void expect_to_outlast(StandIn fault, const char *cause)
+{
+    stand_in_start(fault);
+    LinkSettings brief = {.timeout_seconds = 0.5};
+    Rig rig = rig_open(brief), leaving = rig_open(brief), patient = rig_open((LinkSettings){0});
+    assert_false(rig_answers(&rig, 1));
+    assert_refusal(&rig.error, SINEW_DEVICE_FAILED, cause);
+    assert_false(rig_answers(&rig, 2));
+    assert_refusal(&rig.error, SINEW_DEVICE_FAILED, "the NPU is stuck");
+
+    Error of_mapping = {0}, of_opening = {0};
+    assert_null(link_map(leaving.link, BLOCK_BYTES, &of_mapping));
+    assert_refusal(&of_mapping, SINEW_DEVICE_FAILED, "the NPU is stuck");
+    assert_null(link_open(&brief, &of_opening));
+    assert_refusal(&of_opening, SINEW_DEVICE_FAILED, "the NPU is stuck");
+    rig_close(&leaving);
+    assert_int_equal(stand_in_counters().session_closes, 1);
+
+    stand_in_start((StandIn){0});
+    expect_answer(&patient, 3);
+    expect_answer(&rig, 4);
+    rig_close(&rig);
+    rig_close(&patient);
+}
+
+static void a_stuck_dsp_fails_each_call_until_it_is_released(void **state)
+{
+    (void)state;
+    expect_to_outlast((StandIn){.hangs_at = 1, .lacks = "kill", .closing_blocks = true},
+                      "still stuck");
+    expect_to_outlast((StandIn){.dies_at = 1, .closing_blocks = true}, "the NPU died");
+}
+
+static void a_link_closes_though_its_handle_does_not(void **state)
+{
+    (void)state;
+    stand_in_start((StandIn){.lacks = "kill", .closing_blocks = true});
+    Rig rig = rig_open((LinkSettings){.timeout_seconds = 0.5});
+    rig_close(&rig);
+    assert_int_equal(stand_in_counters().closes, 0);
+
+    stand_in_start((StandIn){0});
+    rig = rig_open((LinkSettings){0});
+    expect_answer(&rig, 1);
+    rig_close(&rig);
 }
 
 static sem_t release, released;
@@ -185,12 +275,11 @@ static void a_call_that_never_returns_is_left_behind(void **state)
     sem_init(&released, 0, 0);
     Error error = {0};
     Courier *courier = courier_create(&(FastRpc){.invoke = invoke_until_released}, &error);
-    courier_send(courier, 1, METHOD_RUN, &(Request){0});
+    courier_send(courier, &(Errand){.kind = ERRAND_INVOKE, .generation = generation_now()});
     sem_wait(&released);
 
-    int code;
-    Reply reply;
-    assert_false(courier_wait(courier, 0.01, &code, &reply));
+    Errand errand;
+    assert_false(courier_wait(courier, 0.01, &errand));
     courier_dismiss(courier);
     sem_post(&release);
     assert_int_equal(sem_wait(&released), 0);
@@ -223,8 +312,11 @@ int main(void)
         cmocka_unit_test(after_a_hang_the_next_call_works),
         cmocka_unit_test(a_long_call_with_a_heartbeat_is_no_hang),
         cmocka_unit_test(a_failed_restart_is_tried_again),
-        cmocka_unit_test(one_death_is_told_to_each_link_once),
-        cmocka_unit_test(a_link_that_missed_a_death_can_map_or_close),
+        cmocka_unit_test(a_link_follows_the_restart_of_another),
+        cmocka_unit_test(links_that_meet_one_death_close_one_session),
+        cmocka_unit_test(a_stuck_dsp_fails_each_call_until_it_is_released),
+        cmocka_unit_test(a_link_closes_though_its_handle_does_not),
+        cmocka_unit_test(a_link_that_missed_a_death_can_call_map_or_close),
         cmocka_unit_test(a_call_that_never_returns_is_left_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

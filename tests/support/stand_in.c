@@ -88,6 +88,7 @@ void stand_in_start(StandIn settings)
     set_number(PREFIX "HANGS_AT", settings.hangs_at);
     set_number(PREFIX "DELAY", settings.delay_milliseconds);
     set_number(PREFIX "CORRUPTS", settings.corrupts);
+    set_number(PREFIX "CLOSING_BLOCKS", settings.closing_blocks);
 
     require(reset(), "a bad setting, or another engine or chip while a link is open");
     for (size_t i = 0; i < COUNTER_WORDS; i++)

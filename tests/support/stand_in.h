@@ -26,6 +26,7 @@ typedef struct {
 
     unsigned delay_milliseconds; /* at each heartbeat, which with 2 or more is after each job */
     bool corrupts;               /* every answer */
+    bool closing_blocks;         /* of a handle or the session, until a start without it */
 } StandIn;
 
 /* The steps of cache maintenance, each named for its side and its role. */

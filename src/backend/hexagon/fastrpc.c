@@ -70,6 +70,11 @@ static uint32_t plain_code(int code)
     return from_dsp < 0x400 ? from_dsp : (uint32_t)code;
 }
 
+bool fastrpc_is_dead_session(int code)
+{
+    return code == PROCESS_ENDED || code == DSP_RESTARTED;
+}
+
 bool fastrpc_is_void_handle(int code)
 {
     return code == VOID_HANDLE;
@@ -120,34 +125,29 @@ bool fastrpc_find_chip(const FastRpc *rpc, Chip *chip, Error *error)
     return true;
 }
 
-bool fastrpc_open(const FastRpc *rpc, unsigned program_version, uint64_t *handle, Error *error)
+int fastrpc_open(const FastRpc *rpc, unsigned program_version, uint64_t *handle, Error *error)
 {
     int request[] = {COMPUTE_DOMAIN, 1};
     int code = rpc->control_session(SESSION_UNSIGNED, request, sizeof request);
-    if (code)
-        return fail(error, SINEW_UNSUPPORTED, "the NPU refused an unsigned domain (%s)",
-                    fastrpc_explain(code).text);
+    if (code) {
+        error_set(error, SINEW_UNSUPPORTED, "the NPU refused an unsigned domain (%s)",
+                  fastrpc_explain(code).text);
+        return code;
+    }
 
     char uri[128];
     snprintf(uri, sizeof uri,
              "file:///libsinew_v%u_skel.so?sinew_skel_handle_invoke&_modver=1.0&_dom=cdsp",
              program_version);
     code = rpc->open(uri, handle);
-
-    /* The handles of idle links can keep a dead process's session open. */
-    if (code == PROCESS_ENDED || code == DSP_RESTARTED) {
-        fastrpc_close_session(rpc);
-        rpc->control_session(SESSION_UNSIGNED, request, sizeof request);
-        code = rpc->open(uri, handle);
-    }
     if (!code)
-        return true;
+        return 0;
 
     const char *path = plain_code(code) == CANNOT_LOAD ? getenv("DSP_LIBRARY_PATH") : NULL;
-    return fail(error, SINEW_UNSUPPORTED, "the NPU cannot load libsinew_v%u_skel.so (%s)%s%s",
-                program_version, fastrpc_explain(code).text,
-                path ? "; `make hexagon` builds it, and DSP_LIBRARY_PATH is " : "",
-                path ? path : "");
+    error_set(error, SINEW_UNSUPPORTED, "the NPU cannot load libsinew_v%u_skel.so (%s)%s%s",
+              program_version, fastrpc_explain(code).text,
+              path ? "; `make hexagon` builds it, and DSP_LIBRARY_PATH is " : "", path ? path : "");
+    return code;
 }
 
 bool fastrpc_vote_for_latency(const FastRpc *rpc, uint64_t handle)

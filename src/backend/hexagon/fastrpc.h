@@ -46,8 +46,8 @@ bool fastrpc_load(FastRpc *rpc, const char *program_folder, Error *error);
 /* Refuses a chip that cannot run our programs. */
 bool fastrpc_find_chip(const FastRpc *rpc, Chip *chip, Error *error);
 
-/* Loads a program in the unsigned domain. */
-bool fastrpc_open(const FastRpc *rpc, unsigned program_version, uint64_t *handle, Error *error);
+/* Loads a program in the unsigned domain. Returns FastRPC's code, and explains any but 0. */
+int fastrpc_open(const FastRpc *rpc, unsigned program_version, uint64_t *handle, Error *error);
 bool fastrpc_vote_for_latency(const FastRpc *rpc, uint64_t handle);
 
 /* These end the DSP's process, which all links share. The second also closes all of its handles. */
@@ -56,6 +56,9 @@ void fastrpc_close_session(const FastRpc *rpc);
 
 void *fastrpc_allocate(const FastRpc *rpc, size_t size);
 int fastrpc_map(const FastRpc *rpc, int descriptor, void *bytes, size_t size);
+
+/* Whether opening failed because the session's process is dead. */
+bool fastrpc_is_dead_session(int code);
 
 /* Whether a call failed because its handle had been closed. */
 bool fastrpc_is_void_handle(int code);

@@ -35,8 +35,12 @@ static bool start(Link *link, const LinkSettings *settings, Error *error)
         return fail(error, SINEW_BAD_INPUT, "npu_timeout_seconds must not be negative or NaN");
 
     Chip chip;
-    if (!fastrpc_load(&link->rpc, settings->program_folder, error) ||
-        !fastrpc_find_chip(&link->rpc, &chip, error))
+    if (!fastrpc_load(&link->rpc, settings->program_folder, error))
+        return false;
+
+    double usual = link->rpc.emulator ? EMULATED_TIMEOUT_SECONDS : USUAL_TIMEOUT_SECONDS;
+    link->timeout_seconds = settings->timeout_seconds > 0 ? settings->timeout_seconds : usual;
+    if (!life_find_chip(link, &chip, error))
         return false;
 
     link->info = (sinew_npu_info){
@@ -46,8 +50,6 @@ static bool start(Link *link, const LinkSettings *settings, Error *error)
         .flushes_everything = settings->flushes_everything,
         .emulator = link->rpc.emulator ? link->rpc.emulator() : NULL};
 
-    double usual = link->info.emulator ? EMULATED_TIMEOUT_SECONDS : USUAL_TIMEOUT_SECONDS;
-    link->timeout_seconds = settings->timeout_seconds > 0 ? settings->timeout_seconds : usual;
     return life_begin(link, error) && choose_threads(&link->info, settings->threads, error) &&
            life_start_threads(link, error);
 }
@@ -59,12 +61,12 @@ Link *link_open(const LinkSettings *settings, Error *error)
         return NULL;
 
     pthread_mutex_init(&link->lock, NULL);
-    link->life = 1;
     if (!start(link, settings, error)) {
         link_close(link);
         return NULL;
     }
     link->first_info = link->info;
+    link->first_generation = link->generation;
     return link;
 }
 
@@ -86,5 +88,5 @@ sinew_npu_info link_describe(const Link *link)
 
 uint64_t link_life(Link *link)
 {
-    return atomic_load(&link->life);
+    return life_of(link, generation_now());
 }

@@ -63,7 +63,8 @@ typedef struct {
 } Receipt;
 
 /* One FastRPC call, with its cache maintenance, and no allocation. If the DSP dies or hangs, the
- * error is SINEW_DEVICE_FAILED, all scratch is lost, and the next call starts a new life. */
+ * error is SINEW_DEVICE_FAILED, all scratch of all links is lost, and the next call starts a new
+ * life, or fails if the DSP is still stuck. No function here waits for the DSP without a limit. */
 bool link_call(Link *link, const Submission *submission, Receipt *receipt, Error *error);
 
 /* That in which the next call will run. The first is 1. */

@@ -53,9 +53,6 @@ static bool check_extent(Extent extent, RegionRole role, Error *error)
 
 static bool prepare(Link *link, const Submission *submission, Error *error)
 {
-    if (submission->life && submission->life != link->life)
-        return fail(error, SINEW_DEVICE_FAILED,
-                    "the NPU died since the last request, and lost what it kept for this one");
     if ((submission->command_offset | submission->command_count | submission->cost_offset) >
         UINT32_MAX)
         return fail(error, SINEW_BAD_INPUT, "the NPU's call has lists past 32-bit addresses");
@@ -63,6 +60,9 @@ static bool prepare(Link *link, const Submission *submission, Error *error)
         return fail(error, SINEW_CANCELLED, "the request was cancelled");
     if (!life_ensure(link, error))
         return false;
+    if (submission->life && submission->life != life_of(link, link->generation))
+        return fail(error, SINEW_DEVICE_FAILED,
+                    "the NPU died since the last request, and lost what it kept for this one");
 
     for (RegionRole role = REGION_WEIGHTS; role < REGION_COUNT; role++) {
         Extent extent = submission->regions[role];
@@ -159,7 +159,7 @@ static bool call(Link *link, const Submission *submission, Receipt *receipt, Err
     if (!prepare(link, submission, error))
         return false;
 
-    receipt->life = link->life;
+    receipt->life = life_of(link, link->generation);
     Plan plan = make_plan(link, submission);
     receipt->cache_seconds = maintain(link, &plan, plan.cleaned_roles, host_clean);
 

@@ -14,12 +14,7 @@ struct Courier {
     pthread_cond_t changed;
     bool is_busy, is_dismissed, is_abandoned;
 
-    /* While it is busy, only its own thread touches these. */
-    uint64_t handle;
-    Method method;
-    Request request;
-    Reply reply;
-    int code;
+    Errand errand; /* while it is busy, only its own thread touches this */
 };
 
 static void destroy(Courier *courier)
@@ -29,27 +24,19 @@ static void destroy(Courier *courier)
     free(courier);
 }
 
-static void deliver(Courier *courier)
-{
-    courier->reply = (Reply){0};
-    FastRpcArgument arguments[] = {{.buffer = {&courier->request, sizeof courier->request}},
-                                   {.buffer = {&courier->reply, sizeof courier->reply}}};
-    uint32_t scalars = (uint32_t)courier->method << METHOD_SHIFT | REQUEST_AND_REPLY;
-    courier->code = courier->rpc.invoke(courier->handle, scalars, arguments);
-}
-
 static void *serve(void *argument)
 {
     Courier *courier = argument;
     pthread_mutex_lock(&courier->lock);
-    while (!courier->is_dismissed) {
+    /* An errand that was sent is run even after a dismissal, as it may be to close the session. */
+    while (!courier->is_dismissed || courier->is_busy) {
         if (!courier->is_busy) {
             pthread_cond_wait(&courier->changed, &courier->lock);
             continue;
         }
 
         pthread_mutex_unlock(&courier->lock);
-        deliver(courier);
+        errand_run(&courier->rpc, &courier->errand);
         pthread_mutex_lock(&courier->lock);
         courier->is_busy = false;
         pthread_cond_broadcast(&courier->changed);
@@ -114,18 +101,16 @@ void courier_dismiss(Courier *courier)
     destroy(courier);
 }
 
-void courier_send(Courier *courier, uint64_t handle, Method method, const Request *request)
+void courier_send(Courier *courier, const Errand *errand)
 {
     pthread_mutex_lock(&courier->lock);
-    courier->handle = handle;
-    courier->method = method;
-    courier->request = *request;
+    courier->errand = *errand;
     courier->is_busy = true;
     pthread_cond_broadcast(&courier->changed);
     pthread_mutex_unlock(&courier->lock);
 }
 
-bool courier_wait(Courier *courier, double seconds, int *code, Reply *reply)
+bool courier_wait(Courier *courier, double seconds, Errand *errand)
 {
     double end = clock_seconds() + seconds;
     struct timespec deadline = {.tv_sec = (time_t)end};
@@ -136,10 +121,8 @@ bool courier_wait(Courier *courier, double seconds, int *code, Reply *reply)
         problem = pthread_cond_timedwait(&courier->changed, &courier->lock, &deadline);
 
     bool has_returned = !courier->is_busy;
-    if (has_returned) {
-        *code = courier->code;
-        *reply = courier->reply;
-    }
+    if (has_returned)
+        *errand = courier->errand;
     pthread_mutex_unlock(&courier->lock);
     return has_returned;
 }

@@ -1,22 +1,21 @@
 /* A life is the time for which a link has one handle in one DSP process.
  *
  * All links of a program share that process, and FastRPC starts another only when every handle is
- * closed. So the link that finds it dead closes the whole session. The other links then hold
- * handles that are void, or that FastRPC has given out again; each request names its owner, so that
- * the DSP can tell. */
+ * closed. So the link that finds it dead ends the generation, and with it every link's life.
+ *
+ * Any call to FastRPC may block on a DSP that does not answer, so couriers make them all. */
 #include "backend/hexagon/link_state.h"
 
 static const double WATCH_SECONDS = 0.005;
 
-/* For a call that runs no commands, and for a killed call to return. */
+/* For a call that runs no commands. */
 static const double LEAST_PATIENCE_SECONDS = 10;
 
 static void forget_life(Link *link)
 {
     for (Mapping *mapping = link->mappings; mapping; mapping = mapping->next)
-        mapping_forget_life(link, mapping);
+        mapping_forget_life(mapping);
     link->is_alive = false;
-    link->life++;
 }
 
 static void pass_on_cancellation(const Link *link, const Watch *watch)
@@ -41,11 +40,11 @@ static double patience(const Link *link, const Watch *watch)
 }
 
 /* False if the DSP has hung. It counts looks, not the clock, as the program may be suspended. */
-static bool await(const Link *link, const Watch *watch, int *code, Reply *reply)
+static bool await(const Link *link, const Watch *watch, Errand *errand)
 {
     uint32_t last_beat = 0;
     double silence = 0;
-    while (!courier_wait(link->courier, WATCH_SECONDS, code, reply)) {
+    while (!courier_wait(link->courier, WATCH_SECONDS, errand)) {
         uint32_t beat = watch ? heartbeat(link, watch) : 0;
         if (watch)
             pass_on_cancellation(link, watch);
@@ -58,27 +57,62 @@ static bool await(const Link *link, const Watch *watch, int *code, Reply *reply)
     return true;
 }
 
-static void end_hung_life(Link *link)
+/* Whether the last session has closed in time. If not, its courier stays behind to finish. */
+static bool await_closing(const Link *link, Error *error)
 {
-    /* Not every driver can kill, but closing the session also asks the process to exit. */
-    fastrpc_kill(&link->rpc);
-    fastrpc_close_session(&link->rpc);
-
-    int code;
-    Reply reply;
-    if (!courier_wait(link->courier, LEAST_PATIENCE_SECONDS, &code, &reply)) {
-        courier_dismiss(link->courier);
-        link->courier = NULL;
+    Courier *closer = NULL;
+    if (generation_needs_closer()) {
+        closer = courier_create(&link->rpc, error);
+        if (!closer)
+            return false;
+        courier_send(closer, &(Errand){.kind = ERRAND_CLOSE_SESSION});
     }
-    forget_life(link);
+
+    bool is_ready = generation_is_ready();
+    for (size_t looks = 0; !is_ready && (double)looks * WATCH_SECONDS < link->timeout_seconds;
+         looks++) {
+        generation_pause(WATCH_SECONDS);
+        is_ready = generation_is_ready();
+    }
+    courier_dismiss(closer);
+    return is_ready || fail(error, SINEW_DEVICE_FAILED,
+                            "the NPU is stuck: its failed process has not ended after another %g "
+                            "seconds; try again later, or restart the DSP",
+                            link->timeout_seconds);
 }
 
-static void end_dead_life(Link *link, int code)
+/* Returns whether the process is gone. */
+static bool end_generation(Link *link, Ending ending)
 {
-    /* Another link may have closed the session already, and have a sound process in a new one. */
-    if (!fastrpc_is_void_handle(code))
-        fastrpc_close_session(&link->rpc);
+    generation_end(link->generation, ending);
     forget_life(link);
+    Error ignored = {0};
+    return await_closing(link, &ignored);
+}
+
+static bool fail_for_another(Error *error)
+{
+    return fail(error, SINEW_DEVICE_FAILED, "the NPU died, and was restarted for another model");
+}
+
+bool life_send(Link *link, Errand *errand, const Watch *watch, Error *error)
+{
+    errand->generation = link->generation;
+    errand->handle = link->handle;
+    courier_send(link->courier, errand);
+    if (!await(link, watch, errand)) {
+        courier_dismiss(link->courier);
+        link->courier = NULL;
+        bool is_gone = end_generation(link, ENDED_BY_HANG);
+        return fail(error, SINEW_DEVICE_FAILED,
+                    "the NPU hung: it gave no sign of life for %g seconds, and %s",
+                    patience(link, watch), is_gone ? "was stopped" : "is still stuck");
+    }
+    if (!errand->is_too_late)
+        return true;
+
+    forget_life(link);
+    return fail_for_another(error);
 }
 
 bool life_call(Link *link, Method method, Request request, const Watch *watch, Reply *reply,
@@ -90,35 +124,73 @@ bool life_call(Link *link, Method method, Request request, const Watch *watch, R
     request.serial = link->serial;
     request.owner[0] = (uint32_t)(uintptr_t)link;
     request.owner[1] = (uint32_t)((uint64_t)(uintptr_t)link >> 32);
-    courier_send(link->courier, link->handle, method, &request);
 
-    int code;
-    if (!await(link, watch, &code, reply)) {
-        end_hung_life(link);
-        return fail(error, SINEW_DEVICE_FAILED,
-                    "the NPU hung: it gave no sign of life for %g seconds, and was stopped",
-                    patience(link, watch));
-    }
-    if (code) {
-        end_dead_life(link, code);
-        return fail(error, SINEW_DEVICE_FAILED, "the NPU died (%s)", fastrpc_explain(code).text);
+    Errand errand = {.kind = ERRAND_INVOKE, .method = method, .request = request};
+    if (!life_send(link, &errand, watch, error))
+        return false;
+    if (errand.code) {
+        end_generation(link,
+                       fastrpc_is_void_handle(errand.code) ? ENDED_ELSEWHERE : ENDED_BY_DEATH);
+        return fail(error, SINEW_DEVICE_FAILED, "the NPU died (%s)",
+                    fastrpc_explain(errand.code).text);
     }
 
     /* While a session closes, FastRPC reports success for calls that it has dropped. */
+    *reply = errand.reply;
     if (reply->serial != request.serial || reply->status == REPLY_OTHER_OWNER) {
-        forget_life(link);
-        return fail(error, SINEW_DEVICE_FAILED,
-                    "the NPU died, and was restarted for another model");
+        end_generation(link, ENDED_ELSEWHERE);
+        return fail_for_another(error);
     }
     return true;
 }
 
-bool life_begin(Link *link, Error *error)
+/* For an errand that needs no handle. */
+static bool send_in_newest_generation(Link *link, Errand *errand, Error *error)
 {
+    /* Read before the wait, so that a link never holds a generation that is not ready. */
+    link->generation = generation_now();
+    if (!await_closing(link, error))
+        return false;
+
     if (!link->courier)
         link->courier = courier_create(&link->rpc, error);
-    if (!link->courier ||
-        !fastrpc_open(&link->rpc, link->info.program_version, &link->handle, error))
+    return link->courier && life_send(link, errand, NULL, error);
+}
+
+static bool judge(const Errand *errand, Error *error)
+{
+    return !errand->code || fail(error, errand->error.status, "%s", errand->error.message);
+}
+
+bool life_find_chip(Link *link, Chip *chip, Error *error)
+{
+    Errand errand = {.kind = ERRAND_FIND_CHIP};
+    bool is_found = send_in_newest_generation(link, &errand, error) && judge(&errand, error);
+    *chip = errand.chip;
+    return is_found;
+}
+
+static bool open_handle(Link *link, Error *error)
+{
+    const Errand opening = {.kind = ERRAND_OPEN, .program_version = link->info.program_version};
+    Errand errand = opening;
+    if (!send_in_newest_generation(link, &errand, error))
+        return false;
+
+    /* The handles of idle links can keep a dead process's session open. */
+    if (fastrpc_is_dead_session(errand.code)) {
+        generation_end(link->generation, ENDED_BY_DEATH);
+        errand = opening;
+        if (!send_in_newest_generation(link, &errand, error))
+            return false;
+    }
+    link->handle = errand.handle;
+    return judge(&errand, error);
+}
+
+bool life_begin(Link *link, Error *error)
+{
+    if (!open_handle(link, error))
         return false;
 
     link->is_alive = true;
@@ -132,7 +204,11 @@ bool life_begin(Link *link, Error *error)
                     link->info.program_version, reply.version, (unsigned)WIRE_VERSION);
 
     link->info.hardware_threads = reply.hardware_threads;
-    link->info.has_latency_vote = fastrpc_vote_for_latency(&link->rpc, link->handle);
+    Errand vote = {.kind = ERRAND_VOTE};
+    if (!life_send(link, &vote, NULL, error))
+        return false;
+
+    link->info.has_latency_vote = !vote.code;
     return true;
 }
 
@@ -152,9 +228,10 @@ bool life_start_threads(Link *link, Error *error)
 
 bool life_ensure(Link *link, Error *error)
 {
-    if (link->is_alive)
+    if (link->is_alive && link->generation == generation_now())
         return true;
 
+    forget_life(link);
     Error cause = {0};
     if (life_begin(link, &cause) && life_start_threads(link, &cause))
         return true;
@@ -166,12 +243,12 @@ bool life_ensure(Link *link, Error *error)
 
 void life_end(Link *link)
 {
-    /* The greeting shows that the handle is still ours to close. */
+    /* The greeting finds a dead process, whose whole session must be closed. */
     Error ignored = {0};
     Reply reply;
     if (!link->is_alive || !life_call(link, METHOD_GREET, (Request){0}, NULL, &reply, &ignored))
         return;
 
+    life_send(link, &(Errand){.kind = ERRAND_CLOSE}, NULL, &ignored);
     forget_life(link);
-    link->rpc.close(link->handle);
 }

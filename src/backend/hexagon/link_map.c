@@ -24,14 +24,31 @@ static bool fail_to_map(Link *link, const Mapping *mapping, const char *cause, E
                 mebibytes(mapping->size), cause);
 }
 
+static Errand errand_for(ErrandKind kind, const Mapping *mapping)
+{
+    return (Errand){.kind = kind,
+                    .descriptor = mapping->descriptor,
+                    .bytes = mapping->header,
+                    .size = mapping->size};
+}
+
+/* Closing a session unmaps everything, so only a link that is alive needs this. */
+static bool withdraw(Link *link, const Mapping *mapping, Error *error)
+{
+    Errand errand = errand_for(ERRAND_UNMAP, mapping);
+    return life_send(link, &errand, NULL, error);
+}
+
 bool mapping_attach(Link *link, Mapping *mapping, Error *error)
 {
     if (mapping->is_attached)
         return true;
 
-    int code = fastrpc_map(&link->rpc, mapping->descriptor, mapping->header, mapping->size);
-    if (code)
-        return fail_to_map(link, mapping, fastrpc_explain(code).text, error);
+    Errand errand = errand_for(ERRAND_MAP, mapping);
+    if (!life_send(link, &errand, NULL, error))
+        return false;
+    if (errand.code)
+        return fail_to_map(link, mapping, fastrpc_explain(errand.code).text, error);
 
     Reply reply;
     Request request = {.attached = {.descriptor = mapping->descriptor, .size = mapping->size}};
@@ -40,14 +57,12 @@ bool mapping_attach(Link *link, Mapping *mapping, Error *error)
     if (mapping->is_attached)
         return true;
 
-    link->rpc.unmap(COMPUTE_DOMAIN, mapping->descriptor, mapping->header, mapping->size);
-    return has_answered && fail_to_map(link, mapping, "its firmware found no room", error);
+    return has_answered && withdraw(link, mapping, error) &&
+           fail_to_map(link, mapping, "its firmware found no room", error);
 }
 
-void mapping_forget_life(const Link *link, Mapping *mapping)
+void mapping_forget_life(Mapping *mapping)
 {
-    if (mapping->is_attached)
-        link->rpc.unmap(COMPUTE_DOMAIN, mapping->descriptor, mapping->header, mapping->size);
     mapping->is_attached = false;
     mapping->invalidated_weights = mapping->scratch = mapping->work = (Range){0};
 }
@@ -110,9 +125,8 @@ static void detach(Link *link, Mapping *mapping)
     Request request = {.detached = {mapping->descriptor, dirty.begin, dirty.end - dirty.begin}};
     Reply reply;
     Error ignored = {0};
-    if (mapping->is_attached)
-        life_call(link, METHOD_DETACH, request, NULL, &reply, &ignored);
-    mapping_forget_life(link, mapping);
+    if (mapping->is_attached && life_call(link, METHOD_DETACH, request, NULL, &reply, &ignored))
+        withdraw(link, mapping, &ignored);
 }
 
 void link_unmap(Link *link, Mapping *mapping)

@@ -6,6 +6,7 @@
 
 #include "backend/hexagon/link.h"
 #include "backend/hexagon/link_courier.h"
+#include "backend/hexagon/link_generation.h"
 
 /* Offsets from the very start of a mapping. */
 typedef struct {
@@ -43,13 +44,21 @@ struct Link {
     double timeout_seconds;
     Mapping *mappings;
 
-    _Atomic uint64_t life;
+    uint64_t first_generation; /* that of life 1; it needs no lock */
+    uint64_t generation;       /* of the handle */
     bool is_alive;
     uint64_t handle;
     uint32_t serial;
 };
 
 /* ---- link_life.c ---- */
+
+static inline uint64_t life_of(const Link *link, uint64_t generation)
+{
+    return generation - link->first_generation + 1;
+}
+
+bool life_find_chip(Link *link, Chip *chip, Error *error);
 
 /* Opens a handle, and learns the count of hardware threads. */
 bool life_begin(Link *link, Error *error);
@@ -65,6 +74,10 @@ typedef struct {
     const atomic_bool *is_cancelled;
 } Watch;
 
+/* Runs an errand with the link's handle. If it hangs, or comes after its generation, this ends the
+ * life and fails. The errand's code is for the caller to judge. `watch` may be NULL. */
+bool life_send(Link *link, Errand *errand, const Watch *watch, Error *error);
+
 /* Calls a method. If the DSP dies or hangs, this ends the life and fails. `watch` may be NULL. */
 bool life_call(Link *link, Method method, Request request, const Watch *watch, Reply *reply,
                Error *error);
@@ -72,7 +85,7 @@ bool life_call(Link *link, Method method, Request request, const Watch *watch, R
 /* ---- link_map.c ---- */
 
 bool mapping_attach(Link *link, Mapping *mapping, Error *error);
-void mapping_forget_life(const Link *link, Mapping *mapping);
+void mapping_forget_life(Mapping *mapping);
 
 /* ---- link_cache.c ---- */
 
