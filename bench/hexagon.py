@@ -12,13 +12,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.append(str(ROOT / "tests" / "oracle"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "oracle"))
 
 from full_size import checkpoint_folder
 from language_full_size import RANDOM_MODEL
 from stand_in import ON_NPU, use_stand_in
 
+ROOT = Path(__file__).resolve().parents[1]
 LEAST_RATES = {"act": 70, "smolvla": 70, "Q4_0": 90, "Q8_0": 90}
 POLICIES = ("act", "smolvla")
 PROMPT_TOKENS = 192
