@@ -6,16 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "wire/call.h"
+
 #define IMPORT __attribute__((visibility("default")))
 #define WEAK_IMPORT __attribute__((visibility("default"), weak))
-
-typedef union {
-    struct {
-        void *bytes;
-        size_t size;
-    } buffer;
-    uint64_t handle;
-} RemoteArgument;
 
 typedef int EntryPoint(uint64_t handle, uint32_t scalars, RemoteArgument *arguments);
 

@@ -3,7 +3,18 @@
 #ifndef SINEW_WIRE_CALL_H
 #define SINEW_WIRE_CALL_H
 
+#include <stddef.h>
+
 #include "wire/command.h"
+
+/* FastRPC's own, in each processor's sizes. */
+typedef union {
+    struct {
+        void *bytes;
+        size_t size;
+    } buffer;
+    uint64_t handle;
+} RemoteArgument;
 
 enum {
     /* Raise it with any change to this folder. */

@@ -257,7 +257,7 @@ static void a_link_closes_though_its_handle_does_not(void **state)
 
 static sem_t release, released;
 
-static int invoke_until_released(uint64_t handle, uint32_t scalars, FastRpcArgument *arguments)
+static int invoke_until_released(uint64_t handle, uint32_t scalars, RemoteArgument *arguments)
 {
     (void)handle;
     (void)scalars;

@@ -17,8 +17,8 @@ QUANTISED_MODEL = "smollm2-135m"
 QUANTISED_TYPES = ("Q4_0", "Q8_0", "Q4_K_M")
 KL_OVER_THE_CPUS = 1.2
 
-# Each large picture is up to 17 views, so the others are left to --scenarios.
-DEFAULT_SCENARIOS = ("capital", "digits", "long", "camera", "text")
+# A picture is up to 17 views, which take minutes on a stand-in, so those are left to --scenarios.
+DEFAULT_SCENARIOS = ("capital", "digits", "long", "text")
 
 
 def npu_stages(comparison: Comparison, model: Path, recording: Path) -> dict[str, Any]:

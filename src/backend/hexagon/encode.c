@@ -168,10 +168,11 @@ bool npu_pack(NpuPrecision precision, Pool *pool, const Graph *graph, const Node
     packing.space =
         region_allocate(&region, threads * packing.space_size, sizeof(float), graph->error);
     packing.has_failed = region_allocate(&region, threads, sizeof(bool), graph->error);
-    if (packing.space && packing.has_failed)
+    bool has_room = packing.space && packing.has_failed;
+    if (has_room)
         pool_run(pool, divide_up(stored->rows, PANEL_COLUMNS), pack_task, &packing);
 
-    for (size_t worker = 0; !failed(graph->error) && worker < threads; worker++)
+    for (size_t worker = 0; has_room && worker < threads; worker++)
         if (packing.has_failed[worker])
             error_set(
                 graph->error, SINEW_NOT_FINITE,

@@ -3,23 +3,16 @@
 #define SINEW_BACKEND_HEXAGON_FASTRPC_H
 
 #include "base/error.h"
+#include "wire/call.h"
 
 enum {
     COMPUTE_DOMAIN = 3
 };
 
-typedef union {
-    struct {
-        void *bytes;
-        size_t size;
-    } buffer;
-    uint64_t handle;
-} FastRpcArgument;
-
 typedef struct {
     int (*open)(const char *uri, uint64_t *handle);
     int (*close)(uint64_t handle);
-    int (*invoke)(uint64_t handle, uint32_t scalars, FastRpcArgument *arguments);
+    int (*invoke)(uint64_t handle, uint32_t scalars, RemoteArgument *arguments);
     int (*control)(uint32_t request, void *data, uint32_t size);
     int (*control_session)(uint32_t request, void *data, uint32_t size);
     int (*control_handle)(uint64_t handle, uint32_t request, void *data, uint32_t size);

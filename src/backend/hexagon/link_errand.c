@@ -4,8 +4,8 @@
 
 static int invoke(const FastRpc *rpc, Errand *errand)
 {
-    FastRpcArgument arguments[] = {{.buffer = {&errand->request, sizeof errand->request}},
-                                   {.buffer = {&errand->reply, sizeof errand->reply}}};
+    RemoteArgument arguments[] = {{.buffer = {&errand->request, sizeof errand->request}},
+                                  {.buffer = {&errand->reply, sizeof errand->reply}}};
     uint32_t scalars = (uint32_t)errand->method << METHOD_SHIFT | REQUEST_AND_REPLY;
     return rpc->invoke(errand->handle, scalars, arguments);
 }
