@@ -66,9 +66,10 @@ lint: configure
 	    clang-tidy-19:clang-tidy-19
 	.ci/lint $(BUILD)
 
-# These choose the tests, and CI narrows them. Those of kernels say nothing about threads.
+# These choose the tests, and CI narrows them. Those of kernels say nothing about threads, and the
+# DSP's scalar kernels are too slow under TSan to run every model.
 ADDRESS_FLAGS ?=
-THREAD_FLAGS ?= -E kernels
+THREAD_FLAGS ?= -E 'kernels|dsp_(commands|products)|npu_(parity|same_bytes|split|calls)'
 test-sanitizers:
 	$(MAKE) test BUILD=$(BUILD)/address CTEST_FLAGS="$(ADDRESS_FLAGS)" \
 	    CMAKE_FLAGS="-DSINEW_SANITIZERS=address,undefined"
