@@ -132,13 +132,13 @@ typedef struct sinew_load_options {
     /* The NPU counts as hung when one operation takes this long. 0: 10, or 600 if emulated. */
     double npu_timeout_seconds;
 
-    /* The folder with the NPU's programs, libsinew_v68_skel.so and libsinew_v69_skel.so, if they
-     * are not beside this library or in DSP_LIBRARY_PATH. */
-    const char *npu_program_folder;
-
     /* The session that the pool is to hold, as its context, chunk and frames decide how many layers
      * fit. NULL: one with no options. A larger session maps memory beyond npu_pool_bytes. */
     const struct sinew_session_options *npu_session;
+
+    /* The folder with the NPU's programs, libsinew_v68_skel.so and libsinew_v69_skel.so, if they
+     * are not beside this library or in DSP_LIBRARY_PATH. */
+    const char *npu_program_folder;
 } sinew_load_options;
 
 /* Loads a LeRobot or transformers folder, a GGUF file, or a Hugging Face name whose files are
