@@ -166,7 +166,7 @@ static void names_have_many_spellings(void **state)
 static void what_is_no_hub_name_stays_off_the_network(void **state)
 {
     static const char *const names[] = {"./lab/q",
-                                        "../q",
+                                        "../no-such-model",
                                         "/lab/q",
                                         "~/q",
                                         "q",
