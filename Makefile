@@ -80,12 +80,13 @@ test-emulated: everything
 	@tools/install-packages qemu-user:qemu-x86_64
 	tests/emulated.sh $(BUILD)
 
-HEXAGON_FLAGS ?= -R '^(link|dsp|npu)/|[/_]npu'
+HEXAGON_FLAGS ?=
 test-hexagon: everything hexagon-sim
 	@tools/install-packages llvm-19:llvm-objdump-19 python3:python3
 	python3 tests/link/check_skels.py $(BUILD)/dsp
 	python3 tests/link/bad_skels.py
-	cd $(BUILD) && SINEW_TEST_ENGINE=qemu ctest -j $(JOBS) --output-on-failure $(HEXAGON_FLAGS)
+	cd $(BUILD) && SINEW_TEST_ENGINE=qemu ctest -j $(JOBS) --output-on-failure \
+	    -R '^(link|dsp|npu)/|[/_]npu' $(HEXAGON_FLAGS)
 
 test-aarch64: all aarch64 hexagon-sim
 	@tools/install-packages qemu-user:qemu-aarch64
