@@ -127,10 +127,8 @@ INLINE Vector step_result(StepKind kind, Vector x, Vector operand)
         return gelu_tanh(x);
     case STEP_ADD:
         return floats_from_real(real_add(real_from_floats(x), real_from_floats(operand)));
-    case STEP_MULTIPLY:
-        return floats_from_real(real_multiply(real_from_floats(x), real_from_floats(operand)));
     default:
-        return float_order(maximum(float_order(x), float_order(operand)));
+        return floats_from_real(real_multiply(real_from_floats(x), real_from_floats(operand)));
     }
 }
 
@@ -180,6 +178,4 @@ void patch_step(Patch *patch, StepKind kind, const float *operand, uint32_t stri
         step_rows(patch, STEP_GELU, operand, 0);
     else if (kind == STEP_GELU_TANH)
         step_rows(patch, STEP_GELU_TANH, operand, 0);
-    else if (kind == STEP_MAXIMUM)
-        step_rows(patch, STEP_MAXIMUM, operand, stride);
 }

@@ -56,7 +56,6 @@ typedef enum {
     /* These take an operand. */
     STEP_ADD,
     STEP_MULTIPLY,
-    STEP_MAXIMUM,
     STEP_KIND_COUNT
 } StepKind;
 

@@ -134,3 +134,10 @@ void tensor_read(const Tensor *tensor, float *values)
     Matrix flat = matrix_dense(tensor->type, tensor->data, 1, shape_elements(tensor->shape));
     matrix_read_row(&flat, 0, values);
 }
+
+void arrange_by_tap(const float *filter, size_t channels, size_t taps, float *arranged)
+{
+    for (size_t tap = 0; tap < taps; tap++)
+        for (size_t channel = 0; channel < channels; channel++)
+            arranged[tap * channels + channel] = filter[channel * taps + tap];
+}

@@ -55,4 +55,7 @@ Matrix matrix_dense(ElementType type, const void *data, size_t rows, size_t colu
 const uint8_t *matrix_row(const Matrix *matrix, size_t row);
 void matrix_read_row(const Matrix *matrix, size_t row, float *values);
 
+/* Pixels hold their channels together, so a filter must too. PyTorch's holds its taps together. */
+void arrange_by_tap(const float *filter, size_t channels, size_t taps, float *arranged);
+
 #endif

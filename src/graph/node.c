@@ -20,6 +20,20 @@ const char *op_name(Op op)
     return names[op];
 }
 
+bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages)
+{
+    return node->op == OP_LINEAR && (byte_stages >> node->stage.index & 1) &&
+           element_is_quantised(stored_weight(graph, node)->type);
+}
+
+bool is_early_convolution(const Graph *graph, const Node *node)
+{
+    const size_t least_depth = 256;
+    const size_t least_channels = 16;
+    return node->op == OP_CONV && (stored_weight(graph, node)->columns < least_depth ||
+                                   channels_of(graph, node->inputs[0]) < least_channels);
+}
+
 bool reads_in_place(const Graph *graph, const Node *node, size_t input)
 {
     if (node->op == OP_GATHER)

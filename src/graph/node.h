@@ -99,10 +99,24 @@ static inline bool is_operation(const Node *node)
     return node->op != OP_READ && node->op != OP_TAP;
 }
 
+static inline const Matrix *stored_weight(const Graph *graph, const Node *node)
+{
+    return &graph->nodes[node->inputs[1].id].matrix;
+}
+
 static inline bool has_weight(const Node *node)
 {
     return node->op == OP_LINEAR || node->op == OP_CONV;
 }
+
+/* Whether a projection runs in i8 whatever the precision: its weight is quantised, and its stage
+ * has its bit in `byte_stages`. */
+bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages);
+
+/* Convolutions of pixels, and shallow ones, come first in a network, where signals ride on large
+ * offsets that the next norm cancels. In i16 they would cause much of its error, and save little.
+ */
+bool is_early_convolution(const Graph *graph, const Node *node);
 
 /* Whether the input is read where it is stored, instead of as rows of floats. */
 bool reads_in_place(const Graph *graph, const Node *node, size_t input);

@@ -1,24 +1,11 @@
 /* Packs the weights of projections and convolutions, once, at load. */
 #include "backend/cpu/weights.h"
 
-static const Matrix *stored_weight(const Graph *graph, const Node *node)
-{
-    return &graph->nodes[node->inputs[1].id].matrix;
-}
-
 Arithmetic cpu_weight_arithmetic(const Cpu *cpu, const Graph *graph, const Node *node)
 {
-    const Matrix *weight = stored_weight(graph, node);
-    if (node->op == OP_LINEAR) {
-        bool keeps_bytes = cpu->byte_stages >> node->stage.index & 1;
-        return keeps_bytes && element_is_quantised(weight->type) ? IN_I8 : cpu->arithmetic;
-    }
-
-    /* Convolutions of pixels, and shallow ones, come first in a network, where signals ride on
-     * large offsets that the next norm cancels. In i16 they cause much of its error, and save
-     * little. */
-    bool is_early = weight->columns < BLOCK || channels_of(graph, node->inputs[0]) < LANES;
-    return cpu->arithmetic == IN_F32 || is_early ? IN_F32 : IN_I16;
+    if (node->op == OP_LINEAR)
+        return keeps_bytes(graph, node, cpu->byte_stages) ? IN_I8 : cpu->arithmetic;
+    return cpu->arithmetic == IN_F32 || is_early_convolution(graph, node) ? IN_F32 : IN_I16;
 }
 
 static bool has_integer_weight(const Cpu *cpu, const Graph *graph, const Node *node)
@@ -93,14 +80,6 @@ static PackingScratch carve_scratch(Carver *carver, const Packing *packing)
     scratch.arranged = carve(carver, PANEL * packing->points * packing->depth, sizeof(float));
     scratch.codes = carve_packing_space(carver, packing->depth);
     return scratch;
-}
-
-/* Pixels hold their channels together, so a filter must too. */
-static void arrange_by_tap(const float *filter, size_t channels, size_t taps, float *arranged)
-{
-    for (size_t tap = 0; tap < taps; tap++)
-        for (size_t channel = 0; channel < channels; channel++)
-            arranged[tap * channels + channel] = filter[channel * taps + tap];
 }
 
 static void spread_taps(const double *taps, double *points, size_t step)

@@ -6,10 +6,6 @@
 
 #define LOG2_E 1.4426950408889634
 
-enum {
-    LEAST_LATE_CHANNELS = 16
-};
-
 _Static_assert((int)COMMAND_INPUTS == (int)OWN_INPUTS && (int)COMMAND_STEPS == (int)MAX_STEPS,
                "a command has a node's inputs");
 
@@ -31,15 +27,13 @@ static uint32_t narrowed(size_t size)
 
 bool npu_runs_in_i8(NpuPrecision precision, const Graph *graph, const Node *node)
 {
-    bool keeps_bytes = precision.byte_stages >> node->stage.index & 1;
-    return node->op == OP_LINEAR &&
-           (precision.is_i8 ||
-            (keeps_bytes && element_is_quantised(input_node(graph, node, 1)->matrix.type)));
+    return (node->op == OP_LINEAR && precision.is_i8) ||
+           keeps_bytes(graph, node, precision.byte_stages);
 }
 
 static WeightForm weight_form(NpuPrecision precision, const Graph *graph, const Node *node)
 {
-    const Matrix *stored = &input_node(graph, node, 1)->matrix;
+    const Matrix *stored = stored_weight(graph, node);
     bool is_i8 = npu_runs_in_i8(precision, graph, node);
     if (node->op == OP_LINEAR && (is_i8 || element_is_quantised(stored->type))) {
         WeightForm form = byte_form(stored->type);
@@ -48,11 +42,7 @@ static WeightForm weight_form(NpuPrecision precision, const Graph *graph, const 
         form.is_precise = !is_i8 || node->is_sensitive || node->is_result;
         return form;
     }
-
-    /* These are the convolutions that the CPU keeps in f32, for the same reason. */
-    bool is_early =
-        stored->columns < WORD_BLOCK || input_node(graph, node, 0)->channels < LEAST_LATE_CHANNELS;
-    return (WeightForm){.kind = WEIGHT_WORDS, .is_precise = node->op == OP_CONV && is_early};
+    return (WeightForm){.kind = WEIGHT_WORDS, .is_precise = is_early_convolution(graph, node)};
 }
 
 static Sweep sweep_over(const Graph *graph, const Node *node, Grid grid)
@@ -71,7 +61,7 @@ static Sweep sweep_over(const Graph *graph, const Node *node, Grid grid)
 
 static NpuWeight weight_of(NpuPrecision precision, const Graph *graph, const Node *node)
 {
-    NpuWeight weight = {.stored = &input_node(graph, node, 1)->matrix,
+    NpuWeight weight = {.stored = stored_weight(graph, node),
                         .sweep = sweep_over(graph, node, sequence(0)),
                         .form = weight_form(precision, graph, node)};
     weight.layout = weight_layout(&weight.sweep, &weight.form);
@@ -199,9 +189,9 @@ size_t npu_cache_size(const Node *node, size_t rows)
 static void encode_steps(const Graph *graph, const Node *node, Command *command)
 {
     static const StepKind kinds[] = {
-        [MAP_COPY] = STEP_COPY,         [MAP_RELU] = STEP_RELU,           [MAP_SILU] = STEP_SILU,
-        [MAP_GELU] = STEP_GELU,         [MAP_GELU_TANH] = STEP_GELU_TANH, [MAP_ADD] = STEP_ADD,
-        [MAP_MULTIPLY] = STEP_MULTIPLY, [MAP_MAXIMUM] = STEP_MAXIMUM};
+        [MAP_COPY] = STEP_COPY,        [MAP_RELU] = STEP_RELU,           [MAP_SILU] = STEP_SILU,
+        [MAP_GELU] = STEP_GELU,        [MAP_GELU_TANH] = STEP_GELU_TANH, [MAP_ADD] = STEP_ADD,
+        [MAP_MULTIPLY] = STEP_MULTIPLY};
 
     command->step_count = narrowed(node->step_count);
     for (size_t i = 0; i < node->step_count; i++) {

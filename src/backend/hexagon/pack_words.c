@@ -39,7 +39,6 @@ static void pack_block(float *values, size_t count, double unit, size_t column, 
     }
 }
 
-/* Pixels hold their channels together, so a filter must too. */
 static float *read_by_tap(const NpuWeight *weight, size_t row, float *space)
 {
     size_t channels = weight->sweep.channels;
@@ -49,8 +48,7 @@ static float *read_by_tap(const NpuWeight *weight, size_t row, float *space)
         return space;
 
     float *arranged = space + weight->stored->columns;
-    for (size_t i = 0; i < weight->stored->columns; i++)
-        arranged[i % taps * channels + i / taps] = space[i];
+    arrange_by_tap(space, channels, taps, arranged);
     return arranged;
 }
 
