@@ -1,0 +1,5 @@
+file(GLOB ceilings_sources CONFIGURE_DEPENDS ceilings/*.c)
+add_executable(ceilings ${ceilings_sources} ../apps/cli/json_writer.c ../apps/cli/bench/measures.c)
+target_include_directories(ceilings PRIVATE ../apps)
+target_link_libraries(ceilings PRIVATE internals)
+set_target_properties(ceilings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
