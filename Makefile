@@ -10,6 +10,7 @@ PACKAGES = gcc:cc libc6-dev cmake:cmake pkg-config:pkg-config libjson-c-dev libp
            libutf8proc-dev nettle-dev libjpeg-dev libpng-dev libwebp-dev libgif-dev libcmocka-dev \
            libcurl4-openssl-dev:curl-config ca-certificates
 HEXAGON_PACKAGES = clang-19:clang-19 lld-19:ld.lld-19
+ARM_COMPILER = gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross
 ARM_PACKAGES = libc6-dev libjson-c-dev libpcre2-dev libutf8proc-dev nettle-dev libjpeg-dev \
                libpng-dev libwebp-dev libcurl4-openssl-dev
 ARM_SYSROOT = $(SINEW_CACHE)/aarch64-sysroot
@@ -50,7 +51,7 @@ hexagon-sim: configure
 
 # Boards differ in the versions of their libraries, so all but libc and libcurl are linked in.
 aarch64: hexagon
-	@tools/install-packages gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc
+	@tools/install-packages $(ARM_COMPILER)
 	@tools/aarch64-sysroot $(ARM_SYSROOT) $(ARM_PACKAGES)
 	@cmake -S . -B $(ARM_BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	    -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/tools/aarch64.cmake -DCMAKE_SYSROOT=$(ARM_SYSROOT) \
@@ -63,7 +64,7 @@ aarch64: hexagon
 
 lint: configure
 	@tools/install-packages git:git clang-format:clang-format clang-tidy:clang-tidy python3-venv \
-	    clang-tidy-19:clang-tidy-19
+	    clang-tidy-19:clang-tidy-19 $(ARM_COMPILER)
 	.ci/lint $(BUILD)
 
 # These choose the tests, and CI narrows them. Those of kernels say nothing about threads, and the

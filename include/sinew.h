@@ -77,7 +77,8 @@ typedef enum sinew_isa {
     SINEW_ISA_BEST = 0,
     SINEW_ISA_PORTABLE = 1,
     SINEW_ISA_AVX2 = 2,
-    SINEW_ISA_AVX512 = 3
+    SINEW_ISA_AVX512 = 3,
+    SINEW_ISA_NEON = 4
 } sinew_isa;
 
 typedef enum sinew_device {

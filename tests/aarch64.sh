@@ -62,7 +62,7 @@ for precision in f32 i16 i8; do
 done
 compare --device hexagon
 
-expect "$(without_npu info "$policy" --json)" '"device": "cpu", "isa": "portable"'
+expect "$(without_npu info "$policy" --json)" '"device": "cpu", "isa": "neon"'
 status=0
 report=$(without_npu check "$policy" --device hexagon 2>&1) || status=$?
 expect "exit $status." "exit 1."

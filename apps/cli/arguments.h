@@ -43,9 +43,6 @@ typedef struct {
     bool allow_missing_cameras;
     bool json, help;
 
-    /* Kernels that the interface has, but this version does not. */
-    const char *unavailable;
-
     const char *config_path;
     Changes flags, versus;
 

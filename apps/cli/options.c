@@ -113,7 +113,7 @@ static const Option OPTIONS[] = {
      "of products (default i16; i8 for a quantised decoder)"},
     {"--device", "auto|cpu|hexagon", SETTING | RUNNING, parse_device, FIELD(load.device),
      "where to run (default auto)"},
-    {"--isa", "portable|avx2|avx512", SETTING | RUNNING, parse_isa, 0,
+    {"--isa", "portable|avx2|avx512|neon", SETTING | RUNNING, parse_isa, 0,
      "default: the best there is"},
     {"--no-fusion", NULL, SETTING | RUNNING, NULL, FIELD(load.no_fusion),
      "runs each operation on its own; the same bytes, slower"},

@@ -72,10 +72,7 @@ bool apply_changes(const Context *context, Changes changes, Arguments *arguments
                     : !change_setting(arguments, *change, context->error))
             return false;
     }
-
-    return !arguments->unavailable ||
-           fail(context->error, SINEW_UNSUPPORTED, "%s is not in sinew %s", arguments->unavailable,
-                sinew_version());
+    return true;
 }
 
 bool settle_settings(const Context *context, Arguments *arguments)

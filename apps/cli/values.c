@@ -133,12 +133,10 @@ bool parse_device(Arguments *arguments, char *value, void *field)
 bool parse_isa(Arguments *arguments, char *value, void *field)
 {
     (void)field;
-    static const sinew_isa isas[] = {SINEW_ISA_PORTABLE, SINEW_ISA_AVX2, SINEW_ISA_AVX512};
     static const char *const names[] = {"portable", "avx2", "avx512", "neon", NULL};
     size_t index;
     bool is_valid = parse_choice(value, names, &index);
-    arguments->load.isa = index < COUNT_OF(isas) ? isas[index] : SINEW_ISA_BEST;
-    arguments->unavailable = index < COUNT_OF(isas) ? NULL : "--isa neon";
+    arguments->load.isa = (sinew_isa)(SINEW_ISA_PORTABLE + index);
     return is_valid;
 }
 

@@ -143,5 +143,6 @@ bool kernels_select(Kernels *kernels, sinew_isa isa, Error *error);
 
 void kernels_add_avx2(Kernels *kernels);
 void kernels_add_avx512(Kernels *kernels, bool has_vnni);
+void kernels_add_neon(Kernels *kernels);
 
 #endif

@@ -25,6 +25,11 @@ static sinew_isa add_instruction_sets(Kernels *kernels, sinew_isa most)
         return SINEW_ISA_AVX2;
     kernels_add_avx512(kernels, __builtin_cpu_supports("avx512vnni"));
     return SINEW_ISA_AVX512;
+#elif defined(__aarch64__)
+    if (most == SINEW_ISA_PORTABLE)
+        return SINEW_ISA_PORTABLE;
+    kernels_add_neon(kernels);
+    return SINEW_ISA_NEON;
 #else
     (void)kernels;
     (void)most;

@@ -95,7 +95,7 @@ int main(void)
 
     int failures = 0;
     float_mode_enter();
-    for (sinew_isa isa = SINEW_ISA_PORTABLE; isa <= SINEW_ISA_AVX512; isa++)
+    for (sinew_isa isa = SINEW_ISA_PORTABLE; isa <= SINEW_ISA_NEON; isa++)
         if (kernels_select(&kernels, isa, &(Error){0}))
             failures += cmocka_run_group_tests_name(kernels.isa, tests, NULL, NULL);
     return failures;

@@ -44,7 +44,7 @@ static void nothing_changes_the_logits(void **state)
         options.no_fusion = true;
         compare_load(fixture, options, asking->request, expected);
         options.no_fusion = false;
-        for (options.isa = SINEW_ISA_PORTABLE; options.isa <= SINEW_ISA_AVX512; options.isa++)
+        for (options.isa = SINEW_ISA_PORTABLE; options.isa <= SINEW_ISA_NEON; options.isa++)
             if (kernels_select(&(Kernels){0}, options.isa, &(Error){0}))
                 compare_load(fixture, options, asking->request, expected);
     }

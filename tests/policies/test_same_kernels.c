@@ -29,7 +29,7 @@ static void kernels_change_nothing(void **state)
         Chunk expected = predict(best.session, &fixture->observation);
         runner_close(best);
 
-        for (sinew_isa isa = SINEW_ISA_PORTABLE; isa <= SINEW_ISA_AVX512; isa++)
+        for (sinew_isa isa = SINEW_ISA_PORTABLE; isa <= SINEW_ISA_NEON; isa++)
             compare_isa(fixture, precision, isa, expected);
     }
 }

@@ -51,7 +51,7 @@ static void print_timings(const NamedCase *cases, size_t count)
 
 static void select_tables(void)
 {
-    for (sinew_isa isa = SINEW_ISA_PORTABLE; isa <= SINEW_ISA_AVX512; isa++)
+    for (sinew_isa isa = SINEW_ISA_PORTABLE; isa <= SINEW_ISA_NEON; isa++)
         table_count += kernels_select(&tables[table_count], isa, &(Error){0});
 
 #if defined(__x86_64__)
