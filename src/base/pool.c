@@ -6,10 +6,10 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/float_mode.h"
 #include "base/memory.h"
+#include "base/processors.h"
 #include "base/sizes.h"
 
 enum {
@@ -129,17 +129,6 @@ static void *worker_main(void *argument)
     return NULL;
 }
 
-static size_t usable_processors(void)
-{
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return (size_t)CPU_COUNT(&allowed);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (size_t)online : 1;
-}
-
 static bool start_workers(Pool *pool, Error *error)
 {
     /* Workers inherit the mask, which leaves the program's signals to its own threads. */
@@ -179,7 +168,7 @@ Pool *pool_create(size_t threads, Error *error)
         return NULL;
 
     pool->region = region;
-    pool->threads = threads ? threads : usable_processors();
+    pool->threads = threads ? threads : usable_processors("");
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->wake, NULL);
 
