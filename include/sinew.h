@@ -140,6 +140,14 @@ typedef struct sinew_load_options {
     /* The folder with the NPU's programs, libsinew_v68_skel.so and libsinew_v69_skel.so, if they
      * are not beside this library or in DSP_LIBRARY_PATH. */
     const char *npu_program_folder;
+
+    /* For a flow policy: the steps of its solver, up to 200. It changes results: see `sinew check`.
+     * 0: the checkpoint's own. */
+    size_t solver_steps;
+
+    /* Predict only this many of the chunk's first rows, which keep their bytes. It becomes the
+     * model's chunk_size, and a limit on its action_steps. 0: all of them. */
+    size_t action_rows;
 } sinew_load_options;
 
 /* Loads a LeRobot or transformers folder, a GGUF file, or a Hugging Face name whose files are
@@ -210,7 +218,7 @@ typedef struct sinew_model_info {
 
     size_t chunk_size, action_size; /* a prediction is chunk_size rows of action_size values */
     size_t action_steps;            /* rows to execute before predicting again */
-    size_t noise_width;             /* noise is chunk_size rows of this; 0 if there is none */
+    size_t noise_width;             /* 0 if the policy takes no noise */
 
     size_t weight_bytes;
     const sinew_stage_info *const *stages;
@@ -222,6 +230,10 @@ typedef struct sinew_model_info {
 
     const sinew_language_info *language; /* NULL for a policy */
     const sinew_npu_info *npu;           /* NULL if nothing runs there */
+
+    size_t noise_rows;                               /* those that a prediction reads */
+    size_t solver_steps;                             /* 0 without a solver */
+    size_t trained_chunk_size, trained_solver_steps; /* the checkpoint's, whatever the options */
 } sinew_model_info;
 
 /* Valid until the model is freed. */
@@ -342,8 +354,8 @@ typedef struct sinew_observation {
 
     const char *task; /* UTF-8; ignored by policies that read no text */
 
-    /* The sampler's starting point: chunk_size rows of noise_width values. If NULL, it is drawn
-     * from `seed`, and one seed gives the same noise on every machine. */
+    /* The sampler's starting point: noise_rows or trained_chunk_size rows of noise_width values.
+     * If NULL, it is drawn from `seed`, and one seed gives the same noise on every machine. */
     const float *noise;
     size_t noise_size;
     uint64_t seed;
@@ -356,7 +368,7 @@ SINEW_API sinew_status sinew_predict(sinew_session *session, const sinew_observa
 
 /* Writes the one action for this control tick, as LeRobot's `select_action` does: it predicts when
  * the last chunk's action_steps rows are used up, or on every tick if the checkpoint asks for
- * temporal ensembling. */
+ * temporal ensembling, which always takes whole chunks. */
 SINEW_API sinew_status sinew_next_action(sinew_session *session,
                                          const sinew_observation *observation, float *action,
                                          size_t capacity, sinew_error *error);

@@ -54,7 +54,7 @@ def locate(folder: Path, name: str) -> str:
     return str(folder / name) if (folder / name).is_dir() else name
 
 
-def load_policy(folder: Path) -> Any:
+def load_policy(folder: Path, steps: int | None = None) -> Any:
     config = PreTrainedConfig.from_pretrained(folder)
     config.device = "cpu"
     if config.type == "act":
@@ -65,6 +65,11 @@ def load_policy(folder: Path) -> Any:
         config.vlm_model_name = locate(folder, config.vlm_model_name)
     else:
         raise SystemExit(f"{folder}: the policy is '{config.type}'; expected act or smolvla")
+
+    if steps is not None:
+        if not hasattr(config, "num_steps"):
+            raise SystemExit(f"--steps is for flow policies, but {config.type} has no solver")
+        config.num_steps = steps
 
     # Loading copies into the parameters' own type, so they must be float32 before it.
     policy = get_policy_class(config.type)(config).float().eval()
@@ -88,8 +93,8 @@ def step_overrides(folder: Path, pipeline: str) -> dict[str, dict[str, Any]]:
 class Checkpoint:
     """A folder's policy and processors, in float32 on the CPU."""
 
-    def __init__(self, folder: Path) -> None:
-        self.policy = load_policy(folder)
+    def __init__(self, folder: Path, steps: int | None = None) -> None:
+        self.policy = load_policy(folder, steps)
         self.config = self.policy.config
         self.preprocessor, self.postprocessor = make_pre_post_processors(
             self.config,
@@ -312,12 +317,15 @@ def main() -> None:
     parser.add_argument("--environment-state", type=numbers)
     parser.add_argument("--task")
     parser.add_argument("--seed", type=int, default=0, help="for the noise and absent inputs")
+    parser.add_argument("--steps", type=int, help="of the solver, in place of num_steps")
     parser.add_argument("--output", type=Path, required=True)
     options = parser.parse_args()
     if not (options.folder / "config.json").is_file():
         parser.error(f"{options.folder} has no config.json")
+    if options.steps is not None and options.steps < 1:
+        parser.error("--steps must be at least 1")
 
-    checkpoint = Checkpoint(options.folder)
+    checkpoint = Checkpoint(options.folder, options.steps)
     frames = {checkpoint.camera_key(name): frame for name, frame in options.image}
     given = Observation(frames, options.state, options.environment_state, options.task)
     record(checkpoint, complete(checkpoint, given, options.seed), options.output)

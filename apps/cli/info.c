@@ -35,8 +35,13 @@ static void print_policy(const sinew_model_info *info)
     printf("task          %s\n", info->needs_task ? "needed" : "not read");
     printf("actions       %zu rows of %zu values; %zu to execute before predicting again\n",
            info->chunk_size, info->action_size, info->action_steps);
+    if (info->chunk_size < info->trained_chunk_size)
+        printf("whole chunk   %zu rows\n", info->trained_chunk_size);
     if (info->noise_width > 0)
-        printf("noise         %zu rows of %zu values\n", info->chunk_size, info->noise_width);
+        printf("noise         %zu rows of %zu values\n", info->noise_rows, info->noise_width);
+    if (info->solver_steps > 0)
+        printf("solver steps  %zu; the checkpoint has %zu\n", info->solver_steps,
+               info->trained_solver_steps);
 }
 
 static void print_text(const sinew_model_info *info, const sinew_session_info *session)
@@ -96,7 +101,10 @@ static void print_json(const Context *context, const sinew_session_info *session
                   {"chunk_size", info->chunk_size},
                   {"action_size", info->action_size},
                   {"action_steps", info->action_steps},
+                  {"noise_rows", info->noise_rows},
                   {"noise_width", info->noise_width},
+                  {"trained_chunk_size", info->trained_chunk_size},
+                  {"trained_solver_steps", info->trained_solver_steps},
                   {"weight_bytes", info->weight_bytes},
                   {"session_bytes", session->arena_bytes}};
     for (size_t i = 0; i < COUNT_OF(counts); i++)

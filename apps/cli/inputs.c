@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include <stdio.h>
+
 #include "base/sizes.h"
 #include "format/npy.h"
 #include "image/decode.h"
@@ -38,11 +40,15 @@ static bool read_noise(const Context *context, const char *path, sinew_observati
 
     /* Leading axes of 1, such as a batch, are fine. */
     size_t count = shape_elements(shape);
-    if (count != info->chunk_size * info->noise_width || shape.rank < 2 ||
-        shape.sides[shape.rank - 1] != info->noise_width)
+    size_t rows = count / info->noise_width;
+    char fewer[64] = "";
+    if (info->noise_rows < info->trained_chunk_size)
+        snprintf(fewer, sizeof fewer, " or [%zu, %zu]", info->noise_rows, info->noise_width);
+    if (shape.rank < 2 || shape.sides[shape.rank - 1] != info->noise_width ||
+        (rows != info->noise_rows && rows != info->trained_chunk_size))
         error_set(context->error, SINEW_BAD_INPUT,
-                  "the noise in %s has shape [%s], but the policy expects [%zu, %zu]", path,
-                  shape_listing(shape).text, info->chunk_size, info->noise_width);
+                  "the noise in %s has shape [%s], but the policy expects [%zu, %zu]%s", path,
+                  shape_listing(shape).text, info->trained_chunk_size, info->noise_width, fewer);
 
     observation->noise = values;
     observation->noise_size = count;
@@ -132,7 +138,7 @@ sinew_session_options session_options(const Context *context, const sinew_observ
 
 float *allocate_chunk(const Context *context)
 {
-    size_t count = context->info->chunk_size * context->info->action_size;
+    size_t count = context->info->trained_chunk_size * context->info->action_size;
     return region_allocate(context->region, count, sizeof(float), context->error);
 }
 

@@ -15,6 +15,7 @@ bool made_up_observation(const Context *context, sinew_observation *observation)
 /* The user's choices, with room for the observation's frames if there is one. */
 sinew_session_options session_options(const Context *context, const sinew_observation *observation);
 
+/* With room for the whole chunk, so that it serves any --actions. */
 float *allocate_chunk(const Context *context);
 bool predict_chunk(const Context *context, sinew_session *session,
                    const sinew_observation *observation, float *chunk);

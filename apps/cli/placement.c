@@ -47,6 +47,10 @@ void write_what_ran(JsonWriter *writer, const sinew_model_info *info, size_t thr
     write_text(writer, "isa", info->isa);
     write_count(writer, "threads", threads);
     write_text(writer, "precision", info->precision);
+    if (!info->language) {
+        write_count(writer, "solver_steps", info->solver_steps);
+        write_count(writer, "action_rows", info->chunk_size);
+    }
     if (info->npu)
         write_npu(writer, info->npu);
 }

@@ -83,6 +83,14 @@ static void read_input(sinew_model *model, Json feature)
         model->features.environment_size = read_vector_size(feature);
 }
 
+static void read_ensembling(Features *features, Json coefficient)
+{
+    features->ensembles = coefficient.value != NULL;
+    features->ensemble_coefficient = json_number(coefficient, 0);
+    if (features->ensembles && features->action_steps != 1)
+        json_refuse(coefficient, SINEW_BAD_FILE, "ensembling needs n_action_steps to be 1");
+}
+
 bool read_policy_config(sinew_model *model, Json config)
 {
     const Architecture *architecture = model->architecture;
@@ -110,6 +118,8 @@ bool read_policy_config(sinew_model *model, Json config)
     int64_t chunk_size = (int64_t)features->chunk_size;
     Json steps = json_field(config, "n_action_steps");
     features->action_steps = (size_t)json_integer(steps, chunk_size, 1, chunk_size);
+    if (is_listed(architecture->options, "temporal_ensemble_coeff"))
+        read_ensembling(features, json_field(config, "temporal_ensemble_coeff"));
 
     Json history = json_field(config, "n_obs_steps");
     if (json_size(history, 1) != 1)

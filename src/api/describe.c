@@ -130,10 +130,14 @@ static bool describe_policy(sinew_model *model, Error *error)
     info->typical_environment_state =
         typical_values(model, &model->processors.environment, info->environment_state_size, error);
 
-    info->chunk_size = features->chunk_size;
+    info->chunk_size = model->action_rows;
+    info->trained_chunk_size = features->chunk_size;
     info->action_size = features->action_size;
     info->action_steps = features->action_steps;
+    info->noise_rows = model->traits.noise_rows;
     info->noise_width = model->traits.noise_width;
+    info->solver_steps = model->traits.steps.taken;
+    info->trained_solver_steps = model->traits.steps.trained;
     return !failed(error) && describe_cameras(model, error);
 }
 

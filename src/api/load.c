@@ -12,6 +12,15 @@ typedef struct {
     Error *error;
 } Load;
 
+static bool refuse_levers(const Load *load)
+{
+    const sinew_load_options *options = load->options;
+    return (options->solver_steps == 0 && options->action_rows == 0) ||
+           fail(load->error, SINEW_BAD_INPUT,
+                "%s is for robot policies, but this is a language model",
+                options->solver_steps ? "--steps (solver_steps)" : "--actions (action_rows)");
+}
+
 static bool read_model(const Load *load, const char *name)
 {
     Location location;
@@ -91,6 +100,8 @@ static bool load_model(Load *load, const char *path)
         return false;
 
     sinew_model *model = load->model;
+    if (model->language && !refuse_levers(load))
+        return false;
     if (model->language && options->precision == SINEW_PRECISION_DEFAULT)
         compile.cpu.byte_stages = 1U << model->language->network.text.stage.index;
 

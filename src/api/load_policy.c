@@ -50,6 +50,7 @@ static bool build_policy(const Load *load, Json config)
                            .features = &model->features,
                            .folder = load->folder,
                            .backbone = load->options->backbone,
+                           .solver_steps = load->options->solver_steps,
                            .tokenizer_path = tokenizer_path.text};
 
     if (model->architecture->reads_text &&
@@ -60,7 +61,33 @@ static bool build_policy(const Load *load, Json config)
     if (!failed(load->error))
         model->traits = model->architecture->build(model->policy, &source);
     json_close(source.tokenizer_settings);
+    if (source.solver_steps > 0 && model->traits.steps.trained == 0)
+        error_set(load->error, SINEW_BAD_INPUT,
+                  "--steps (solver_steps) is for flow policies, but %s has no solver",
+                  model->architecture->type);
     return check_parameters_claimed(model->graph);
+}
+
+static bool take_levers(const Load *load)
+{
+    const sinew_load_options *options = load->options;
+    Features *features = &load->model->features;
+    if (options->solver_steps > MAX_SOLVER_STEPS)
+        return fail(load->error, SINEW_BAD_INPUT,
+                    "--steps (solver_steps) is %zu, but the most is %d", options->solver_steps,
+                    MAX_SOLVER_STEPS);
+    if (options->action_rows > features->chunk_size)
+        return fail(load->error, SINEW_BAD_INPUT,
+                    "--actions (action_rows) is %zu, but the policy's chunk has only %zu rows",
+                    options->action_rows, features->chunk_size);
+
+    size_t rows = options->action_rows ? options->action_rows : features->chunk_size;
+    load->model->action_rows = rows;
+    features->action_steps = smaller(features->action_steps, rows);
+
+    /* A tick's mean takes in the late rows of old chunks, and would change without them. */
+    features->needed_rows = features->ensembles ? features->chunk_size : rows;
+    return true;
 }
 
 static bool read_settings(const Load *load, Json config)
@@ -80,7 +107,7 @@ bool read_policy(sinew_model *model, const char *folder, Json config,
                  const sinew_load_options *options)
 {
     Load load = {model, options, folder, config.error};
-    if (!read_settings(&load, config) || !open_weights(&load, config) ||
+    if (!read_settings(&load, config) || !take_levers(&load) || !open_weights(&load, config) ||
         !read_processors(&model->processors, folder, &model->features, config, &model->region))
         return false;
 

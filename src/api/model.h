@@ -22,6 +22,7 @@ struct sinew_model {
     struct LanguageModel *language;
     const Architecture *architecture;
     Features features;
+    size_t action_rows; /* that a prediction returns */
     Processors processors;
     Safetensors file;
     void *policy;

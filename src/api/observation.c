@@ -25,12 +25,16 @@ static bool take_noise(sinew_session *session, const float *noise, size_t size, 
                        PolicyInput *input, Error *error)
 {
     const sinew_model_info *info = &session->model->info;
-    size_t expected = info->chunk_size * info->noise_width;
-    if (noise && size != expected)
+    size_t expected = info->noise_rows * info->noise_width;
+    if (noise && size != expected && size != info->trained_chunk_size * info->noise_width)
         return fail(error, SINEW_BAD_INPUT,
-                    "the noise has %zu values, but the policy expects %zu rows of %zu", size,
-                    info->chunk_size, info->noise_width);
+                    "the noise has %zu values, but the policy expects %zu rows of %zu%s", size,
+                    info->noise_rows, info->noise_width,
+                    info->noise_width > 0 && info->noise_rows < info->trained_chunk_size
+                        ? ", or those of the whole chunk"
+                        : "");
 
+    /* A seed's first rows are the same however many are drawn. */
     if (!noise)
         normal_noise(seed, session->noise, expected);
     input->noise = noise ? noise : session->noise;

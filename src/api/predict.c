@@ -6,14 +6,10 @@
 #include "api/session.h"
 #include "base/float_mode.h"
 
-static size_t chunk_floats(const sinew_session *session)
-{
-    return session->model->features.chunk_size * session->model->features.action_size;
-}
-
 static bool check_finite(const sinew_session *session, Error *error)
 {
-    for (size_t i = 0; i < chunk_floats(session); i++)
+    const Features *features = &session->model->features;
+    for (size_t i = 0; i < features->needed_rows * features->action_size; i++)
         if (!isfinite(session->chunk[i]))
             return fail(error, SINEW_NOT_FINITE,
                         "the policy's actions are not finite; its weights hold NaN or infinity, or "
@@ -35,7 +31,7 @@ static bool run_policy(sinew_session *session, const PolicyInput *input, Error *
     if (failed(error))
         return false;
 
-    runner_tap(runner, "normalised_actions", session->chunk, features->chunk_size,
+    runner_tap(runner, "normalised_actions", session->chunk, model->info.chunk_size,
                features->action_size);
     return check_finite(session, error);
 }
@@ -95,8 +91,8 @@ static sinew_status serve(Request request, sinew_session *session, const void *g
         return report(&outcome, error);
     }
 
-    size_t count =
-        request.gives_whole_chunk ? chunk_floats(session) : session->model->features.action_size;
+    const sinew_model_info *info = &session->model->info;
+    size_t count = (request.gives_whole_chunk ? info->chunk_size : 1) * info->action_size;
     if (capacity < count) {
         error_set(&outcome, SINEW_BAD_INPUT, "the buffer holds %zu floats, but %zu are needed",
                   capacity, count);

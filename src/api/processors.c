@@ -238,7 +238,7 @@ bool read_processors(Processors *processors, const char *folder, Features *featu
 void postprocess(const Processors *processors, const Features *features, const float *state,
                  float *actions)
 {
-    for (size_t row = 0; row < features->chunk_size; row++, actions += features->action_size) {
+    for (size_t row = 0; row < features->needed_rows; row++, actions += features->action_size) {
         for (size_t joint = 0; joint < features->action_size; joint++) {
             actions[joint] = unnormalised(&processors->action, joint, actions[joint]);
             if (processors->is_relative && processors->is_relative[joint])

@@ -5,11 +5,10 @@
 
 #include "base/elementary.h"
 
-bool queue_create(ActionQueue *queue, const Features *features, const PolicyTraits *traits,
-                  Region *region, Error *error)
+bool queue_create(ActionQueue *queue, const Features *features, Region *region, Error *error)
 {
-    size_t rows = features->chunk_size;
-    *queue = (ActionQueue){.features = features, .traits = traits};
+    size_t rows = features->needed_rows;
+    *queue = (ActionQueue){.features = features};
     queue->means = region_allocate(region, rows * features->action_size, sizeof(double), error);
     queue->weights = region_allocate(region, rows, sizeof(double), error);
     return queue->means && queue->weights;
@@ -17,7 +16,7 @@ bool queue_create(ActionQueue *queue, const Features *features, const PolicyTrai
 
 void queue_reset(ActionQueue *queue)
 {
-    size_t rows = queue->features->chunk_size;
+    size_t rows = queue->features->needed_rows;
     memset(queue->means, 0, rows * queue->features->action_size * sizeof(double));
     memset(queue->weights, 0, rows * sizeof(double));
     queue->ticks_to_prediction = 0;
@@ -29,12 +28,12 @@ void queue_add_chunk(ActionQueue *queue, const float *chunk)
 {
     const Features *features = queue->features;
     const double largest_finite = 700;
-    double kept = exponential(fmin(queue->traits->ensemble_coefficient, largest_finite));
-    if (!queue->traits->ensembles)
+    double kept = exponential(fmin(features->ensemble_coefficient, largest_finite));
+    if (!features->ensembles)
         queue_reset(queue);
 
-    for (size_t tick = 0; tick < features->chunk_size; tick++) {
-        size_t row = (queue->next + tick) % features->chunk_size;
+    for (size_t tick = 0; tick < features->needed_rows; tick++) {
+        size_t row = (queue->next + tick) % features->needed_rows;
         double *means = queue->means + row * features->action_size;
         queue->weights[row] = queue->weights[row] * kept + 1;
 
@@ -54,6 +53,6 @@ void queue_take(ActionQueue *queue, float *action)
     }
 
     queue->weights[queue->next] = 0;
-    queue->next = (queue->next + 1) % features->chunk_size;
+    queue->next = (queue->next + 1) % features->needed_rows;
     queue->ticks_to_prediction--;
 }

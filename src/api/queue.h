@@ -7,15 +7,13 @@
 /* Each row is a weighted mean of the predictions for one coming tick. The rows form a ring. */
 typedef struct {
     const Features *features;
-    const PolicyTraits *traits;
     double *means;
     double *weights;
     size_t next; /* the row for this tick */
     size_t ticks_to_prediction;
 } ActionQueue;
 
-bool queue_create(ActionQueue *queue, const Features *features, const PolicyTraits *traits,
-                  Region *region, Error *error);
+bool queue_create(ActionQueue *queue, const Features *features, Region *region, Error *error);
 void queue_reset(ActionQueue *queue);
 
 static inline bool queue_needs_chunk(const ActionQueue *queue)

@@ -57,14 +57,14 @@ static bool allocate_inputs(sinew_session *session, Error *error)
     const sinew_model *model = session->model;
     const Features *features = &model->features;
     Region *region = &session->region;
-    size_t rows = features->chunk_size;
+    size_t noise_size = model->traits.noise_rows * model->traits.noise_width;
+    size_t chunk_floats = features->needed_rows * features->action_size;
 
     session->state = region_allocate(region, features->state_size, sizeof(float), error);
     session->environment =
         region_allocate(region, features->environment_size, sizeof(float), error);
-    session->noise =
-        region_allocate(region, rows * model->traits.noise_width, sizeof(float), error);
-    session->chunk = region_allocate(region, rows * features->action_size, sizeof(float), error);
+    session->noise = region_allocate(region, noise_size, sizeof(float), error);
+    session->chunk = region_allocate(region, chunk_floats, sizeof(float), error);
 
     if (model->tokenizer) {
         size_t with_newline = MAX_TASK_BYTES + 1;
@@ -72,7 +72,7 @@ static bool allocate_inputs(sinew_session *session, Error *error)
         session->tokenizer_scratch =
             tokenizer_scratch_create(model->tokenizer, with_newline, error);
     }
-    return !failed(error) && queue_create(&session->queue, features, &model->traits, region, error);
+    return !failed(error) && queue_create(&session->queue, features, region, error);
 }
 
 static bool prepare_policy(sinew_session *session, const sinew_session_options *options,

@@ -102,6 +102,7 @@ static void build_policy_stage(Act *act, Scope s)
     Graph *g = s.graph;
     const TransformerConfig *c = &act->transformer;
     size_t chunk_size = act->features->chunk_size;
+    size_t kept = act->features->needed_rows < chunk_size ? act->features->needed_rows : 0;
     act->policy_stage = stage_begin(g, "policy");
 
     Sequence memory = encoder_input(act, s);
@@ -109,7 +110,8 @@ static void build_policy_stage(Act *act, Scope s)
 
     Sequence queries = {constant_filled(g, chunk_size, c->width, 0), NO_VALUE};
     queries.positions = parameter(s, "decoder_pos_embed.weight", SHAPE(chunk_size, c->width));
-    Value x = tap(g, "decoder", transformer_decoder(scope(s, "decoder"), c, queries, memory));
+    Value x = transformer_decoder(scope(s, "decoder"), c, queries, memory, kept);
+    tap(g, "decoder", x);
     slot_append(g, act->actions, linear(scope(s, "action_head"), x, act->features->action_size));
 }
 
@@ -118,10 +120,6 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     Act *act = policy;
     const Features *features = act->features = source->features;
     read_config(act, source->config);
-
-    Json coefficient = json_field(source->config, "temporal_ensemble_coeff");
-    if (coefficient.value && features->action_steps != 1)
-        json_refuse(coefficient, SINEW_BAD_FILE, "ensembling needs n_action_steps to be 1");
 
     Scope s = scope(source->weights, "model");
     Graph *g = s.graph;
@@ -136,9 +134,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     if (features->camera_count > 0)
         build_camera_stage(act, s);
     build_policy_stage(act, s);
-
-    return (PolicyTraits){.ensembles = coefficient.value != NULL,
-                          .ensemble_coefficient = json_number(coefficient, 0)};
+    return (PolicyTraits){0};
 }
 
 static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)

@@ -5,7 +5,8 @@
 #include "models/common.h"
 
 enum {
-    MAX_CAMERAS = 32
+    MAX_CAMERAS = 32,
+    MAX_SOLVER_STEPS = 200 /* the loop is unrolled */
 };
 
 typedef struct {
@@ -20,6 +21,10 @@ typedef struct {
     size_t camera_count;
     size_t state_size, environment_size, action_size;
     size_t chunk_size, action_steps;
+    size_t needed_rows; /* the chunk's first. The rest are never read, so they may be left out */
+    bool ensembles;
+    double ensemble_coefficient;
+
     /* LeRobot never reads the declared size of a state that the policy pads. A fine-tune inherits
      * that size from its base, so its statistics have the true one. */
     bool pads_state;
@@ -35,17 +40,21 @@ typedef struct {
     const Features *features;
     const char *folder;
     const char *backbone;       /* the user's choice, or NULL */
+    size_t solver_steps;        /* the user's choice, or 0 */
     const Tokenizer *tokenizer; /* NULL unless the architecture reads text */
     const char *tokenizer_path;
     Json tokenizer_settings;
 } PolicySource;
 
+typedef struct {
+    size_t taken, trained;
+} SolverSteps;
+
 /* What building a policy finds out about it. */
 typedef struct {
-    size_t noise_width;
+    size_t noise_rows, noise_width;
+    SolverSteps steps; /* zeros without a solver */
     bool resizes_frames;
-    bool ensembles;
-    double ensemble_coefficient;
 } PolicyTraits;
 
 /* The most that a session will ask for. */
@@ -79,7 +88,7 @@ typedef struct {
 
     void (*limit)(const void *policy, PolicyLimits limits, SlotLimits *slots);
 
-    /* Writes the normalised chunk. Errors latch in the runner's. */
+    /* Writes the needed rows of the normalised chunk. Errors latch in the runner's. */
     void (*predict)(const void *policy, Runner *runner, const PolicyInput *input, float *actions);
 } Architecture;
 
@@ -89,7 +98,10 @@ extern const Architecture SMOLVLA_ARCHITECTURE;
 /* Latches an error that lists the known types, and returns NULL, if `type` is not one of them. */
 const Architecture *find_architecture(Json type);
 
-/* Copies out the first action_size columns of a slot that holds the chunk. */
+/* `count` is the config's. The user's choice goes before it. */
+SolverSteps read_solver_steps(const PolicySource *source, Json count, size_t fallback);
+
+/* Copies out the needed rows and the first action_size columns of a slot that holds the chunk. */
 void read_chunk(const Runner *runner, Slot slot, const Features *features, float *actions);
 
 #endif

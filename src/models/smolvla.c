@@ -6,7 +6,8 @@
  *
  * Images and text see each other but not the state, which sees everything. An expert layer sees the
  * prefix and, causally, the actions; or else only the prefix, through its own projections. Padding
- * and absent cameras are left out instead of masked. */
+ * and absent cameras are left out instead of masked. So are the actions after the needed ones,
+ * which no earlier action sees. */
 #include <math.h>
 #include <string.h>
 
@@ -154,7 +155,7 @@ static void build_policy_stage(SmolVla *vla, Scope s)
     read_prefix(vla, s, expert.prefix);
     expert.after_prefix = read_positions(g, vla->action_positions);
 
-    size_t rows = vla->features->chunk_size;
+    size_t rows = vla->features->needed_rows;
     float *rotations = graph_floats(g, rows, c->expert.head_size);
     if (rotations)
         fill_rotations((Span){0, rows}, c->expert.head_size, ROPE_BASE, rotations);
@@ -190,7 +191,10 @@ static PolicyTraits build(void *policy, const PolicySource *source)
 
     build_camera_stages(vla, s);
     build_policy_stage(vla, s);
-    return (PolicyTraits){.noise_width = c->action_width, .resizes_frames = true};
+    return (PolicyTraits){.noise_rows = vla->features->needed_rows,
+                          .noise_width = c->action_width,
+                          .steps = c->steps,
+                          .resizes_frames = true};
 }
 
 /* ---- Requests ---- */
@@ -215,10 +219,10 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     slots->of[vla->image_tokens.index] = sequence(image_tokens);
     slots->of[vla->tokens.index] = sequence(limits.tokens);
     slots->of[vla->state.index] = sequence(1);
-    slots->of[vla->noise.index] = sequence(features->chunk_size);
-    slots->of[vla->actions.index] = sequence(features->chunk_size);
+    slots->of[vla->noise.index] = sequence(features->needed_rows);
+    slots->of[vla->actions.index] = sequence(features->needed_rows);
     limit_positions(slots, vla->prefix_positions, image_tokens + limits.tokens + 1);
-    limit_positions(slots, vla->action_positions, features->chunk_size);
+    limit_positions(slots, vla->action_positions, features->needed_rows);
     slots->queued[vla->camera_stage.index] = features->camera_count;
     if (c->marks_images)
         slots->queued[vla->empty_camera_stage.index] = features->empty_cameras;
@@ -276,18 +280,18 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     if (state && c->adapts_aloha)
         aloha_adapt_state(state);
 
-    float *noise = runner_fill(runner, vla->noise, sequence(features->chunk_size));
+    float *noise = runner_fill(runner, vla->noise, sequence(features->needed_rows));
     if (noise)
-        memcpy(noise, input->noise, features->chunk_size * c->action_width * sizeof(float));
+        memcpy(noise, input->noise, features->needed_rows * c->action_width * sizeof(float));
 
     size_t prefix = grid_rows(runner_slot(runner, vla->image_tokens).grid) + input->token_count + 1;
     fill_positions(vla, runner, vla->prefix_positions, (Span){0, prefix}, prefix - 1);
-    fill_positions(vla, runner, vla->action_positions, (Span){prefix, features->chunk_size}, 0);
+    fill_positions(vla, runner, vla->action_positions, (Span){prefix, features->needed_rows}, 0);
     if (!runner_run(runner, vla->policy_stage))
         return;
 
     read_chunk(runner, vla->actions, features, actions);
-    for (size_t row = 0; c->adapts_aloha && row < features->chunk_size; row++)
+    for (size_t row = 0; c->adapts_aloha && row < features->needed_rows; row++)
         aloha_adapt_action(actions + row * features->action_size);
 }
 

@@ -6,7 +6,6 @@
 #include "models/aloha.h"
 
 enum {
-    MAX_STEPS_OF_FLOW = 200, /* the loop is unrolled */
     MAX_CANVAS_SIDE = 8192,
     HIDDEN_MULTIPLE = 256
 };
@@ -74,13 +73,11 @@ static void read_layer_pattern(SmolVlaConfig *c, Json config)
     }
 }
 
-static FlowConfig read_flow(Json config)
+static FlowConfig read_flow(Json config, size_t steps)
 {
     Json least = json_field(config, "min_period");
     Json most = json_field(config, "max_period");
-    Json steps = json_field(config, "num_steps");
-    FlowConfig flow = {(size_t)json_integer(steps, 10, 1, MAX_STEPS_OF_FLOW),
-                       json_number(least, 4e-3), json_number(most, 4)};
+    FlowConfig flow = {steps, json_number(least, 4e-3), json_number(most, 4)};
     if (!(flow.min_period > 0 && flow.max_period > 0))
         json_refuse(flow.min_period > 0 ? most : least, SINEW_BAD_FILE, "it must be above 0");
     return flow;
@@ -155,7 +152,8 @@ SmolVlaConfig read_smolvla_config(const PolicySource *source)
     SmolVlaConfig c = {.vlm = find_smolvlm_config(source, json_field(config, "vlm_model_name"))};
     read_expert_width(&c, config);
     read_layer_pattern(&c, config);
-    c.flow = read_flow(config);
+    c.steps = read_solver_steps(source, json_field(config, "num_steps"), 10);
+    c.flow = read_flow(config, c.steps.taken);
     c.canvas = read_canvas(config);
     c.shuffle_side = read_shuffle_side(&c, config);
 

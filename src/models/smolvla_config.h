@@ -10,6 +10,7 @@ typedef struct {
     DecoderConfig expert;
     size_t expert_spacing;         /* the expert has one layer for this many of the VLM's */
     size_t self_attention_spacing; /* 0: it only ever cross-attends */
+    SolverSteps steps;
     FlowConfig flow;
 
     size_t state_width, action_width; /* padded */

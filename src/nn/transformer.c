@@ -69,11 +69,24 @@ Value transformer_encoder(Scope s, const TransformerConfig *c, Sequence input)
     return c->pre_norm ? layer_norm(scope(s, "norm"), input.tokens, NORM_EPSILON) : input.tokens;
 }
 
-Value transformer_decoder(Scope s, const TransformerConfig *c, Sequence queries, Sequence memory)
+static Sequence first_rows(Graph *g, Sequence x, size_t count)
+{
+    float *rows = graph_floats(g, count, 1);
+    for (size_t row = 0; rows && row < count; row++)
+        rows[row] = (float)row;
+
+    Value tokens = gather(g, x.tokens, constant_floats(g, rows, count, 1));
+    return (Sequence){tokens, slice_rows(g, x.positions, (Span){0, count})};
+}
+
+Value transformer_decoder(Scope s, const TransformerConfig *c, Sequence queries, Sequence memory,
+                          size_t kept)
 {
     for (size_t index = 0; index < c->decoder_layers; index++) {
         Scope layer = scope(s, "layers.%zu", index);
         queries.tokens = self_attention(layer, c, queries);
+        if (kept > 0 && index + 1 == c->decoder_layers)
+            queries = first_rows(s.graph, queries, kept);
         queries.tokens = cross_attention(layer, c, queries, memory);
         queries.tokens = feed_forward(layer, scope(layer, "norm3"), c, queries.tokens);
     }

@@ -17,6 +17,11 @@ typedef struct {
 } Sequence;
 
 Value transformer_encoder(Scope s, const TransformerConfig *c, Sequence input);
-Value transformer_decoder(Scope s, const TransformerConfig *c, Sequence queries, Sequence memory);
+
+/* Unless `kept` is 0, only that many of the first rows are wanted. All queries see each other, so
+ * the others are dropped only after the last self-attention. Their positions must be a stored
+ * constant. */
+Value transformer_decoder(Scope s, const TransformerConfig *c, Sequence queries, Sequence memory,
+                          size_t kept);
 
 #endif

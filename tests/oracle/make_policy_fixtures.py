@@ -4,7 +4,8 @@
 
 Each folder is as LeRobot wrote it, with three differences: weights.txt stands for
 model.safetensors, recording.safetensors comes from tools/record.py, and some have
-ticks.safetensors, with the states given to `select_action` and the actions that it returned.
+ticks.safetensors, with the states given to `select_action` and the actions that it returned, or
+other_steps.safetensors, a recording with another num_steps.
 """
 
 import argparse
@@ -157,6 +158,9 @@ def make_case(case: Case, folder: Path) -> None:
     print(f"{case.name}: the actions move by {effects}")
 
     record.record(checkpoint, observation, folder / "recording.safetensors")
+    if case.other_steps:
+        other = record.Checkpoint(folder, case.other_steps)
+        record.record(other, observation, folder / "other_steps.safetensors")
     if case.ticks:
         record_ticks(case, checkpoint, observation, folder / "ticks.safetensors")
 

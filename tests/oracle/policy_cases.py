@@ -57,6 +57,7 @@ class Case:
     given: dict[str, tuple[int, int]] | None = None  # the recorded frames, if not as declared
     task: str = "pick up the cube"
     ticks: int = 0  # calls of select_action to record
+    other_steps: int = 0  # a second recording takes this many solver steps
 
     @property
     def policy(self) -> str:
@@ -137,6 +138,7 @@ SMOLVLA_CASES = [
         {"num_vlm_layers": 4, "num_steps": 10, "n_action_steps": 3},
         backbone=Backbone(text_layers=5),
         types={"vlm.": "BF16", "lm_expert": "BF16"},
+        other_steps=3,
         ticks=8,
     ),
     Case(

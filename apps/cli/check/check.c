@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/check/levers.h"
 #include "cli/check/report.h"
 #include "cli/inputs.h"
 #include "cli/language/turns.h"
@@ -47,50 +48,36 @@ static bool choose_inputs(const Context *context, Inputs *inputs)
                : made_up_observation(context, &inputs->observation);
 }
 
-static bool trace_on_cpu(const Context *context, sinew_load_options options, const Inputs *inputs,
-                         Trace *trace)
-{
-    options.device = SINEW_DEVICE_CPU;
-    options.isa = SINEW_ISA_BEST;
-
-    sinew_model *model;
-    bool is_traced =
-        sinew_model_load(context->path, &options, &model, context->error) == SINEW_OK &&
-        trace_inputs(context, model, inputs, trace);
-    sinew_model_free(model);
-    return is_traced;
-}
-
-static bool trace_in_f32(const Context *context, Inputs *inputs, Trace *trace)
-{
-    sinew_load_options options = context->arguments->load;
-    options.precision = SINEW_PRECISION_F32;
-    options.no_fusion = true;
-    trace->origin = "sinew in f32";
-    return choose_inputs(context, inputs) && trace_on_cpu(context, options, inputs, trace);
-}
-
 /* i8 has no tolerance, and a faulty NPU would pass without this. */
 static void limit_by_cpu(const Context *context, const Inputs *inputs, const Trace *theirs,
-                         Findings *findings)
+                         Table *stages)
 {
     Trace cpu = {0};
-    Comparison peers[MAX_COMPARISONS];
-    if (trace_on_cpu(context, context->arguments->load, inputs, &cpu) &&
-        compare_traces(&cpu, theirs, "i8", peers) == findings->count)
-        limit_by_peer(findings->comparisons, peers, findings->count);
+    if (!trace_on_cpu(context, context->arguments->load, inputs, &cpu))
+        return;
+
+    Table peers;
+    compare_traces(&cpu, theirs, "i8", &peers);
+    if (peers.count == stages->count)
+        limit_by_peer(stages->comparisons, peers.comparisons, stages->count);
 }
 
-static void judge(const Findings *findings, Error *error)
+static void judge_table(const Table *table, Error *error)
 {
-    for (const Comparison *c = findings->comparisons; c < findings->comparisons + findings->count;
-         c++)
+    for (const Comparison *c = table->comparisons; c < table->comparisons + table->count; c++)
         if (!passes(c))
             error_set(error, SINEW_BAD_INPUT,
                       "the check failed: \"%s\" is the first stage outside its tolerance%s",
                       c->name,
                       isinf(c->largest) ? " (its shape differs, or it is not finite)" : "");
+}
 
+static void judge(const Findings *findings, Error *error)
+{
+    judge_table(&findings->recorded, error);
+    judge_table(&findings->stages, error);
+    if (findings->costs.rows_differ)
+        error_set(error, SINEW_BAD_INPUT, "the check failed: --actions changed the first rows");
     if (findings->ran_again && !findings->repeats)
         error_set(error, SINEW_BAD_INPUT, "the check failed: a second run gave other bytes");
 }
@@ -101,15 +88,14 @@ static void examine(const Context *context, const Inputs *inputs, const Trace *t
 {
     Trace ours = {0};
     bool is_traced = trace_inputs(context, context->model, inputs, &ours);
-    findings->origin = theirs->origin;
+    findings->stages.origin = theirs->origin;
     findings->threads = ours.threads;
     if (!is_traced)
         return;
 
-    findings->count =
-        compare_traces(&ours, theirs, context->info->precision, findings->comparisons);
+    compare_traces(&ours, theirs, context->info->precision, &findings->stages);
     if (context->info->npu && strcmp(context->info->precision, "i8") == 0)
-        limit_by_cpu(context, inputs, theirs, findings);
+        limit_by_cpu(context, inputs, theirs, &findings->stages);
 
     Trace again = {.has_only_results = true};
     if (context->info->npu && trace_inputs(context, context->model, inputs, &again)) {
@@ -118,21 +104,37 @@ static void examine(const Context *context, const Inputs *inputs, const Trace *t
             repeats_bytes(&ours, &again, context->info->language ? "logits" : "actions");
         findings->phases = again.phases;
     }
+
     judge(findings, context->error);
+    if (pulls_levers(context) && !failed(context->error))
+        finish_costs(context, &ours, &findings->costs);
+}
+
+/* The inputs, and what the engine should make of them. */
+static bool set_expectations(const Context *context, Inputs *inputs, Trace *theirs,
+                             Findings *findings)
+{
+    const char *recording = context->arguments->reference;
+    if (recording ? !read_recording(context, recording, inputs, theirs) ||
+                        !check_recorded_steps(context, theirs)
+                  : !choose_inputs(context, inputs))
+        return false;
+
+    if (pulls_levers(context))
+        return follow_levers(context, inputs, theirs, &findings->recorded, &findings->costs);
+    return recording || trace_in_f32(context, context->arguments->load, inputs, theirs);
 }
 
 bool run_check(const Context *context)
 {
-    const char *recording = context->arguments->reference;
     Inputs inputs = {0};
     Trace theirs = {0};
-    if (recording ? !read_recording(context, recording, &inputs, &theirs)
-                  : !trace_in_f32(context, &inputs, &theirs))
+    Findings findings = {0};
+    if (!set_expectations(context, &inputs, &theirs, &findings))
         return false;
 
     inputs.request.forced_tokens = theirs.answer;
     inputs.request.forced_token_count = theirs.answer_count;
-    Findings findings = {0};
     examine(context, &inputs, &theirs, &findings);
     report_check(context, &findings);
     return !failed(context->error);

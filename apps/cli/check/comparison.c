@@ -17,13 +17,6 @@ bool passes(const Comparison *comparison)
            !(c->needs_same_choices && c->other_choices > 0);
 }
 
-static const Piece *find_piece(const Piece *from, const char *name)
-{
-    while (from && strcmp(from->tap.name, name) != 0)
-        from = from->next;
-    return from;
-}
-
 static double worse(double so_far, double error)
 {
     return isnan(error) ? INFINITY : fmax(so_far, error);
@@ -120,9 +113,9 @@ static Comparison rule_for(const char *name, const char *precision)
     return c;
 }
 
-size_t compare_traces(const Trace *ours, const Trace *theirs, const char *precision,
-                      Comparison *comparisons)
+void compare_traces(const Trace *ours, const Trace *theirs, const char *precision, Table *table)
 {
+    Comparison *comparisons = table->comparisons;
     size_t count = 0;
     for (const Piece *piece = ours->first; piece && count < MAX_COMPARISONS; piece = piece->next) {
         const char *name = piece->tap.name;
@@ -133,7 +126,8 @@ size_t compare_traces(const Trace *ours, const Trace *theirs, const char *precis
         comparisons[count] = rule_for(name, precision);
         compare_stage(&comparisons[count++], piece, reference);
     }
-    return count;
+    table->origin = theirs->origin;
+    table->count = count;
 }
 
 void limit_by_peer(Comparison *comparisons, const Comparison *peers, size_t count)

@@ -28,8 +28,13 @@ typedef struct {
     bool needs_same_choices;
 } Comparison;
 
-size_t compare_traces(const Trace *ours, const Trace *theirs, const char *precision,
-                      Comparison *comparisons);
+typedef struct {
+    const char *origin; /* of the reference */
+    Comparison comparisons[MAX_COMPARISONS];
+    size_t count;
+} Table;
+
+void compare_traces(const Trace *ours, const Trace *theirs, const char *precision, Table *table);
 
 /* Gives the stages that have no limit one from another device's errors in the same precision. */
 void limit_by_peer(Comparison *comparisons, const Comparison *peers, size_t count);

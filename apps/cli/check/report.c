@@ -31,6 +31,8 @@ static Listing settings_of(const Context *context)
         const char *name;
         double value;
     } numbers[] = {{"threads", (double)load->threads},
+                   {"steps", (double)load->solver_steps},
+                   {"actions", (double)load->action_rows},
                    {"npu-threads", (double)load->npu_threads},
                    {"npu-pool", (double)load->npu_pool_bytes},
                    {"npu-timeout", load->npu_timeout_seconds},
@@ -82,13 +84,11 @@ static Advice advice_for(const Context *context)
 
 /* ---- Text ---- */
 
-static void print_table(const sinew_model_info *info, const Findings *findings)
+static void print_table(const Table *table)
 {
-    const Comparison *end = findings->comparisons + findings->count;
-    printf("%s in %s on %s (%s), against %s\n\n", info->architecture, info->precision, info->device,
-           info->isa, findings->origin);
+    const Comparison *end = table->comparisons + table->count;
     printf("%-20s %12s %14s   %-18s %s\n", "stage", "relative L2", "largest error", "limit", "");
-    for (const Comparison *c = findings->comparisons; c < end; c++) {
+    for (const Comparison *c = table->comparisons; c < end; c++) {
         char limit[32] = "none in i8";
         if (isfinite(c->limit))
             snprintf(limit, sizeof limit, "%.1e %s", c->limit, MEASURES[c->measure].word);
@@ -96,10 +96,28 @@ static void print_table(const sinew_model_info *info, const Findings *findings)
                passes(c) ? "ok" : "FAILED");
     }
 
-    for (const Comparison *c = findings->comparisons; c < end; c++)
+    for (const Comparison *c = table->comparisons; c < end; c++)
         if (c->rows > 0)
             printf("\nmean KL %.2e; the same likeliest token at %zu of %zu places\n", c->divergence,
                    c->rows - c->other_choices, c->rows);
+}
+
+static void print_findings(const Context *context, const Findings *findings)
+{
+    const sinew_model_info *info = context->info;
+    if (findings->recorded.count > 0) {
+        printf("%s in f32 on cpu, with the recording's settings, against %s\n\n",
+               info->architecture, findings->recorded.origin);
+        print_table(&findings->recorded);
+        putchar('\n');
+    }
+
+    const sinew_load_options *load = &context->arguments->load;
+    printf("%s in %s on %s (%s), against %s%s\n\n", info->architecture, info->precision,
+           info->device, info->isa, findings->stages.origin,
+           load->solver_steps || load->action_rows ? " with the same steps and rows" : "");
+    print_table(&findings->stages);
+    print_costs(info, &findings->costs);
 }
 
 static void print_bug_report(const Context *context, const Findings *findings)
@@ -116,9 +134,9 @@ static void print_bug_report(const Context *context, const Findings *findings)
         print_npu(info->npu);
         print_placements(info);
     }
-    if (info && findings->count > 0) {
+    if (info && findings->stages.count > 0) {
         putchar('\n');
-        print_table(info, findings);
+        print_findings(context, findings);
     }
 
     putchar('\n');
@@ -137,11 +155,12 @@ static void print_bug_report(const Context *context, const Findings *findings)
 
 /* ---- JSON ---- */
 
-static void write_stages(JsonWriter *writer, const Findings *findings)
+static void write_table(JsonWriter *writer, const Table *table)
 {
+    write_text(writer, "reference", table->origin);
     write_open(writer, "stages", '[');
-    for (size_t i = 0; i < findings->count; i++) {
-        const Comparison *c = &findings->comparisons[i];
+    for (size_t i = 0; i < table->count; i++) {
+        const Comparison *c = &table->comparisons[i];
         write_open(writer, NULL, '{');
         write_text(writer, "name", c->name);
         write_number(writer, "relative_l2", c->relative);
@@ -193,15 +212,20 @@ static void print_json(const Context *context, const Findings *findings)
     if (concerns_npu(context))
         write_bug_report(&writer, context, findings);
 
-    write_text(&writer, "reference", findings->origin);
-    write_stages(&writer, findings);
+    write_table(&writer, &findings->stages);
+    if (findings->recorded.count > 0) {
+        write_open(&writer, "recording", '{');
+        write_table(&writer, &findings->recorded);
+        write_close(&writer, '}');
+    }
+    write_costs(&writer, context->info, &findings->costs);
     write_flag(&writer, "passed", !failed(context->error));
     end_result(&writer);
 }
 
 void report_check(const Context *context, const Findings *findings)
 {
-    if (findings->count == 0 && !concerns_npu(context))
+    if (findings->stages.count == 0 && !concerns_npu(context))
         return;
 
     if (context->arguments->json)
@@ -209,5 +233,5 @@ void report_check(const Context *context, const Findings *findings)
     else if (concerns_npu(context))
         print_bug_report(context, findings);
     else
-        print_table(context->info, findings);
+        print_findings(context, findings);
 }

@@ -3,13 +3,16 @@
 #define SINEW_CLI_CHECK_REPORT_H
 
 #include "cli/check/comparison.h"
+#include "cli/check/costs.h"
 #include "cli/phases.h"
 
 typedef struct {
-    const char *origin; /* of the reference */
     size_t threads;
-    Comparison comparisons[MAX_COMPARISONS];
-    size_t count;
+    Table stages;
+
+    /* With levers, the stages are compared with f32, and f32 without them with any recording. */
+    Table recorded;
+    Costs costs;
 
     bool ran_again, repeats;
     Phases phases; /* of the second run */

@@ -19,6 +19,13 @@ float *trace_append(const Context *context, Trace *trace, const char *name, size
     return values;
 }
 
+const Piece *find_piece(const Piece *from, const char *name)
+{
+    while (from && strcmp(from->tap.name, name) != 0)
+        from = from->next;
+    return from;
+}
+
 typedef struct {
     Context context; /* with an error of its own, as a prediction overwrites the command's */
     Trace *trace;
@@ -76,6 +83,8 @@ static void listen_to_answer(Listener *listener, const Context *context, sinew_s
 bool trace_inputs(const Context *context, const sinew_model *model, const Inputs *inputs,
                   Trace *trace)
 {
+    Context own = *context;
+    own.info = sinew_model_describe(model);
     Error listening = {0};
     Listener listener = {*context, trace};
     listener.context.error = &listening;
@@ -92,7 +101,7 @@ bool trace_inputs(const Context *context, const sinew_model *model, const Inputs
     if (context->info->language)
         listen_to_answer(&listener, context, session, inputs->request);
     else
-        listen_to_prediction(&listener, context, session, &inputs->observation);
+        listen_to_prediction(&listener, &own, session, &inputs->observation);
     phases_add_since(&trace->phases, start, session);
     trace->threads = sinew_session_describe(session)->threads;
     sinew_session_free(session);
@@ -100,4 +109,27 @@ bool trace_inputs(const Context *context, const sinew_model *model, const Inputs
     if (failed(&listening))
         *context->error = listening;
     return !failed(context->error);
+}
+
+bool trace_on_cpu(const Context *context, sinew_load_options options, const Inputs *inputs,
+                  Trace *trace)
+{
+    options.device = SINEW_DEVICE_CPU;
+    options.isa = SINEW_ISA_BEST;
+
+    sinew_model *model;
+    bool is_traced =
+        sinew_model_load(context->path, &options, &model, context->error) == SINEW_OK &&
+        trace_inputs(context, model, inputs, trace);
+    sinew_model_free(model);
+    return is_traced;
+}
+
+bool trace_in_f32(const Context *context, sinew_load_options options, const Inputs *inputs,
+                  Trace *trace)
+{
+    options.precision = SINEW_PRECISION_F32;
+    options.no_fusion = true;
+    *trace = (Trace){.origin = "sinew in f32"};
+    return trace_on_cpu(context, options, inputs, trace);
 }

@@ -30,7 +30,16 @@ typedef struct {
 float *trace_append(const Context *context, Trace *trace, const char *name, size_t rows,
                     size_t width);
 
+/* The first of that name, from here on. */
+const Piece *find_piece(const Piece *from, const char *name);
+
 bool trace_inputs(const Context *context, const sinew_model *model, const Inputs *inputs,
+                  Trace *trace);
+
+/* These load the model again, with other options. The second first empties the trace. */
+bool trace_on_cpu(const Context *context, sinew_load_options options, const Inputs *inputs,
+                  Trace *trace);
+bool trace_in_f32(const Context *context, sinew_load_options options, const Inputs *inputs,
                   Trace *trace);
 
 /* Reads a file from one of the recorders in tools: its inputs, and what upstream made of them. */
