@@ -8,7 +8,7 @@
  * product leaves 32 bits. Rounding 256 values adds at most 8 to the norm. */
 #define CODE_NORM 46330.0f
 
-/* The largest code, which leaves room to split codes into signed bytes. */
+/* The largest code, which leaves room to add two codes, or to split one into signed bytes. */
 #define CODE_PEAK 16383.0f
 
 #define BYTE_PEAK 127.0f

@@ -2,8 +2,21 @@
 #include "support/kernel_cases.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/sizes.h"
+#include "kernels/constants.h"
+
+/* Of any size that the quantiser gives, and often of the greatest. Their sums wrap around. */
+static void fill_with_codes(Trial *trial, Target rows, size_t count, size_t words)
+{
+    for (size_t row = 0; row < count; row++) {
+        for (size_t i = 0; i < 2 * words; i++) {
+            int16_t code = (int16_t)(fminf(fmaxf(1.2f * trial_uniform(trial), -1), 1) * CODE_PEAK);
+            memcpy((int16_t *)(rows.values + row * rows.stride) + i, &code, sizeof code);
+        }
+    }
+}
 
 static size_t product(const Kernels *kernels, Trial *trial, int is_integer)
 {
@@ -14,15 +27,16 @@ static size_t product(const Kernels *kernels, Trial *trial, int is_integer)
     p.accumulate = trial_flag(trial);
     p.sums = trial_rows(trial, p.rows, p.panels * PANEL, 1);
 
-    /* Read as codes, random floats fill the whole range, and the sums wrap. */
-    Source left = trial_source(trial, p.rows, p.words, 1);
-    Source right = trial_source(trial, p.panels, p.words * PANEL, 1);
+    Target left = trial_rows(trial, p.rows, p.words, 1);
+    Target right = trial_rows(trial, p.panels, p.words * PANEL, 1);
     p.left = (const uint8_t *)left.values;
     p.left_stride = left.stride * WORD;
     p.right = (const uint8_t *)right.values;
     p.panel_stride = right.stride * WORD;
     p.upcoming = trial_flag(trial) ? p.right : NULL;
     if (is_integer) {
+        fill_with_codes(trial, left, p.rows, p.words);
+        fill_with_codes(trial, right, p.panels, p.words * PANEL);
         p.left_scales = trial_source(trial, 1, p.rows, 1e-4f).values;
         p.right_scales = trial_source(trial, 1, p.panels * PANEL, 1e-4f).values;
     }

@@ -196,7 +196,7 @@ static void multiply_part(const Linear *linear, const LinearScratch *scratch, si
     const Call *call = linear->job->call;
     size_t channels = call_node(call, member)->channels;
     float *output = call->buffers[call->members[member].id].values + rows.first * channels;
-    Span panels = share_of(divide_up(channels, PANEL), linear->tiling.column_parts, part);
+    Span panels = share_of_panels(divide_up(channels, PANEL), linear->tiling.column_parts, part);
 
     Span group;
     for (size_t index = 0; (group = panel_group(panels, index)).count > 0; index++) {

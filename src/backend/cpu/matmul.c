@@ -102,13 +102,23 @@ const uint8_t *panel_start(const Panels *panels, size_t panel)
     return panel < panels->count ? panels->codes + panel * panels->stride : NULL;
 }
 
+Span share_of_panels(size_t panels, size_t parts, size_t part)
+{
+    size_t pairs = divide_up(panels, 2);
+    if (parts > pairs)
+        return share_of(panels, parts, part);
+
+    Span share = share_of(pairs, parts, part);
+    return (Span){2 * share.first, smaller(2 * share.count, panels - 2 * share.first)};
+}
+
 Span panel_group(Span panels, size_t group)
 {
     size_t groups = divide_up(panels.count, MAX_PANELS);
     if (group >= groups)
         return (Span){panels.first + panels.count, 0};
 
-    Span share = share_of(panels.count, groups, group);
+    Span share = share_of_panels(panels.count, groups, group);
     return (Span){panels.first + share.first, share.count};
 }
 

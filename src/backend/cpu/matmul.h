@@ -72,6 +72,9 @@ void matmul(const Kernels *kernels, const Matmul *matmul);
 /* Where a panel starts, or NULL if there is no such panel. */
 const uint8_t *panel_start(const Panels *panels, size_t panel);
 
+/* One of `parts` nearly equal pieces. It keeps to pairs where it can, as some tiles take two. */
+Span share_of_panels(size_t panels, size_t parts, size_t part);
+
 /* Cuts panels into the fewest groups for a product, evenly. Its count is 0 after the last. */
 Span panel_group(Span panels, size_t group);
 

@@ -171,8 +171,8 @@ static void winograd_task(const void *context, size_t task, size_t worker)
         prepare_patches(winograd, patches, &scratch);
 
     size_t across = winograd->patches_across;
-    Span panels =
-        share_of(winograd->weights->count, tiling->column_parts, task % tiling->column_parts);
+    Span panels = share_of_panels(winograd->weights->count, tiling->column_parts,
+                                  task % tiling->column_parts);
     Span group;
     for (size_t index = 0; (group = panel_group(panels, index)).count > 0; index++) {
         multiply_points(winograd, patches.count, group, &scratch);

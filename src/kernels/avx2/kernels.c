@@ -1,5 +1,6 @@
 #include "kernels/avx2/integers.h"
 
+#include "kernels/avx2/word_tiles.h"
 #include "kernels/portable/portable.h"
 #include "kernels/simd/table.h"
 
@@ -50,5 +51,6 @@ void kernels_add_avx2(Kernels *kernels)
 {
     add_simd_kernels(kernels);
     kernels->isa = "avx2";
+    kernels->product_i16 = paired_product_i16;
     kernels->transpose = transpose;
 }

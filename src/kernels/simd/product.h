@@ -33,6 +33,13 @@ INLINE Lanes splat_word(const uint8_t *bytes)
     return lanes_splat(word);
 }
 
+INLINE void store_scaled(float *target, Lanes integers, Lanes scale, bool accumulate)
+{
+    Lanes sum = lanes_from_integers(integers);
+    lanes_store(target, accumulate ? lanes_fma(sum, scale, lanes_load(target))
+                                   : lanes_multiply(sum, scale));
+}
+
 INLINE void store_tile(const Product *product, TilePlace place, size_t rows, size_t panels,
                        Lanes sums[TILE_ROWS][TILE_PANELS], bool is_integer, bool accumulate)
 {
@@ -45,16 +52,14 @@ INLINE void store_tile(const Product *product, TilePlace place, size_t rows, siz
     for (size_t row = 0; row < rows; row++, target += stride) {
         UNROLL
         for (size_t panel = 0; panel < panels; panel++) {
-            Lanes sum = sums[row][panel];
             if (is_integer) {
                 Lanes scale =
                     lanes_multiply(lanes_splat(left_scales[place.row + row]),
                                    lanes_load(right_scales + (place.panel + panel) * PANEL));
-                sum = lanes_from_integers(sum);
-                sum = accumulate ? lanes_fma(sum, scale, lanes_load(target + panel * PANEL))
-                                 : lanes_multiply(sum, scale);
+                store_scaled(target + panel * PANEL, sums[row][panel], scale, accumulate);
+            } else {
+                lanes_store(target + panel * PANEL, sums[row][panel]);
             }
-            lanes_store(target + panel * PANEL, sum);
         }
     }
 }
