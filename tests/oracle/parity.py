@@ -25,6 +25,8 @@ RECORDER = Path(__file__).resolve().parents[2] / "tools" / "record.py"
 BACKBONE = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 ACTION_TOLERANCES = {"f32": 1e-4, "i16": 2.9e-3}
 THREAD_COUNTS = (1, 2, 5, 16)
+FEWER_STEPS = (5, 3, 2, 1)
+FIRST_ROWS = 10
 STATE = "1.5,-20,33,8,0,12"
 TASK = "Pick up the red cube, then drop it in bin 12"
 
@@ -87,10 +89,14 @@ def check_stages(sinew: Path, scenario: Scenario, precision: str) -> bool:
     return report(status == 0, "every stage is within its tolerance")
 
 
-def check_actions(scenario: Scenario, precision: str, actions: np.ndarray) -> bool:
+def normalised_errors(scenario: Scenario, actions: np.ndarray) -> np.ndarray:
     statistics = load_file(next(scenario.folder.glob("policy_postprocessor_step_*.safetensors")))
     expected = load_file(scenario.recording)["stage.actions"]
-    error = (np.abs(actions - expected) / statistics["action.std"]).max()
+    return np.abs(actions - expected) / statistics["action.std"]
+
+
+def check_actions(scenario: Scenario, precision: str, actions: np.ndarray) -> bool:
+    error = normalised_errors(scenario, actions).max()
     tolerance = ACTION_TOLERANCES[precision]
     return report(error <= tolerance, f"actions from image files: {error:.1e} (limit {tolerance})")
 
@@ -121,6 +127,20 @@ def check_lone_tokenizer(sinew: Path, scenario: Scenario) -> bool:
     return report(actions.tobytes() == expected.tobytes(), "same bytes from tokenizer.json alone")
 
 
+def check_first_rows(sinew: Path, scenario: Scenario, precision: str) -> bool:
+    whole = act(sinew, scenario, "--precision", precision)
+    first = act(sinew, scenario, "--precision", precision, "--actions", str(FIRST_ROWS))
+    is_same = first.tobytes() == whole[:FIRST_ROWS].tobytes()
+    return report(is_same, f"same bytes with --actions {FIRST_ROWS} in {precision}")
+
+
+def print_step_costs(sinew: Path, scenario: Scenario) -> None:
+    for steps in FEWER_STEPS:
+        errors = normalised_errors(scenario, act(sinew, scenario, "--steps", str(steps)))
+        typical = np.sqrt(np.mean(errors**2))
+        print(f"--steps {steps} costs {errors.max():.3f} at most, and {typical:.3f} typically")
+
+
 def check_scenario(sinew: Path, scenario: Scenario, vary: bool) -> list[bool]:
     results = []
     for precision in ACTION_TOLERANCES:
@@ -131,7 +151,10 @@ def check_scenario(sinew: Path, scenario: Scenario, vary: bool) -> list[bool]:
         for option in variations(sinew, scenario, precision) if vary else []:
             same = act(sinew, scenario, "--precision", precision, *option).tobytes()
             results.append(report(same == actions.tobytes(), f"same bytes with {' '.join(option)}"))
+    if vary:
+        results += [check_first_rows(sinew, scenario, name) for name in ("f32", "i16", "i8")]
     if vary and scenario.policy == "smolvla":
+        print_step_costs(sinew, scenario)
         results.append(check_lone_tokenizer(sinew, scenario))
     return results
 
