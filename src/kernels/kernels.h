@@ -80,6 +80,15 @@ typedef struct {
     Target target;
 } Map;
 
+/* The greater of the floor and source x factor + bias + addend, each step rounded as by a Map. The
+ * values of `factor` and `addend` may be NULL. */
+typedef struct {
+    size_t rows, columns;
+    Source source, factor, bias, addend;
+    float floor;
+    Target target;
+} Affine;
+
 /* Layer norm if `centred`, else RMS norm. `bias` may be NULL. */
 typedef struct {
     size_t rows, columns;
@@ -124,6 +133,7 @@ typedef struct {
     void (*quantise_lines)(const float *lines, size_t count, int16_t *codes, float *scales);
 
     void (*map)(const Map *map);
+    void (*affine)(const Affine *affine);
     void (*norm)(const Norm *norm);
     void (*rotate)(const Rotation *rotation);
     void (*softmax)(const Softmax *softmax);

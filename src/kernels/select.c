@@ -49,6 +49,7 @@ bool kernels_select(Kernels *kernels, sinew_isa isa, Error *error)
         .expand = portable_expand,
         .quantise_lines = portable_quantise_lines,
         .map = portable_map,
+        .affine = portable_affine,
         .norm = portable_norm,
         .rotate = portable_rotate,
         .softmax = portable_softmax,

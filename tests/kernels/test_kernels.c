@@ -87,6 +87,31 @@ static size_t map(const Kernels *kernels, Trial *trial, int op)
     return m.rows * m.columns;
 }
 
+static Source optional_operand(Trial *trial, const Affine *a, bool is_present)
+{
+    Source operand = trial_source(trial, a->rows, a->columns, 6);
+    operand.stride *= trial_flag(trial);
+    return is_present ? operand : (Source){0};
+}
+
+static size_t affine(const Kernels *kernels, Trial *trial, int rectifies)
+{
+    Affine a = {.floor = rectifies ? 0 : -INFINITY};
+    a.rows = trial_size(trial, 5, 48);
+    a.columns = trial_size(trial, 100, 64);
+    a.source = trial_source(trial, a.rows, a.columns, 6);
+    a.target = trial_rows(trial, a.rows, a.columns, 6);
+    if (!trial_flag(trial))
+        a.source = (Source){a.target.values, a.target.stride};
+    a.factor = optional_operand(trial, &a, trial_flag(trial));
+    a.bias = optional_operand(trial, &a, true);
+    a.addend = optional_operand(trial, &a, trial_flag(trial));
+
+    while (trial_repeat(trial))
+        kernels->affine(&a);
+    return a.rows * a.columns;
+}
+
 static size_t norm(const Kernels *kernels, Trial *trial, int centred)
 {
     Norm n = {.epsilon = 1e-5f, .centred = centred};
@@ -179,6 +204,8 @@ static NamedCase CASES[] = {{"product f32", product, false},
                             {"add", map, MAP_ADD},
                             {"multiply", map, MAP_MULTIPLY},
                             {"maximum", map, MAP_MAXIMUM},
+                            {"affine", affine, false},
+                            {"affine and relu", affine, true},
                             {"rms norm", norm, false},
                             {"layer norm", norm, true},
                             {"rotate", rotate, 32},

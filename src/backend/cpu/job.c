@@ -76,30 +76,6 @@ Span tiling_rows(const Tiling *tiling, size_t block)
     return (Span){first, smaller(tiles.count * TILE_ROWS, tiling->rows - first)};
 }
 
-void finish_tile(const Call *call, size_t member, Span rows, Span columns, Source source)
-{
-    const Node *node = call_node(call, member);
-    size_t offset = rows.first * node->channels + columns.first;
-    Target target = {call->buffers[call->members[member].id].values + offset, node->channels};
-    Map map = {MAP_COPY, rows.count, columns.count, .source = source, .target = target};
-
-    if (node->step_count == 0 && source.values != target.values)
-        call->cpu->kernels.map(&map);
-
-    for (size_t step = 0; step < node->step_count; step++) {
-        Value operand = node->inputs[OWN_INPUTS + step];
-        const float *values = call->buffers[operand.id].values;
-        if (is_broadcast(&call->graph->nodes[operand.id]))
-            map.operand = (Source){values + columns.first, 0};
-        else if (operand.id)
-            map.operand = (Source){values + offset, node->channels};
-
-        map.op = node->steps[step];
-        call->cpu->kernels.map(&map);
-        map.source = (Source){target.values, target.stride};
-    }
-}
-
 ScratchSize cpu_scratch_size(const Call *call)
 {
     const Node *node = call_node(call, 0);

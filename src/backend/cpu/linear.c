@@ -1,7 +1,6 @@
 /* Projections, and convolutions as projections of their unfolded windows. A worker prepares a block
  * of rows in its own cache, and then streams the weights past it. */
-#include <string.h>
-
+#include "backend/cpu/unfold.h"
 #include "backend/cpu/weights.h"
 
 enum {
@@ -33,12 +32,6 @@ typedef struct {
     ExpansionSpace expansion;
     float *own_sums;
 } LinearScratch;
-
-static bool needs_unfolding(const Node *node)
-{
-    Window window = node->window;
-    return node->op == OP_CONV && (window.size > 1 || window.stride > 1 || window.padding > 0);
-}
 
 static Linear describe(const Call *call)
 {
@@ -90,44 +83,12 @@ ScratchSize linear_scratch_size(const Call *call)
     return (ScratchSize){0, measure.used};
 }
 
-/* Coordinates above or left of the picture wrap around, so one comparison finds all padding. */
-static void unfold_window(Input input, Window window, size_t top, size_t left, float *target)
-{
-    size_t pixel_bytes = input.channels * sizeof(float);
-    bool lines_are_whole =
-        window.dilation == 1 && left < input.grid.width && left + window.size <= input.grid.width;
-    size_t run = lines_are_whole ? window.size : 1;
-
-    for (size_t line = 0; line < window.size; line++) {
-        size_t y = top + line * window.dilation;
-        for (size_t tap = 0; tap < window.size; tap += run, target += run * input.channels) {
-            size_t x = left + tap * window.dilation;
-            if (y < input.grid.height && x < input.grid.width)
-                memcpy(target, input_from(input, y * input.grid.width + x).values,
-                       run * pixel_bytes);
-            else
-                memset(target, 0, run * pixel_bytes);
-        }
-    }
-}
-
 static Source read_rows(const Linear *linear, Span rows, float *unfolded)
 {
-    const Job *job = linear->job;
     if (!unfolded)
         return input_from(linear->input, rows.first);
 
-    Window window = job->node->window;
-    size_t y = rows.first / job->output.grid.width;
-    size_t x = rows.first % job->output.grid.width;
-    for (size_t i = 0; i < rows.count; i++) {
-        unfold_window(linear->input, window, y * window.stride - window.padding,
-                      x * window.stride - window.padding, unfolded + i * linear->depth);
-        if (++x == job->output.grid.width) {
-            x = 0;
-            y++;
-        }
-    }
+    unfold_windows(linear->job, rows, unfolded);
     return (Source){unfolded, linear->depth};
 }
 

@@ -19,6 +19,7 @@ void portable_expand(ElementType type, const uint8_t *record, size_t groups, flo
 void portable_quantise_lines(const float *lines, size_t count, int16_t *codes, float *scales);
 
 void portable_map(const Map *map);
+void portable_affine(const Affine *affine);
 void portable_norm(const Norm *norm);
 void portable_rotate(const Rotation *rotation);
 void portable_softmax(const Softmax *softmax);

@@ -73,6 +73,26 @@ void portable_map(const Map *map)
     }
 }
 
+static float element(Source source, size_t row, size_t column)
+{
+    return source.values[row * source.stride + column];
+}
+
+void portable_affine(const Affine *affine)
+{
+    for (size_t row = 0; row < affine->rows; row++) {
+        for (size_t i = 0; i < affine->columns; i++) {
+            float x = element(affine->source, row, i);
+            if (affine->factor.values)
+                x *= element(affine->factor, row, i);
+            x += element(affine->bias, row, i);
+            if (affine->addend.values)
+                x += element(affine->addend, row, i);
+            affine->target.values[row * affine->target.stride + i] = maximum(affine->floor, x);
+        }
+    }
+}
+
 static void norm_row(const Norm *norm, const float *source, float *target)
 {
     float sums[LANES] = {0};

@@ -11,7 +11,8 @@ typedef Lanes Accumulate(Lanes sums, Lanes left, Lanes right);
 enum {
     /* This many tiles share the prefetching of the next weights, so that memory is never rushed. */
     PREFETCH_TILES = 8,
-    PREFETCH_STEP = LINE * TILE_PANELS / PREFETCH_TILES
+    PREFETCH_STEP = LINE * TILE_PANELS / PREFETCH_TILES,
+    STREAM_DISTANCE = 4096
 };
 
 typedef struct {
@@ -22,8 +23,7 @@ typedef struct {
 /* For weights that one row reads once, in order. */
 INLINE void prefetch_stream(const uint8_t *now)
 {
-    const size_t distance = 4096;
-    __builtin_prefetch(now + distance, 0, 2);
+    __builtin_prefetch(now + STREAM_DISTANCE, 0, 2);
 }
 
 INLINE Lanes splat_word(const uint8_t *bytes)
@@ -86,6 +86,7 @@ INLINE void multiply_tile(const Product *product, TilePlace place, size_t rows, 
     const uint8_t *right = product->right + place.panel * panel_stride;
     const uint8_t *end = right + product->words * LINE;
     const uint8_t *upcoming = place.upcoming;
+    const size_t prefetches = rows < TILE_ROWS ? panels : 1;
     do {
         Lanes weights[TILE_PANELS];
         UNROLL
@@ -100,11 +101,10 @@ INLINE void multiply_tile(const Product *product, TilePlace place, size_t rows, 
                 sums[row][panel] = accumulate(sums[row][panel], input, weights[panel]);
         }
 
-        if (rows == 1 && panels == 1)
-            prefetch_stream(right);
-        else
-            __builtin_prefetch(upcoming, 0, 2);
-        upcoming += PREFETCH_STEP;
+        UNROLL
+        for (size_t panel = 0; panel < prefetches; panel++)
+            __builtin_prefetch(upcoming + panel * panel_stride, 0, 2);
+        upcoming += rows < TILE_ROWS ? LINE : PREFETCH_STEP;
         left += WORD;
         right += LINE;
     } while (right != end);
@@ -126,27 +126,42 @@ INLINE const uint8_t *prefetch_start(const Product *product, size_t panel, size_
            share % PREFETCH_TILES * product->words * (LINE / PREFETCH_TILES);
 }
 
+/* A product of few rows waits for memory, so its first tile prefetches as much as it reads. With
+ * nothing upcoming, the weights are taken to go on in order. */
+INLINE const uint8_t *stream_start(const Product *product, size_t panel, size_t panels, size_t tile)
+{
+    const uint8_t *own = product->right + panel * product->panel_stride;
+    if (tile > 0)
+        return own;
+    if (product->upcoming && product->panels > 1)
+        return product->upcoming + panel * product->panel_stride;
+    return own + (panels == 1 ? STREAM_DISTANCE : panels * product->panel_stride);
+}
+
 INLINE void multiply_panels(const Product *product, size_t panel, size_t panels,
                             Accumulate *accumulate, bool is_integer)
 {
     for (size_t row = 0, tile = 0; row < product->rows; tile++) {
-        TilePlace place = {row, panel, prefetch_start(product, panel, tile)};
         size_t rest = product->rows - row;
 
         /* Eight rows are faster as two fours than as a six and a two. */
         if (rest >= TILE_ROWS && rest != 8) {
+            TilePlace place = {row, panel, prefetch_start(product, panel, tile)};
             multiply_tile(product, place, TILE_ROWS, panels, accumulate, is_integer);
             row += TILE_ROWS;
-        } else if (rest >= 4) {
-            multiply_tile(product, place, 4, panels, accumulate, is_integer);
-            row += 4;
-        } else if (rest >= 2) {
-            multiply_tile(product, place, 2, panels, accumulate, is_integer);
-            row += 2;
-        } else {
-            multiply_tile(product, place, 1, panels, accumulate, is_integer);
-            row += 1;
+            continue;
         }
+
+        TilePlace place = {row, panel, stream_start(product, panel, panels, tile)};
+        if (rest == 1)
+            multiply_tile(product, place, 1, panels, accumulate, is_integer);
+        else if (rest == 2)
+            multiply_tile(product, place, 2, panels, accumulate, is_integer);
+        else if (rest == 3)
+            multiply_tile(product, place, 3, panels, accumulate, is_integer);
+        else
+            multiply_tile(product, place, 4, panels, accumulate, is_integer);
+        row += smaller(rest, 4);
     }
 }
 

@@ -10,26 +10,38 @@ typedef struct {
     Lanes squares[LANES], peaks[LANES];
 } Measures;
 
-INLINE void measure_block(const float *values, size_t count, Measures *measures, size_t row)
+enum {
+    /* A row's sum is one chain of additions, so it takes several rows to keep a core busy. */
+    MEASURED_ROWS = TILE_PANELS > 1 ? 4 : 2
+};
+
+/* Past the last of `rows`, it measures that one again. */
+INLINE void measure_rows(Source source, size_t first, size_t rows, size_t count, Measures *measures)
 {
-    Lanes squares = lanes_splat(0);
-    Lanes peaks = lanes_splat(0);
-    size_t whole = count - count % LANES;
+    const float *values[MEASURED_ROWS];
+    Lanes squares[MEASURED_ROWS];
+    Lanes peaks[MEASURED_ROWS];
+    UNROLL
+    for (size_t row = 0; row < MEASURED_ROWS; row++) {
+        values[row] = source.values + smaller(first + row, rows - 1) * source.stride;
+        squares[row] = peaks[row] = lanes_splat(0);
+    }
 
     UNROLL_PARTLY
-    for (size_t i = 0; i < whole; i += LANES) {
-        Lanes x = lanes_load(values + i);
-        squares = lanes_fma(x, x, squares);
-        peaks = lanes_maximum(peaks, lanes_absolute(x));
-    }
-    if (whole < count) {
-        Lanes x = lanes_load_first(values + whole, count - whole, lanes_splat(0));
-        squares = lanes_fma(x, x, squares);
-        peaks = lanes_maximum(peaks, lanes_absolute(x));
+    for (size_t i = 0; i < count; i += LANES) {
+        UNROLL
+        for (size_t row = 0; row < MEASURED_ROWS; row++) {
+            Lanes x = load_up_to(values[row] + i, count - i, lanes_splat(0));
+            squares[row] = lanes_fma(x, x, squares[row]);
+            peaks[row] = lanes_maximum(peaks[row], lanes_absolute(x));
+        }
     }
 
-    measures->squares[row] = squares;
-    measures->peaks[row] = peaks;
+    UNROLL
+    for (size_t row = 0; row < MEASURED_ROWS; row++) {
+        measures->squares[first + row] = squares[row];
+        measures->peaks[first + row] = peaks[row];
+    }
 }
 
 INLINE Lanes code_scales(Lanes peaks, Lanes squares)
@@ -39,12 +51,16 @@ INLINE Lanes code_scales(Lanes peaks, Lanes squares)
                          lanes_multiply(lanes_root(squares), lanes_splat(1 / CODE_NORM)));
 }
 
+/* Long rows come from far off, so it prefetches their next block. */
 INLINE void encode_block(const float *values, size_t count, Lanes inverse, int16_t *codes)
 {
     size_t whole = count - count % LANES;
     UNROLL_PARTLY
-    for (size_t i = 0; i < whole; i += LANES)
+    for (size_t i = 0; i < whole; i += LANES) {
+        if (count == BLOCK)
+            __builtin_prefetch(values + i + BLOCK, 0, 2);
         lanes_store_codes(codes + i, lanes_multiply(lanes_load(values + i), inverse));
+    }
 
     if (whole < count) {
         Lanes x = lanes_load_first(values + whole, count - whole, lanes_splat(0));
@@ -57,12 +73,11 @@ INLINE void quantise_batch(Quantisation q, Span rows, size_t block, size_t count
 {
     const float *values = q.source.values + rows.first * q.source.stride + block * BLOCK;
     Measures measures;
-    for (size_t row = 0; row < LANES; row++) {
-        if (row < rows.count)
-            measure_block(values + row * q.source.stride, count, &measures, row);
-        else
-            measure_block(values, 0, &measures, row);
-    }
+    size_t measured = 0;
+    for (; measured < rows.count; measured += MEASURED_ROWS)
+        measure_rows((Source){values, q.source.stride}, measured, rows.count, count, &measures);
+    for (; measured < LANES; measured++)
+        measures.squares[measured] = measures.peaks[measured] = lanes_splat(0);
 
     float scales[LANES];
     float inverses[LANES];

@@ -86,7 +86,10 @@ INLINE void map_rows(Map map, MapOp op)
         for (size_t i = 0; i < whole; i += LANES)
             lanes_store(target + i,
                         lanes_apply(op, lanes_load(source + i), lanes_load(operand + i)));
-        if (rest) {
+        if (op == MAP_COPY && rest && whole) {
+            /* Copying some values twice is quicker than a part of a vector. */
+            lanes_store(target + map.columns - LANES, lanes_load(source + map.columns - LANES));
+        } else if (rest) {
             Lanes x = lanes_load_first(source + whole, rest, lanes_splat(0));
             Lanes y = lanes_load_first(operand + whole, rest, lanes_splat(0));
             lanes_store_first(target + whole, rest, lanes_apply(op, x, y));

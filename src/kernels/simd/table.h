@@ -3,6 +3,7 @@
 #ifndef SINEW_KERNELS_SIMD_TABLE_H
 #define SINEW_KERNELS_SIMD_TABLE_H
 
+#include "kernels/simd/affine.h"
 #include "kernels/simd/byte_row.h"
 #include "kernels/simd/byte_tiles.h"
 #include "kernels/simd/product.h"
@@ -28,6 +29,7 @@ static void add_simd_kernels(Kernels *kernels)
     kernels->expand = simd_expand;
     kernels->quantise_lines = simd_quantise_lines;
     kernels->map = simd_map;
+    kernels->affine = simd_affine;
     kernels->norm = simd_norm;
     kernels->softmax = simd_softmax;
     kernels->winograd_input = simd_winograd_input;
