@@ -8,7 +8,7 @@ export SINEW_CACHE
 
 PACKAGES = gcc:cc libc6-dev cmake:cmake pkg-config:pkg-config libjson-c-dev libpcre2-dev \
            libutf8proc-dev nettle-dev libjpeg-dev libpng-dev libwebp-dev libgif-dev libcmocka-dev \
-           libcurl4-openssl-dev:curl-config ca-certificates
+           libsimde-dev libcurl4-openssl-dev:curl-config ca-certificates
 HEXAGON_PACKAGES = clang-19:clang-19 lld-19:ld.lld-19
 ARM_COMPILER = gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross
 ARM_PACKAGES = libc6-dev libjson-c-dev libpcre2-dev libutf8proc-dev nettle-dev libjpeg-dev \

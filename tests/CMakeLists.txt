@@ -1,6 +1,13 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  # Emulated instructions are too slow for sanitizers.
+  file(GLOB simde_sources CONFIGURE_DEPENDS support/simde/*.c)
+  set_source_files_properties(${simde_sources} PROPERTIES COMPILE_OPTIONS
+                              "-O1;-fno-sanitize=all;-mavx2;-mfma;-mf16c;-Wno-psabi")
+  list(APPEND support_sources ${simde_sources})
+endif()
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ../sim)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"

@@ -12,7 +12,6 @@ static const float VALUES[16] = {0.317F, -0.823F, 0.541F, -0.199F, 0.977F, -0.43
 #endif
 
 #if defined(__x86_64__)
-#include <cpuid.h>
 
 enum {
     SUMS = 12
@@ -95,13 +94,6 @@ static void bytes_at_once_512(size_t passes)
     RUN(passes, "zmm", AT_ONCE("vpdpbusd", "zmm"));
 }
 
-static bool has_narrow_vnni(void)
-{
-    unsigned words[4];
-    return __get_cpuid_count(7, 1, &words[0], &words[1], &words[2], &words[3]) &&
-           (words[0] & bit_AVXVNNI);
-}
-
 size_t list_loops(const Kernels *kernels, Loop loops[MAX_LOOPS])
 {
     size_t count = 0;
@@ -111,7 +103,7 @@ size_t list_loops(const Kernels *kernels, Loop loops[MAX_LOOPS])
     loops[count++] = (Loop){"vfmadd ymm", OPERANDS_F32, SUMS * 16, floats_256};
     loops[count++] = (Loop){"vpmaddwd, vpaddd ymm", OPERANDS_I16, SUMS * 32, pairs_256};
     loops[count++] = (Loop){"vpmaddubsw, vpaddw ymm", OPERANDS_I8, SUMS * 64, bytes_256};
-    if (has_narrow_vnni()) {
+    if (has_avx_vnni()) {
         loops[count++] = (Loop){"vpdpwssd ymm", OPERANDS_I16, SUMS * 32, pairs_at_once_256};
         loops[count++] = (Loop){"vpdpbusd ymm", OPERANDS_I8, SUMS * 64, bytes_at_once_256};
     }

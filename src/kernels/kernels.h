@@ -151,7 +151,8 @@ typedef struct {
 /* Fails if this processor or build lacks the instruction set. */
 bool kernels_select(Kernels *kernels, sinew_isa isa, Error *error);
 
-void kernels_add_avx2(Kernels *kernels);
+bool has_avx_vnni(void);
+void kernels_add_avx2(Kernels *kernels, bool has_vnni);
 void kernels_add_avx512(Kernels *kernels, bool has_vnni);
 void kernels_add_neon(Kernels *kernels);
 

@@ -9,6 +9,13 @@ static bool has_f16c(void)
     unsigned words[4];
     return __get_cpuid(1, &words[0], &words[1], &words[2], &words[3]) && (words[2] & bit_F16C);
 }
+
+bool has_avx_vnni(void)
+{
+    const unsigned bit = 1U << 4;
+    unsigned words[4];
+    return __get_cpuid_count(7, 1, &words[0], &words[1], &words[2], &words[3]) && (words[0] & bit);
+}
 #endif
 
 /* Adds what this processor has, up to `most`, and returns the last one added. */
@@ -18,7 +25,7 @@ static sinew_isa add_instruction_sets(Kernels *kernels, sinew_isa most)
     bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
     if (most == SINEW_ISA_PORTABLE || !has_avx2)
         return SINEW_ISA_PORTABLE;
-    kernels_add_avx2(kernels);
+    kernels_add_avx2(kernels, has_avx_vnni());
 
     bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
     if (most == SINEW_ISA_AVX2 || !has_avx512)

@@ -4,13 +4,15 @@
 #include <string.h>
 
 #include "base/float_mode.h"
+#include "support/simde/simulated.h"
 
 enum {
     TRIALS = 300,
     MAX_CASES = 32
 };
 
-static Kernels tables[4];
+static Kernels tables[5];
+static size_t simulated_count; /* the last tables */
 static size_t table_count;
 
 static void agrees_with_portable(void **state)
@@ -49,17 +51,49 @@ static void print_timings(const NamedCase *cases, size_t count)
     printf("\n");
 }
 
+#if defined(__x86_64__)
+typedef void AddKernels(Kernels *kernels, bool has_vnni);
+
+static void add_table(const char *name, AddKernels *add, bool has_vnni)
+{
+    Kernels *table = &tables[table_count];
+    *table = tables[table_count++ > 1 ? 1 : 0];
+    add(table, has_vnni);
+    table->isa = name;
+}
+
+/* What this processor lacks goes through SIMDe. */
+static void select_x86_tables(bool has_avx512)
+{
+    table_count = 1;
+    add_table("avx2", kernels_add_avx2, false);
+    if (has_avx_vnni())
+        add_table("avx-vnni", kernels_add_avx2, true);
+    if (has_avx512)
+        add_table("avx512", kernels_add_avx512, false);
+    bool has_vnni = has_avx512 && __builtin_cpu_supports("avx512vnni");
+    if (has_vnni)
+        add_table("with vnni", kernels_add_avx512, true);
+
+    size_t native_count = table_count;
+    if (!has_avx_vnni())
+        add_table("avx-vnni through SIMDe", simulated_add_avx2, true);
+    if (!has_avx512)
+        add_table("avx512 through SIMDe", simulated_add_avx512, false);
+    if (!has_vnni)
+        add_table("avx512 with vnni through SIMDe", simulated_add_avx512, true);
+    simulated_count = table_count - native_count;
+}
+#endif
+
 static void select_tables(void)
 {
     for (sinew_isa isa = SINEW_ISA_PORTABLE; isa <= SINEW_ISA_NEON; isa++)
         table_count += kernels_select(&tables[table_count], isa, &(Error){0});
 
 #if defined(__x86_64__)
-    if (table_count == 3 && __builtin_cpu_supports("avx512vnni")) {
-        tables[table_count] = tables[table_count - 1];
-        tables[table_count].isa = "with vnni";
-        kernels_add_avx512(&tables[table_count++ - 1], false);
-    }
+    if (table_count > 1)
+        select_x86_tables(table_count > 2);
 #endif
 }
 
@@ -68,6 +102,7 @@ int run_kernel_cases(NamedCase *cases, size_t count, const char *option)
     float_mode_enter();
     select_tables();
     if (option && strcmp(option, "--time") == 0) {
+        table_count -= simulated_count;
         print_timings(cases, count);
         return EXIT_SUCCESS;
     }

@@ -3,6 +3,7 @@
 #define SINEW_KERNELS_AVX2_INTEGERS_H
 
 #include "kernels/avx2/lanes.h"
+#include "kernels/avx2/vnni.h"
 
 INLINE __m256i low_of(Lanes x)
 {
@@ -125,14 +126,6 @@ INLINE Lanes lanes_add_byte_pairs(Lanes sums, Lanes levels, Lanes inputs)
 {
     __m256 low = add_half_of_byte_pairs(sums.low, levels.low, inputs.low);
     return (Lanes){low, add_half_of_byte_pairs(sums.high, levels.high, inputs.high)};
-}
-
-/* Adds each lane's four products to its 32-bit sum. Only processors with VNNI have it. */
-INLINE Lanes lanes_add_byte_products(Lanes sums, Lanes levels, Lanes inputs)
-{
-    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.low) : "x"(levels.low), "x"(inputs.low));
-    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.high) : "x"(levels.high), "x"(inputs.high));
-    return sums;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "kernels/avx2/word_tiles.h"
 #include "kernels/portable/portable.h"
 #include "kernels/simd/table.h"
+#include "kernels/simd/vnni.h"
 
 enum {
     SQUARE = 8
@@ -47,10 +48,12 @@ static void transpose(size_t rows, size_t columns, const uint8_t *source, size_t
                            source_stride, target + whole_rows * WORD, target_stride);
 }
 
-void kernels_add_avx2(Kernels *kernels)
+void kernels_add_avx2(Kernels *kernels, bool has_vnni)
 {
     add_simd_kernels(kernels);
     kernels->isa = "avx2";
     kernels->product_i16 = paired_product_i16;
     kernels->transpose = transpose;
+    if (has_vnni)
+        add_vnni_kernels(kernels);
 }

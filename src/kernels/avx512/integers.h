@@ -3,6 +3,7 @@
 #define SINEW_KERNELS_AVX512_INTEGERS_H
 
 #include "kernels/avx512/lanes.h"
+#include "kernels/avx512/sums.h"
 
 INLINE __m512i bits_of(Lanes x)
 {
@@ -86,21 +87,6 @@ INLINE Lanes lanes_signed_byte_pairs(Lanes weights, Lanes inputs)
     __m512i turned = _mm512_mask_sub_epi8(bits_of(inputs), _mm512_movepi8_mask(bits_of(weights)),
                                           _mm512_setzero_si512(), bits_of(inputs));
     return lanes_byte_pairs(lanes_of(_mm512_abs_epi8(bits_of(weights))), lanes_of(turned));
-}
-
-INLINE Lanes lanes_add_byte_pairs(Lanes sums, Lanes levels, Lanes inputs)
-{
-    Lanes pairs;
-    __asm__("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
-            : "+v"(sums), "=&v"(pairs)
-            : "v"(levels), "v"(inputs));
-    return sums;
-}
-
-INLINE Lanes lanes_add_byte_products(Lanes sums, Lanes levels, Lanes inputs)
-{
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(levels), "v"(inputs));
-    return sums;
 }
 
 #endif

@@ -98,15 +98,6 @@ INLINE Lanes lanes_from_integers(Lanes sums)
     return _mm512_cvtepi32_ps(_mm512_castps_si512(sums));
 }
 
-INLINE Lanes lanes_add_pair_products(Lanes sums, Lanes a, Lanes b)
-{
-    Lanes products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-            : "+v"(sums), "=&v"(products)
-            : "v"(a), "v"(b));
-    return sums;
-}
-
 INLINE void lanes_split(Lanes a, Lanes b, size_t half, Lanes *near, Lanes *far)
 {
     if (half == 8) {

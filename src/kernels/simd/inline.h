@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Under a sanitizer, forcing either only makes the compiler take minutes. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+/* Under a sanitizer or SIMDe, forcing either only makes the compiler take minutes. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(SIMDE_VERSION)
 #define INLINE static inline
 #define UNROLL
 #define UNROLL_PARTLY
