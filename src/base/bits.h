@@ -2,6 +2,7 @@
 #ifndef SINEW_BASE_BITS_H
 #define SINEW_BASE_BITS_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -43,6 +44,17 @@ static inline float float_from_half(uint16_t half)
     uint32_t subnormal = bits_from_float((float)(int32_t)size * 0x1p-24f);
     uint32_t sign = (half & 0x8000U) << 16;
     return float_from_bits(sign | (subnormal & is_subnormal) | (normal & ~is_subnormal));
+}
+
+/* For a value that is not negative. Rounding a scale up keeps its codes within their range. */
+static inline uint16_t half_at_least(float value)
+{
+    const uint16_t not_a_number = 0x7e00;
+    if (!(value <= 65504))
+        return not_a_number;
+    if (value < 0x1p-14f)
+        return (uint16_t)ceilf(value * 0x1p24f);
+    return (uint16_t)(((bits_from_float(value) + 0x1fff) >> 13) - ((127 - 15) << 10));
 }
 
 #endif

@@ -1,6 +1,5 @@
 #include "base/coding.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
@@ -104,17 +103,6 @@ void coded_group_values(ElementType type, const CodedGroup *group, float values[
         for (size_t i = first; i < first + coding.run; i++)
             values[i] = scale * (float)coded_level(coding, group, i) + offset;
     }
-}
-
-/* For a value that is not negative. Rounding a scale up keeps its codes within their range. */
-static uint16_t half_at_least(float value)
-{
-    const uint16_t not_a_number = 0x7e00;
-    if (!(value <= 65504))
-        return not_a_number;
-    if (value < 0x1p-14f)
-        return (uint16_t)ceilf(value * 0x1p24f);
-    return (uint16_t)(((bits_from_float(value) + 0x1fff) >> 13) - ((127 - 15) << 10));
 }
 
 void coded_group_round(const float values[GROUP], CodedGroup *group)

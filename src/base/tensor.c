@@ -129,6 +129,15 @@ void matrix_read_row(const Matrix *matrix, size_t row, float *values)
             values[i] = read_element(type, bytes + i * matrix->column_step * size, size);
 }
 
+void matrix_read_part(const Matrix *matrix, size_t row, Span columns, float *values)
+{
+    Matrix part = *matrix;
+    part.data =
+        matrix_row(matrix, row) + element_bytes(part.type, columns.first * part.column_step);
+    part.columns = columns.count;
+    matrix_read_row(&part, 0, values);
+}
+
 void tensor_read(const Tensor *tensor, float *values)
 {
     Matrix flat = matrix_dense(tensor->type, tensor->data, 1, shape_elements(tensor->shape));

@@ -4,6 +4,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
+#include "base/sizes.h"
 
 enum {
     MAX_RANK = 6
@@ -54,6 +55,9 @@ typedef struct {
 Matrix matrix_dense(ElementType type, const void *data, size_t rows, size_t columns);
 const uint8_t *matrix_row(const Matrix *matrix, size_t row);
 void matrix_read_row(const Matrix *matrix, size_t row, float *values);
+
+/* Part of a row, of a matrix that is not quantised. */
+void matrix_read_part(const Matrix *matrix, size_t row, Span columns, float *values);
 
 /* Pixels hold their channels together, so a filter must too. PyTorch's holds its taps together. */
 void arrange_by_tap(const float *filter, size_t channels, size_t taps, float *arranged);

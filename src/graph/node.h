@@ -53,6 +53,7 @@ typedef struct {
     bool is_sensitive; /* a projection whose errors count most, so i8 takes two passes for it */
     bool is_result;    /* a stage appends it to a slot */
     bool is_constant;  /* stored, or computed from constants alone */
+    bool is_flat;      /* a constant whose groups have no peaks to speak of */
     bool is_live;
     bool joins_previous; /* runs as one job with the node scheduled before it */
 } Node;

@@ -1,4 +1,5 @@
-/* Rewrites of a finished graph. None of them changes a bit of any result. */
+/* Rewrites of a finished graph. None of them changes a bit of any result, though a back end may
+ * choose its rounding by what they mark. */
 #ifndef SINEW_GRAPH_PASSES_H
 #define SINEW_GRAPH_PASSES_H
 
@@ -6,6 +7,9 @@
 
 /* Marks as live the nodes that an append or a tap depends on, and only those. */
 void mark_live_nodes(Graph *graph);
+
+/* Marks the live constants whose first rows are about as level as uniform noise. */
+void mark_flat_constants(Graph *graph);
 
 /* Attaches elementwise steps to the operation that feeds them, so that they run on each tile while
  * it is still in the cache. */

@@ -13,6 +13,23 @@
 
 #define BYTE_PEAK 127.0f
 
+/* A weight's group tries FIT_SCALES scales, from the least that keeps its peak's code in a byte.
+ * They are FIT_SPACING halves apart, which moves that code by about half a step. */
+#define FIT_PEAK 127.4f
+enum {
+    FIT_SCALES = 8,
+    FIT_SPACING = 6
+};
+
+/* Adding this rounds to a whole number, and leaves its Q8_0 code in the lowest byte. */
+#define FIT_ROUNDER (0x1.8p23f + 128)
+
+/* Without signs, mixing would gather an offset that a group shares into one peak. With these it
+ * goes equally to half of the group. The gain, 1 / sqrt(32), keeps the group's norm. */
+#define MIX_GAIN 0.17677670f
+static const float MIX_SIGNS[] = {1, 1, 1,  -1, 1, 1, 1,  -1, 1, 1, 1,  -1, -1, -1, -1, 1,
+                                  1, 1, -1, 1,  1, 1, -1, 1,  1, 1, -1, 1,  -1, -1, 1,  -1};
+
 /* Values whose squares vanish are missing from the norm. At this scale they round to zero. */
 #define LEAST_SCALE 1e-18f
 

@@ -128,6 +128,13 @@ typedef struct {
     /* Up to BLOCK values. The rest of the block stands for zeros. */
     void (*quantise_bytes)(const float *values, size_t count, ByteBlock *block);
 
+    /* Turns each group by one orthogonal matrix, so a dot product of two mixed rows is unchanged.
+     * Zeros complete the last group, and all of it is written. `mixed` may be `values`. */
+    void (*mix)(const float *values, size_t count, float *mixed);
+
+    /* A block of an f32 panel to a Q8_0 record. */
+    void (*fit_lines)(const float *lines, size_t groups, uint8_t *record);
+
     /* A record to a block of an f32 panel, and whole groups of that to a block of an i16 one. */
     void (*expand)(ElementType type, const uint8_t *record, size_t groups, float *lines);
     void (*quantise_lines)(const float *lines, size_t count, int16_t *codes, float *scales);

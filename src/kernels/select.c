@@ -53,6 +53,8 @@ bool kernels_select(Kernels *kernels, sinew_isa isa, Error *error)
         .quantise = portable_quantise,
         .product_i8 = portable_product_i8,
         .quantise_bytes = portable_quantise_bytes,
+        .mix = portable_mix,
+        .fit_lines = portable_fit_lines,
         .expand = portable_expand,
         .quantise_lines = portable_quantise_lines,
         .map = portable_map,

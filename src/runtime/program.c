@@ -38,6 +38,8 @@ bool program_compile(Program *program, Graph *graph, const ProgramOptions *optio
         !schedule_nodes(graph, options->bundle, &program->schedule))
         return false;
 
+    if (options->cpu.arithmetic == IN_I8)
+        mark_flat_constants(graph);
     find_stages(program);
     if (options->npu.link && !place_on_npu(program, &options->npu))
         return false;

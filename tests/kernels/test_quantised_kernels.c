@@ -95,6 +95,33 @@ static size_t quantise_bytes(const Kernels *kernels, Trial *trial, int variant)
     return count;
 }
 
+static size_t mix(const Kernels *kernels, Trial *trial, int variant)
+{
+    (void)variant;
+    size_t count = trial_size(trial, 3 * BLOCK, BLOCK);
+    Source source = trial_source(trial, 1, count, 1);
+    float *mixed = trial_bytes(trial, round_up(count, GROUP) * sizeof *mixed);
+
+    while (trial_repeat(trial))
+        kernels->mix(source.values, count, mixed);
+    return count;
+}
+
+/* The spreads give scales that are zero, subnormal, and too large for a half. */
+static size_t fit_lines(const Kernels *kernels, Trial *trial, int variant)
+{
+    static const float spreads[] = {1, 0, 1e-30f, 1e-4f, 1e5f};
+    (void)variant;
+    size_t groups = trial_size(trial, BLOCK_GROUPS, BLOCK_GROUPS);
+    size_t count = groups * GROUP * PANEL;
+    Source lines = trial_source(trial, 1, count, spreads[trial_size(trial, 5, 1) - 1]);
+    uint8_t *record = trial_bytes(trial, record_bytes(coding_of(ELEMENT_Q8_0), groups));
+
+    while (trial_repeat(trial))
+        kernels->fit_lines(lines.values, groups, record);
+    return count;
+}
+
 static size_t expand(const Kernels *kernels, Trial *trial, int variant)
 {
     (void)variant;
@@ -141,6 +168,8 @@ static NamedCase CASES[] = {{"Q4_0, one row", one_row, ELEMENT_Q4_0},
                             {"Q6_K", many_rows, ELEMENT_Q6_K},
                             {"IQ4_NL", many_rows, ELEMENT_IQ4_NL},
                             {"quantise to bytes", quantise_bytes, 0},
+                            {"mix", mix, 0},
+                            {"fit lines", fit_lines, 0},
                             {"expand", expand, 0},
                             {"quantise lines", quantise_lines, 0}};
 

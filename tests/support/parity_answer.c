@@ -13,7 +13,7 @@ typedef struct {
 
 static const Bounds BOUNDS[] = {[SINEW_PRECISION_F32] = {"f32", 1e-4, 1e-7},
                                 [SINEW_PRECISION_I16] = {"i16", 3e-3, 1e-4},
-                                [SINEW_PRECISION_I8] = {"i8", 0.15, 5e-2}};
+                                [SINEW_PRECISION_I8] = {"i8", 0.15, 1e-2}};
 
 static void expect_at_most(json_object *stage, const char *key, double bound, const char *precision)
 {

@@ -102,7 +102,7 @@ static void expect_near(Fixture *fixture, const sinew_model *model)
 {
     Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &fixture->observation);
     double error = relative_error(chunk.values, recorded_rows(fixture, STAGE_PREFIX "actions"));
-    require(error < 0.05, "the actions are off by %.2e in i8", error);
+    require(error < 0.04, "the actions are off by %.2e in i8", error);
 }
 
 void expect_policy_parity(Fixture *fixture, sinew_load_options options)

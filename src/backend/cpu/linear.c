@@ -20,15 +20,16 @@ typedef struct {
     const Job *job;
     Input input;
     size_t depth, most_rows;
-    bool unfolds, expands, refines;
+    bool unfolds, expands;
     bool needs[IN_I8 + 1];
+    size_t byte_passes[2]; /* over the input as it is, and mixed */
     Tiling tiling;
 } Linear;
 
 typedef struct {
     float *unfolded; /* NULL where the input is already the rows to multiply */
     Codes codes;
-    Bytes bytes;
+    Bytes bytes[2];
     ExpansionSpace expansion;
     float *own_sums;
 } LinearScratch;
@@ -41,7 +42,11 @@ static Linear describe(const Call *call)
     for (size_t member = 0; member < call->member_count; member++) {
         Arithmetic arithmetic = member_arithmetic(call, member);
         linear.needs[arithmetic] = true;
-        linear.refines |= arithmetic == IN_I8 && call_node(call, member)->is_sensitive;
+        if (arithmetic == IN_I8) {
+            const Node *node = call_node(call, member);
+            size_t *passes = &linear.byte_passes[weight_records(call->graph, node, NULL).is_mixed];
+            *passes = larger(*passes, node->is_sensitive ? 2 : 1);
+        }
         linear.expands |=
             arithmetic != IN_I8 && has_records(call->cpu, call->graph, call_node(call, member));
     }
@@ -65,11 +70,8 @@ static LinearScratch carve_scratch(Carver *carver, const Linear *linear)
     if (linear->needs[IN_I16])
         scratch.codes = carve_codes(carver, rows, linear->depth);
 
-    size_t blocks = rows * divide_up(linear->depth, BLOCK);
-    if (linear->needs[IN_I8])
-        scratch.bytes.blocks = carve(carver, blocks, sizeof(ByteBlock));
-    if (linear->refines)
-        scratch.bytes.remainders = carve(carver, blocks, sizeof(ByteBlock));
+    for (size_t i = 0; i < COUNT_OF(scratch.bytes); i++)
+        scratch.bytes[i] = carve_bytes(carver, rows, linear->depth, linear->byte_passes[i], i);
     if (linear->expands)
         scratch.expansion = carve_expansion_space(carver);
     return scratch;
@@ -97,9 +99,9 @@ static void prepare_rows(const Linear *linear, Span rows, const LinearScratch *s
     const Kernels *kernels = linear->job->kernels;
     if (linear->needs[IN_F32])
         read_rows(linear, rows, scratch->unfolded);
-    if (linear->needs[IN_I8])
+    for (size_t i = 0; linear->needs[IN_I8] && i < COUNT_OF(scratch->bytes); i++)
         encode_bytes(kernels, input_from(linear->input, rows.first), rows.count, linear->depth,
-                     scratch->bytes);
+                     scratch->bytes[i]);
 
     for (size_t done = 0; linear->needs[IN_I16] && done < rows.count; done += UNFOLDED_ROWS) {
         size_t count = smaller(UNFOLDED_ROWS, rows.count - done);
@@ -119,7 +121,9 @@ static void multiply_group(const Linear *linear, const LinearScratch *scratch, s
 
     if (arithmetic == IN_I8) {
         Records records = weight_records(call->graph, node, packed);
-        Bytes left = {scratch->bytes.blocks, node->is_sensitive ? scratch->bytes.remainders : NULL};
+        Bytes left = scratch->bytes[records.is_mixed];
+        if (!node->is_sensitive)
+            left.remainders = NULL;
         multiply_bytes(kernels, &records, panels, left, rows.count, sums);
         return;
     }

@@ -4,12 +4,14 @@
 
 #include "kernels/records.h"
 
-Records records_of(const Matrix *weight, uint8_t *bytes)
+Records records_of(const Node *weight, uint8_t *bytes)
 {
-    ElementType type = element_is_quantised(weight->type) ? weight->type : ELEMENT_Q8_0;
-    size_t groups = divide_up(weight->columns, GROUP);
-    return (Records){type, groups, divide_up(weight->rows, PANEL),
-                     panel_record_bytes(coding_of(type), groups), bytes};
+    bool is_quantised = element_is_quantised(weight->matrix.type);
+    ElementType type = is_quantised ? weight->matrix.type : ELEMENT_Q8_0;
+    size_t groups = divide_up(weight->matrix.columns, GROUP);
+    size_t stride = panel_record_bytes(coding_of(type), groups);
+    bool is_mixed = !is_quantised && !weight->is_flat;
+    return (Records){type, groups, divide_up(weight->matrix.rows, PANEL), stride, bytes, is_mixed};
 }
 
 static uint8_t *record_at(const Records *records, size_t panel, size_t block)
@@ -23,35 +25,58 @@ static size_t groups_in(const Records *records, size_t block)
     return smaller(BLOCK_GROUPS, records->groups - block * BLOCK_GROUPS);
 }
 
-static void round_group(const float *row, size_t columns, size_t index, CodedGroup *group)
-{
-    float values[GROUP] = {0};
-    memcpy(values, row + index * GROUP, smaller(GROUP, columns - index * GROUP) * sizeof(float));
-    coded_group_round(values, group);
-}
-
-void pack_records(const Records *records, const Matrix *weight, size_t panel, float *space)
+static void copy_records(const Records *records, const Matrix *weight, Span rows)
 {
     Coding coding = coding_of(records->type);
-    bool is_quantised = element_is_quantised(weight->type);
-
-    for (size_t row = panel * PANEL; row < smaller((panel + 1) * PANEL, weight->rows); row++) {
-        const uint8_t *stored = matrix_row(weight, row);
-        if (!is_quantised)
-            matrix_read_row(weight, row, space);
-
+    for (size_t i = 0; i < rows.count; i++) {
+        const uint8_t *stored = matrix_row(weight, rows.first + i);
         for (size_t index = 0; index < records->groups; index++) {
             CodedGroup group;
-            if (is_quantised)
-                coded_group_read(weight->type, stored, index, &group);
-            else
-                round_group(space, weight->columns, index, &group);
+            coded_group_read(weight->type, stored, index, &group);
 
             size_t block = index / BLOCK_GROUPS;
-            RecordPlace place = {groups_in(records, block), index % BLOCK_GROUPS, row % PANEL};
-            record_write(coding, record_at(records, panel, block), place, &group);
+            RecordPlace place = {groups_in(records, block), index % BLOCK_GROUPS, i};
+            record_write(coding, record_at(records, rows.first / PANEL, block), place, &group);
         }
     }
+}
+
+void pack_records(const Kernels *kernels, const Records *records, const Matrix *weight,
+                  size_t panel, RoundingSpace *space)
+{
+    Span rows = {panel * PANEL, smaller(PANEL, weight->rows - panel * PANEL)};
+    if (element_is_quantised(weight->type)) {
+        copy_records(records, weight, rows);
+        return;
+    }
+
+    for (size_t block = 0; block * BLOCK < weight->columns; block++) {
+        Span columns = {block * BLOCK, smaller(BLOCK, weight->columns - block * BLOCK)};
+        if (rows.count < PANEL || columns.count % GROUP != 0)
+            memset(space->rows, 0, sizeof space->rows);
+
+        for (size_t i = 0; i < rows.count; i++) {
+            matrix_read_part(weight, rows.first + i, columns, space->rows[i]);
+            if (records->is_mixed)
+                kernels->mix(space->rows[i], columns.count, space->rows[i]);
+        }
+
+        size_t groups = groups_in(records, block);
+        kernels->transpose(PANEL, groups * GROUP, (const uint8_t *)space->rows, sizeof *space->rows,
+                           (uint8_t *)space->lines, LINE);
+        kernels->fit_lines(space->lines, groups, record_at(records, panel, block));
+    }
+}
+
+Bytes carve_bytes(Carver *carver, size_t rows, size_t depth, size_t passes, bool is_mixed)
+{
+    size_t blocks = rows * divide_up(depth, BLOCK);
+    Bytes bytes = {.is_mixed = is_mixed};
+    if (passes > 0)
+        bytes.blocks = carve(carver, blocks, sizeof(ByteBlock));
+    if (passes > 1)
+        bytes.remainders = carve(carver, blocks, sizeof(ByteBlock));
+    return bytes;
 }
 
 static void encode_remainder(const Kernels *kernels, const float *values, size_t count,
@@ -69,10 +94,17 @@ static void encode_remainder(const Kernels *kernels, const float *values, size_t
 
 void encode_bytes(const Kernels *kernels, Source source, size_t rows, size_t depth, Bytes bytes)
 {
-    for (size_t row = 0; row < rows; row++) {
+    _Alignas(CACHE_LINE) float mixed[BLOCK];
+    for (size_t row = 0; bytes.blocks && row < rows; row++) {
         for (size_t first = 0, index = row; first < depth; first += BLOCK, index += rows) {
             const float *values = source.values + row * source.stride + first;
             size_t count = smaller(BLOCK, depth - first);
+            if (bytes.is_mixed) {
+                kernels->mix(values, count, mixed);
+                values = mixed;
+                count = round_up(count, GROUP);
+            }
+
             kernels->quantise_bytes(values, count, &bytes.blocks[index]);
             if (bytes.remainders)
                 encode_remainder(kernels, values, count, &bytes.blocks[index],

@@ -10,19 +10,29 @@ typedef struct {
     size_t groups, count;
     size_t stride; /* in bytes, from one panel to the next */
     uint8_t *bytes;
+    bool is_mixed; /* and so its input must be too */
 } Records;
 
-/* A weight that is not quantised yet becomes Q8_0. */
-Records records_of(const Matrix *weight, uint8_t *bytes);
+/* A weight that is not quantised yet becomes Q8_0. It is mixed first unless it is flat, as mixing
+ * would give it the peaks of normal noise. */
+Records records_of(const Node *weight, uint8_t *bytes);
 
-/* `space` holds one of the weight's rows. */
-void pack_records(const Records *records, const Matrix *weight, size_t panel, float *space);
+typedef struct {
+    float rows[PANEL][BLOCK], lines[BLOCK * PANEL];
+} RoundingSpace;
+
+void pack_records(const Kernels *kernels, const Records *records, const Matrix *weight,
+                  size_t panel, RoundingSpace *space);
 
 /* An i8 left operand. Each array has a block for each row, and then the next block of each. */
 typedef struct {
     ByteBlock *blocks;
     ByteBlock *remainders; /* what rounding lost, rounded in its turn; or NULL */
+    bool is_mixed;
 } Bytes;
+
+/* With no passes it has no blocks, and encoding does nothing. The second is for the remainders. */
+Bytes carve_bytes(Carver *carver, size_t rows, size_t depth, size_t passes, bool is_mixed);
 
 void encode_bytes(const Kernels *kernels, Source source, size_t rows, size_t depth, Bytes bytes);
 

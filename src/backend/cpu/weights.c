@@ -1,10 +1,28 @@
 /* Packs the weights of projections and convolutions, once, at load. */
 #include "backend/cpu/weights.h"
 
+/* Such a projection brings in a state or gives out actions. All of a result passes through it, and
+ * it is next to none of the work. */
+static bool is_narrow(const Matrix *weight)
+{
+    const size_t most_side = 64;
+    const size_t least_ratio = 8;
+    size_t side = smaller(weight->rows, weight->columns);
+    return side <= most_side && larger(weight->rows, weight->columns) >= least_ratio * side;
+}
+
+static Arithmetic projection_arithmetic(const Cpu *cpu, const Graph *graph, const Node *node)
+{
+    const Matrix *weight = stored_weight(graph, node);
+    if (cpu->arithmetic == IN_I8 && !element_is_quantised(weight->type) && is_narrow(weight))
+        return IN_I16;
+    return keeps_bytes(graph, node, cpu->byte_stages) ? IN_I8 : cpu->arithmetic;
+}
+
 Arithmetic cpu_weight_arithmetic(const Cpu *cpu, const Graph *graph, const Node *node)
 {
     if (node->op == OP_LINEAR)
-        return keeps_bytes(graph, node, cpu->byte_stages) ? IN_I8 : cpu->arithmetic;
+        return projection_arithmetic(cpu, graph, node);
     return cpu->arithmetic == IN_F32 || is_early_convolution(graph, node) ? IN_F32 : IN_I16;
 }
 
@@ -15,13 +33,13 @@ static bool has_integer_weight(const Cpu *cpu, const Graph *graph, const Node *n
 
 bool has_records(const Cpu *cpu, const Graph *graph, const Node *node)
 {
-    return node->op == OP_LINEAR &&
-           (cpu->arithmetic == IN_I8 || element_is_quantised(stored_weight(graph, node)->type));
+    return node->op == OP_LINEAR && (projection_arithmetic(cpu, graph, node) == IN_I8 ||
+                                     element_is_quantised(stored_weight(graph, node)->type));
 }
 
 Records weight_records(const Graph *graph, const Node *node, uint8_t *packed)
 {
-    return records_of(stored_weight(graph, node), packed);
+    return records_of(&graph->nodes[node->inputs[1].id], packed);
 }
 
 static size_t weight_points(const Graph *graph, const Node *node)
@@ -71,6 +89,7 @@ typedef struct {
     float *stored;   /* one row as the checkpoint has it */
     float *arranged; /* [PANEL][point][depth] */
     int16_t *codes;
+    RoundingSpace *rounding;
 } PackingScratch;
 
 static PackingScratch carve_scratch(Carver *carver, const Packing *packing)
@@ -79,6 +98,7 @@ static PackingScratch carve_scratch(Carver *carver, const Packing *packing)
     scratch.stored = carve(carver, packing->weight->columns, sizeof(float));
     scratch.arranged = carve(carver, PANEL * packing->points * packing->depth, sizeof(float));
     scratch.codes = carve_packing_space(carver, packing->depth);
+    scratch.rounding = carve(carver, 1, sizeof(RoundingSpace));
     return scratch;
 }
 
@@ -130,7 +150,7 @@ static void pack_task(const void *context, size_t panel, size_t worker)
 
     if (has_records(p->cpu, p->graph, p->node)) {
         Records records = weight_records(p->graph, p->node, p->packed);
-        pack_records(&records, p->weight, panel, scratch.stored);
+        pack_records(&p->cpu->kernels, &records, p->weight, panel, scratch.rounding);
         return;
     }
 

@@ -15,6 +15,8 @@ void portable_transpose(size_t rows, size_t columns, const uint8_t *source, size
 
 void portable_product_i8(const ByteProduct *product);
 void portable_quantise_bytes(const float *values, size_t count, ByteBlock *block);
+void portable_mix(const float *values, size_t count, float *mixed);
+void portable_fit_lines(const float *lines, size_t groups, uint8_t *record);
 void portable_expand(ElementType type, const uint8_t *record, size_t groups, float *lines);
 void portable_quantise_lines(const float *lines, size_t count, int16_t *codes, float *scales);
 

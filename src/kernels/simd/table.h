@@ -6,6 +6,8 @@
 #include "kernels/simd/affine.h"
 #include "kernels/simd/byte_row.h"
 #include "kernels/simd/byte_tiles.h"
+#include "kernels/simd/fit.h"
+#include "kernels/simd/mix.h"
 #include "kernels/simd/product.h"
 #include "kernels/simd/quantise.h"
 #include "kernels/simd/rows.h"
@@ -26,6 +28,8 @@ static void add_simd_kernels(Kernels *kernels)
     kernels->quantise = simd_quantise;
     kernels->product_i8 = simd_product_i8;
     kernels->quantise_bytes = simd_quantise_bytes;
+    kernels->mix = simd_mix;
+    kernels->fit_lines = simd_fit_lines;
     kernels->expand = simd_expand;
     kernels->quantise_lines = simd_quantise_lines;
     kernels->map = simd_map;
