@@ -8,8 +8,9 @@
 /* The fastest way to sum products of bytes that cannot saturate. */
 typedef enum {
     DOT_AT_ONCE, /* the processor has one instruction for it */
-    DOT_NIBBLES, /* a whole group's sums fit 16 bits */
-    DOT_SMALL,   /* a pair's sum fits 16 bits */
+    DOT_4_BITS,  /* sums stay in 16 bits for eight words */
+    DOT_5_BITS,  /* for four */
+    DOT_6_BITS,  /* for two */
     DOT_SIGNED   /* the weight gives its sign to the input, so that a pair's sum fits */
 } Dot;
 
@@ -19,7 +20,7 @@ INLINE Dot dot_for(Coding coding, bool at_once)
         return DOT_AT_ONCE;
     if (coding.zero == 128)
         return DOT_SIGNED;
-    return coding.bits == 4 ? DOT_NIBBLES : DOT_SMALL;
+    return (Dot)(DOT_4_BITS + coding.bits - 4);
 }
 
 INLINE Lanes dot_weights(Dot dot, Lanes levels)
@@ -42,31 +43,32 @@ INLINE void find_corrections(int zero, size_t run, const ByteBlock *left, Correc
                 lanes_add_pair_products(lanes_splat(0), sums, lanes_splat_bits((uint16_t)-zero)));
 }
 
-INLINE Lanes dot_begin(Dot dot, Lanes correction)
+typedef struct {
+    Lanes wide, narrow; /* in 32 and 16 bits */
+} DotSums;
+
+INLINE DotSums dot_begin(Dot dot, Lanes correction)
 {
-    return dot == DOT_AT_ONCE || dot == DOT_SMALL ? correction : lanes_splat(0);
+    return (DotSums){dot == DOT_SIGNED ? lanes_splat(0) : correction, lanes_splat(0)};
 }
 
-INLINE Lanes dot_add(Dot dot, Lanes sums, Lanes weights, Lanes input)
+/* `word` counts from the start of the run, and is a constant. */
+INLINE DotSums dot_add(Dot dot, DotSums sums, size_t word, Lanes weights, Lanes input)
 {
     Lanes ones = lanes_splat_bits(0x00010001);
-    switch (dot) {
-    case DOT_AT_ONCE:
-        return lanes_add_byte_products(sums, weights, input);
-    case DOT_NIBBLES:
-        return lanes_add_byte_pairs(sums, weights, input);
-    case DOT_SMALL:
-        return lanes_add_pair_products(sums, lanes_byte_pairs(weights, input), ones);
-    default:
-        return lanes_add_pair_products(sums, lanes_signed_byte_pairs(weights, input), ones);
+    if (dot == DOT_AT_ONCE) {
+        sums.wide = lanes_add_byte_products(sums.wide, weights, input);
+    } else if (dot == DOT_SIGNED) {
+        sums.wide =
+            lanes_add_pair_products(sums.wide, lanes_signed_byte_pairs(weights, input), ones);
+    } else {
+        size_t span = (size_t)GROUP_WORDS >> (dot - DOT_4_BITS);
+        sums.narrow = word % span == 0 ? lanes_byte_pairs(weights, input)
+                                       : lanes_add_byte_pairs(sums.narrow, weights, input);
+        if (word % span == span - 1)
+            sums.wide = lanes_add_pair_products(sums.wide, sums.narrow, ones);
     }
-}
-
-INLINE Lanes dot_end(Dot dot, Lanes sums, Lanes correction)
-{
-    if (dot == DOT_NIBBLES)
-        sums = lanes_add_pair_products(correction, sums, lanes_splat_bits(0x00010001));
-    return lanes_from_integers(sums);
+    return sums;
 }
 
 #endif

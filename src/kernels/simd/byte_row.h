@@ -14,17 +14,17 @@ INLINE Lanes add_group(Coding coding, Dot dot, const ByteBlock *left,
     UNROLL
     for (size_t run = 0; run < GROUP / coding.run; run++) {
         Lanes correction = lanes_splat(coding.zero ? corrections->words[2 * group + run] : 0);
-        Lanes sums = dot_begin(dot, correction);
+        DotSums sums = dot_begin(dot, correction);
         UNROLL
         for (size_t i = 0; i < run_words; i++) {
             size_t word = run * run_words + i;
-            sums = dot_add(dot, sums, dot_weights(dot, group_word(coding, lines, word)),
+            sums = dot_add(dot, sums, i, dot_weights(dot, group_word(coding, lines, word)),
                            splat_word(inputs + word * WORD));
         }
 
         Lanes scales = lanes_multiply(lanes_splat(left->scales[group]),
                                       group_factors(coding, record, group, run));
-        total = lanes_fma(dot_end(dot, sums, correction), scales, total);
+        total = lanes_fma(lanes_from_integers(sums.wide), scales, total);
     }
     return total;
 }

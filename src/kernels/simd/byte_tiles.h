@@ -77,9 +77,10 @@ typedef struct {
     size_t prefetched, upcoming_bytes;
 } ByteTiles;
 
-/* Half a group of a tile. */
-INLINE void multiply_half(const Unpacked *unpacked, const ByteBlock *left, size_t half, size_t rows,
-                          size_t panels, Dot dot, Lanes sums[TILE_ROWS][TILE_PANELS])
+/* Half a group of a tile, which may be the second of its run. */
+INLINE void multiply_half(const Unpacked *unpacked, const ByteBlock *left, size_t half,
+                          bool is_second, size_t rows, size_t panels, Dot dot,
+                          DotSums sums[TILE_ROWS][TILE_PANELS])
 {
     const uint8_t *inputs = (const uint8_t *)left->codes + half * HALF_GROUP;
     UNROLL
@@ -94,7 +95,9 @@ INLINE void multiply_half(const Unpacked *unpacked, const ByteBlock *left, size_
             Lanes input = splat_word(inputs + row * sizeof *left + word * WORD);
             UNROLL
             for (size_t panel = 0; panel < panels; panel++)
-                sums[row][panel] = dot_add(dot, sums[row][panel], weights[panel], input);
+                sums[row][panel] =
+                    dot_add(dot, sums[row][panel], is_second * (HALF_GROUP / WORD) + word,
+                            weights[panel], input);
         }
     }
 }
@@ -111,7 +114,7 @@ INLINE void multiply_byte_tile(ByteTiles *tiles, size_t first_row, size_t rows, 
     for (size_t row = 0; row < rows; row++)
         find_corrections(t.zero, t.run, &left[row], &corrections[row]);
 
-    const size_t run_halves = dot == DOT_NIBBLES || dot == DOT_SIGNED ? 2 : t.run / HALF_GROUP;
+    const size_t run_halves = dot == DOT_AT_ONCE || dot == DOT_6_BITS ? t.run / HALF_GROUP : 2;
     const uint8_t *upcoming =
         t.prefetched < t.upcoming_bytes ? t.step.upcoming + t.prefetched : t.step.records;
     tiles->prefetched += 2 * t.step.groups / run_halves * LINE;
@@ -121,7 +124,7 @@ INLINE void multiply_byte_tile(ByteTiles *tiles, size_t first_row, size_t rows, 
         for (size_t panel = 0; panel < panels; panel++)
             __builtin_prefetch(upcoming + panel * t.panel_stride + run * LINE, 0, 2);
 
-        Lanes sums[TILE_ROWS][TILE_PANELS];
+        DotSums sums[TILE_ROWS][TILE_PANELS];
         UNROLL
         for (size_t row = 0; row < rows; row++) {
             UNROLL
@@ -129,18 +132,17 @@ INLINE void multiply_byte_tile(ByteTiles *tiles, size_t first_row, size_t rows, 
                 sums[row][panel] = dot_begin(dot, lanes_splat(corrections[row].words[half]));
         }
 
-        multiply_half(t.unpacked, left, half, rows, panels, dot, sums);
+        multiply_half(t.unpacked, left, half, false, rows, panels, dot, sums);
         if (run_halves == 2)
-            multiply_half(t.unpacked, left, half + 1, rows, panels, dot, sums);
+            multiply_half(t.unpacked, left, half + 1, true, rows, panels, dot, sums);
 
         UNROLL
         for (size_t row = 0; row < rows; row++) {
-            Lanes correction = lanes_splat(corrections[row].words[half]);
             Lanes scale = lanes_splat(left[row].scales[half / 2]);
             UNROLL
             for (size_t panel = 0; panel < panels; panel++) {
                 float *total = target + row * t.sums.stride + panel * PANEL;
-                lanes_store(total, lanes_fma(dot_end(dot, sums[row][panel], correction),
+                lanes_store(total, lanes_fma(lanes_from_integers(sums[row][panel].wide),
                                              lanes_multiply(scale, t.unpacked->scales[run][panel]),
                                              lanes_load(total)));
             }
@@ -151,7 +153,7 @@ INLINE void multiply_byte_tile(ByteTiles *tiles, size_t first_row, size_t rows, 
 INLINE void multiply_byte_rows(ByteTiles *tiles, size_t panels, Dot dot)
 {
     /* The longer ways need registers of their own. */
-    const size_t tall = dot == DOT_AT_ONCE ? TILE_ROWS : 4;
+    const size_t tall = dot == DOT_AT_ONCE || dot == DOT_4_BITS ? TILE_ROWS : 4;
 
     size_t row = 0;
     for (; row + tall <= tiles->rows; row += tall)
@@ -174,10 +176,12 @@ INLINE void multiply_byte_tiles(ByteTiles *tiles, Dot dot)
 
 static void multiply_tiles_in_steps(ByteTiles *tiles, Dot dot)
 {
-    if (dot == DOT_NIBBLES)
-        multiply_byte_tiles(tiles, DOT_NIBBLES);
-    else if (dot == DOT_SMALL)
-        multiply_byte_tiles(tiles, DOT_SMALL);
+    if (dot == DOT_4_BITS)
+        multiply_byte_tiles(tiles, DOT_4_BITS);
+    else if (dot == DOT_5_BITS)
+        multiply_byte_tiles(tiles, DOT_5_BITS);
+    else if (dot == DOT_6_BITS)
+        multiply_byte_tiles(tiles, DOT_6_BITS);
     else
         multiply_byte_tiles(tiles, DOT_SIGNED);
 }
