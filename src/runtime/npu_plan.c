@@ -52,7 +52,6 @@ static void plan_operation(NpuPlan *plan, const Program *program, const SlotLimi
         size_t size = npu_cache_size(node, limits->cache_rows);
         plan->places[value.id] = take_scratch(plan, size);
         plan->cache_bytes = size_sum(plan->cache_bytes, size);
-        survey->buffers[value.id].grid = sequence(limits->cache_rows);
     }
 
     Command command = npu_command(npu_precision(program), program->graph, value, survey->buffers);

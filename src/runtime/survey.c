@@ -15,6 +15,8 @@ static void find_lifetimes(Survey *survey, const Program *program, const SlotLim
         const Node *node = &program->graph->nodes[id];
         Grid grid =
             node->op == OP_READ ? limits->of[node->slot.index] : node_grid(node, survey->buffers);
+        if (node->op == OP_CACHE)
+            grid = sequence(limits->cache_rows);
         survey->buffers[id].grid = grid;
 
         bool is_elsewhere = node->op == OP_READ || node->op == OP_APPEND || node->op == OP_CACHE ||

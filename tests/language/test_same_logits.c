@@ -9,7 +9,7 @@ static void compare_sessions(const sinew_model *model, sinew_request request, Sc
         {.threads = 2, .thread_everything = true, .prefill_chunk = 7},
         {.threads = 5, .thread_everything = true, .prefill_chunk = 100},
         {.threads = 16, .thread_everything = true, .prefill_chunk = 1000},
-        {.threads = 1, .prefill_chunk = 1},
+        {.threads = 3, .prefill_chunk = 1},
         {.threads = 1, .prefill_chunk = 255, .context_length = 777}};
     for (size_t i = 0; i < COUNT_OF(variants); i++)
         require(same_logits(score_in_new_session(model, variants[i], request), expected),

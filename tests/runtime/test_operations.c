@@ -171,10 +171,11 @@ static Distance run_attention_case(Workbench *bench, const Heads *h, bool is_int
 static void attention_follows_its_definition(void **state)
 {
     static const Heads cases[] = {
-        {1, 1, 1, 1, 1, false, false},     {61, MOST_KEYS, 6, 2, 72, false, false},
-        {5, 257, 2, 2, 259, false, false}, {113, MOST_KEYS, 3, 1, 21, true, false},
-        {7, 256, 2, 1, 64, true, false},   {1, 1, 1, 1, 1, false, true},
-        {5, 257, 2, 2, 259, false, true},  {113, MOST_KEYS, 14, 2, 21, true, true}};
+        {1, 1, 1, 1, 1, false, false},         {61, MOST_KEYS, 6, 2, 72, false, false},
+        {5, 257, 2, 2, 259, false, false},     {113, MOST_KEYS, 3, 1, 21, true, false},
+        {7, 256, 2, 1, 64, true, false},       {1, 1, 1, 1, 1, false, true},
+        {5, 257, 2, 2, 259, false, true},      {113, MOST_KEYS, 14, 2, 21, true, true},
+        {1, MOST_KEYS, 6, 2, 72, false, true}, {1, MOST_KEYS, 5, 1, 21, true, true}};
     (void)state;
 
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {

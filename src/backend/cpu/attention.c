@@ -1,10 +1,10 @@
-/* Fused attention. Keys and values come packed from a cache, or are packed here, in blocks of BLOCK
- * keys. Each task takes a few queries through the blocks with a running softmax, so no score matrix
- * exists. The heads that share keys count as neighbouring queries, and so read them once. */
+/* Fused attention. Keys and values come packed from a cache, or are packed first, in blocks of
+ * BLOCK keys. Each task takes a few queries through the blocks with a running softmax, so no score
+ * matrix exists. The heads that share keys count as neighbouring queries, and so read them once. */
 #include <math.h>
 #include <string.h>
 
-#include "backend/cpu/cache.h"
+#include "backend/cpu/passing.h"
 #include "kernels/constants.h"
 
 enum {
@@ -16,13 +16,12 @@ enum {
 
 typedef struct {
     const Job *job;
-    Input queries, keys, values, visible;
+    Input queries, visible;
     Value cache; /* or NO_VALUE */
     size_t key_count, key_blocks, key_heads, sharing_heads;
     size_t head_size, padded_head_size;
-    size_t packed_block_size;
-    bool keys_are_integer, values_are_integer;
-    Tiling tiling;
+    bool keys_are_integer;
+    Tiling tiling; /* of each key head's queries, and of its columns of values */
 } Attention;
 
 typedef struct {
@@ -33,17 +32,7 @@ typedef struct {
     KeyRange *ranges;
     float *queries, *scores, *outputs, *peaks, *totals;
     Codes query_codes, weight_codes;
-    float *turned_values;
-    int16_t *packing_space;
 } AttentionScratch;
-
-static KeyBlock carve_block(Carver *carver, const Attention *a, size_t keys)
-{
-    KeyBlock block = {0};
-    block.keys = carve_panels(carver, a->keys_are_integer, keys, a->head_size);
-    block.values = carve_panels(carver, a->values_are_integer, a->head_size, keys);
-    return block;
-}
 
 static AttentionScratch carve_scratch(Carver *carver, const Attention *a)
 {
@@ -56,38 +45,24 @@ static AttentionScratch carve_scratch(Carver *carver, const Attention *a)
     scratch.totals = carve(carver, QUERY_ROWS, sizeof(float));
     scratch.query_codes = carve_codes(carver, QUERY_ROWS, a->head_size);
     scratch.weight_codes = carve_codes(carver, QUERY_ROWS, BLOCK);
-    scratch.turned_values = carve(carver, PANEL * BLOCK, sizeof(float));
-    scratch.packing_space = carve_packing_space(carver, larger(BLOCK, a->head_size));
     return scratch;
 }
 
 static Attention describe(const Call *call)
 {
     const Node *node = call_node(call, 0);
+    Input keys = call_input(call, 1);
     Attention a = {.queries = call_input(call, 0),
-                   .keys = call_input(call, 1),
-                   .values = call_input(call, 2),
                    .visible = call_input(call, 3),
+                   .key_count = grid_rows(keys.grid),
+                   .key_heads = keys.channels / node->head_size,
                    .head_size = node->head_size,
                    .padded_head_size = round_up(node->head_size, PANEL),
                    .keys_are_integer = call->cpu->arithmetic != IN_F32};
-    a.key_count = grid_rows(a.keys.grid);
     a.key_blocks = divide_up(a.key_count, BLOCK);
-    a.key_heads = a.keys.channels / a.head_size;
-    a.sharing_heads = a.queries.channels / a.keys.channels;
-    if (call->graph->nodes[node->inputs[1].id].op == OP_CACHE) {
+    a.sharing_heads = a.queries.channels / keys.channels;
+    if (call->graph->nodes[node->inputs[1].id].op == OP_CACHE)
         a.cache = node->inputs[1];
-        a.values_are_integer = a.keys_are_integer;
-        return a;
-    }
-
-    /* Packed here, an integer block of values has one scale across its keys. Under a mask, that
-     * would let a hidden key change a result, so masked attention sums its values in f32. */
-    a.values_are_integer = a.keys_are_integer && node->inputs[3].id == 0;
-
-    Carver measure = {0};
-    carve_block(&measure, &a, BLOCK);
-    a.packed_block_size = measure.used;
     return a;
 }
 
@@ -96,52 +71,20 @@ ScratchSize attention_scratch_size(const Call *call)
     Attention a = describe(call);
     Carver measure = {0};
     carve_scratch(&measure, &a);
-    return (ScratchSize){size_product(a.key_heads * a.packed_block_size, a.key_blocks),
-                         measure.used};
+
+    ScratchSize size = {
+        size_product(a.key_heads * a.sharing_heads * BLOCK * sizeof(float), a.key_blocks), 0};
+    if (!a.cache.id)
+        size = passing_scratch_size(call);
+    size.each_worker = larger(size.each_worker, measure.used);
+    return size;
 }
 
-static Span block_keys(const Attention *a, size_t block)
-{
-    return (Span){block * BLOCK, smaller(BLOCK, a->key_count - block * BLOCK)};
-}
-
-static KeyBlock packed_block(const Attention *a, size_t key_head, size_t block)
+static KeyBlock key_block(const Attention *a, size_t key_head, size_t block)
 {
     if (a->cache.id)
         return cached_block(a->job, a->cache, key_head, block);
-
-    size_t offset = (key_head * a->key_blocks + block) * a->packed_block_size;
-    Carver carver = {a->job->workspace->scratch + offset, 0};
-    return carve_block(&carver, a, block_keys(a, block).count);
-}
-
-static void pack_task(const void *context, size_t task, size_t worker)
-{
-    const Attention *a = context;
-    const Kernels *kernels = a->job->kernels;
-    Carver carver = worker_scratch(a->job, worker);
-    AttentionScratch scratch = carve_scratch(&carver, a);
-
-    size_t head = task / a->key_blocks;
-    Span keys = block_keys(a, task % a->key_blocks);
-    KeyBlock packed = packed_block(a, head, task % a->key_blocks);
-
-    for (size_t panel = 0; panel < packed.keys.count; panel++) {
-        Source rows = input_from(a->keys, keys.first + panel * PANEL);
-        rows.values += head * a->head_size;
-        pack_panel(kernels, &packed.keys, panel, rows, smaller(PANEL, keys.count - panel * PANEL),
-                   scratch.packing_space);
-    }
-
-    for (size_t panel = 0; panel < packed.values.count; panel++) {
-        size_t count = smaller(PANEL, a->head_size - panel * PANEL);
-        Source rows = input_from(a->values, keys.first);
-        rows.values += head * a->head_size + panel * PANEL;
-        kernels->transpose(keys.count, count, (const uint8_t *)rows.values, rows.stride * WORD,
-                           (uint8_t *)scratch.turned_values, BLOCK * WORD);
-        pack_panel(kernels, &packed.values, panel, (Source){scratch.turned_values, BLOCK}, count,
-                   scratch.packing_space);
-    }
+    return passing_block(a->job, key_head, block);
 }
 
 static Left make_left(const Attention *a, bool is_integer, const Codes *codes, size_t rows,
@@ -154,11 +97,10 @@ static Left make_left(const Attention *a, bool is_integer, const Codes *codes, s
     return left_of_codes(codes, 0);
 }
 
-static void multiply_all(const Attention *a, Matmul product, size_t columns)
+static void multiply_all(const Attention *a, Matmul product, Span panels)
 {
-    Span all = {0, divide_up(columns, PANEL)};
     float *sums = product.sums.values;
-    for (size_t index = 0; (product.panels = panel_group(all, index)).count > 0; index++) {
+    for (size_t index = 0; (product.panels = panel_group(panels, index)).count > 0; index++) {
         product.sums.values = sums + product.panels.first * PANEL;
         matmul(a->job->kernels, &product);
     }
@@ -226,8 +168,27 @@ static void hide_keys(const KeyRange *ranges, size_t rows, Span keys, float *sco
 }
 
 /* Hidden keys add exact zeros, so leaving some of them out changes no bit. */
-static void attend_block(const Attention *a, const AttentionScratch *s, size_t rows, Left queries,
-                         KeyBlock block, Span keys)
+static Span seen_keys(KeyRange seen, size_t block)
+{
+    return (Span){block * BLOCK, smaller(BLOCK, seen.end - block * BLOCK)};
+}
+
+static Left left_of_queries(const Attention *a, const AttentionScratch *s, size_t rows)
+{
+    return make_left(a, a->keys_are_integer, &s->query_codes, rows, a->head_size,
+                     (Source){s->queries, a->padded_head_size});
+}
+
+static void score_block(const Attention *a, size_t rows, Left queries, const KeyBlock *block,
+                        Span keys, float *scores)
+{
+    multiply_all(a, (Matmul){rows, queries, &block->keys, .sums = {scores, BLOCK}},
+                 (Span){0, divide_up(keys.count, PANEL)});
+}
+
+/* Adds the block's values, in these panels, to the outputs. */
+static void weigh_block(const Attention *a, const AttentionScratch *s, size_t rows,
+                        const KeyBlock *block, Span keys, Span panels)
 {
     const Kernels *kernels = a->job->kernels;
     size_t padded_keys = round_up(keys.count, PANEL);
@@ -235,18 +196,28 @@ static void attend_block(const Attention *a, const AttentionScratch *s, size_t r
     Source weights = {s->scores, BLOCK};
     Target outputs = {s->outputs, a->padded_head_size};
 
-    multiply_all(a, (Matmul){rows, queries, &block.keys, .sums = scores}, keys.count);
     hide_keys(s->ranges, rows, keys, s->scores);
     kernels->softmax(
         &(Softmax){rows, padded_keys, a->padded_head_size, scores, outputs, s->peaks, s->totals});
-    if (block.row_scales)
+    if (block->row_scales)
         kernels->map(
-            &(Map){MAP_MULTIPLY, rows, padded_keys, weights, {block.row_scales, 0}, scores});
+            &(Map){MAP_MULTIPLY, rows, padded_keys, weights, {block->row_scales, 0}, scores});
 
-    Panels values = panels_to_depth(block.values, keys.count);
-    Left left = make_left(a, a->values_are_integer, &s->weight_codes, rows, keys.count, weights);
-    multiply_all(a, (Matmul){rows, left, &values, .sums = outputs, .accumulate = true},
-                 a->head_size);
+    Panels values = panels_to_depth(block->values, keys.count);
+    Left left = make_left(a, values.is_integer, &s->weight_codes, rows, keys.count, weights);
+    multiply_all(a, (Matmul){rows, left, &values, .sums = outputs, .accumulate = true}, panels);
+}
+
+static void write_outputs(const Attention *a, const AttentionScratch *s, Queries queries,
+                          Span panels)
+{
+    size_t end = smaller((panels.first + panels.count) * PANEL, a->head_size);
+    for (size_t row = 0; row < queries.span.count; row++) {
+        float *target = a->job->output.values + query_offset(a, queries, row);
+        float share = 1 / s->totals[row];
+        for (size_t i = panels.first * PANEL; i < end; i++)
+            target[i] = s->outputs[row * a->padded_head_size + i] * share;
+    }
 }
 
 static void attend_task(const void *context, size_t task, size_t worker)
@@ -258,21 +229,74 @@ static void attend_task(const void *context, size_t task, size_t worker)
     Queries queries = {task / a->tiling.row_blocks,
                        tiling_rows(&a->tiling, task % a->tiling.row_blocks)};
     size_t rows = queries.span.count;
+    Span panels = {0, a->padded_head_size / PANEL};
     KeyRange seen = begin_queries(a, queries, &s);
-    Left left = make_left(a, a->keys_are_integer, &s.query_codes, rows, a->head_size,
-                          (Source){s.queries, a->padded_head_size});
+    Left left = left_of_queries(a, &s, rows);
 
-    for (size_t block = seen.first / BLOCK; block * BLOCK < seen.end; block++) {
-        Span keys = {block * BLOCK, smaller(BLOCK, seen.end - block * BLOCK)};
-        attend_block(a, &s, rows, left, packed_block(a, queries.key_head, block), keys);
+    for (size_t index = seen.first / BLOCK; index * BLOCK < seen.end; index++) {
+        KeyBlock block = key_block(a, queries.key_head, index);
+        score_block(a, rows, left, &block, seen_keys(seen, index), s.scores);
+        weigh_block(a, &s, rows, &block, seen_keys(seen, index), panels);
     }
+    write_outputs(a, &s, queries, panels);
+}
 
-    for (size_t row = 0; row < rows; row++) {
-        float *target = a->job->output.values + query_offset(a, queries, row);
-        float share = 1 / s.totals[row];
-        for (size_t i = 0; i < a->head_size; i++)
-            target[i] = s.outputs[row * a->padded_head_size + i] * share;
+/* One token has a task for each key head, which may not go evenly between the threads. They then
+ * share out the blocks of keys, and after that the columns of values, with the same arithmetic. */
+
+static float *shared_scores(const Attention *a, size_t key_head, size_t block)
+{
+    float *scores = (float *)a->job->workspace->scratch;
+    return scores + (key_head * a->key_blocks + block) * a->sharing_heads * BLOCK;
+}
+
+static void score_task(const void *context, size_t task, size_t worker)
+{
+    const Attention *a = context;
+    Carver carver = worker_scratch(a->job, worker);
+    AttentionScratch s = carve_scratch(&carver, a);
+
+    size_t rows = a->sharing_heads;
+    size_t head = task / a->key_blocks;
+    size_t index = task % a->key_blocks;
+    KeyRange seen = begin_queries(a, (Queries){head, {0, rows}}, &s);
+    if (index < seen.first / BLOCK || index * BLOCK >= seen.end)
+        return;
+
+    KeyBlock block = key_block(a, head, index);
+    score_block(a, rows, left_of_queries(a, &s, rows), &block, seen_keys(seen, index),
+                shared_scores(a, head, index));
+}
+
+static void weigh_task(const void *context, size_t task, size_t worker)
+{
+    const Attention *a = context;
+    Carver carver = worker_scratch(a->job, worker);
+    AttentionScratch s = carve_scratch(&carver, a);
+
+    size_t rows = a->sharing_heads;
+    size_t parts = a->tiling.column_parts;
+    Queries queries = {task / parts, {0, rows}};
+    Span panels = share_of(a->padded_head_size / PANEL, parts, task % parts);
+    KeyRange seen = begin_queries(a, queries, &s);
+
+    for (size_t index = seen.first / BLOCK; index * BLOCK < seen.end; index++) {
+        KeyBlock block = key_block(a, queries.key_head, index);
+        memcpy(s.scores, shared_scores(a, queries.key_head, index), rows * BLOCK * sizeof(float));
+        weigh_block(a, &s, rows, &block, seen_keys(seen, index), panels);
     }
+    write_outputs(a, &s, queries, panels);
+}
+
+static size_t parts_of_values(const Attention *a)
+{
+    if (!a->cache.id || a->job->rows > 1 || a->tiling.row_blocks > 1 || a->key_blocks == 1)
+        return 1;
+
+    size_t parts = 1;
+    while (parts * PANEL < a->head_size && a->key_heads * parts % pool_threads(a->job->pool) != 0)
+        parts++;
+    return parts;
 }
 
 void run_attention(const Job *job)
@@ -281,8 +305,15 @@ void run_attention(const Job *job)
     size_t queries = job->rows * a.sharing_heads;
     a.job = job;
     a.tiling = (Tiling){queries, divide_up(queries, QUERY_ROWS), 1};
+    a.tiling.column_parts = parts_of_values(&a);
 
     if (!a.cache.id)
-        pool_run(job->pool, a.key_heads * a.key_blocks, pack_task, &a);
-    pool_run(job->pool, a.key_heads * a.tiling.row_blocks, attend_task, &a);
+        pack_passing_blocks(job);
+    if (a.tiling.column_parts == 1) {
+        pool_run(job->pool, a.key_heads * a.tiling.row_blocks, attend_task, &a);
+        return;
+    }
+
+    pool_run(job->pool, a.key_heads * a.key_blocks, score_task, &a);
+    pool_run(job->pool, a.key_heads * a.tiling.column_parts, weigh_task, &a);
 }
