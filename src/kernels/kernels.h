@@ -30,7 +30,8 @@ typedef struct {
 } Target;
 
 /* One block of depth of a matrix product. `left` is rows of `words` words. A panel of `right` is
- * `words` lines of PANEL words, one from each column. */
+ * `words` lines of PANEL words, one from each column. No i16 code passes CODE_PEAK, unless its
+ * scale is NaN or it meets only zeros. */
 typedef struct {
     size_t rows, panels, words;
     const uint8_t *left, *right;
@@ -161,6 +162,15 @@ bool kernels_select(Kernels *kernels, sinew_isa isa, Error *error);
 bool has_avx_vnni(void);
 void kernels_add_avx2(Kernels *kernels, bool has_vnni);
 void kernels_add_avx512(Kernels *kernels, bool has_vnni);
-void kernels_add_neon(Kernels *kernels);
+
+/* Each has those before it. */
+typedef enum {
+    NEON_PLAIN,
+    NEON_DOT,
+    NEON_I8MM
+} NeonTier;
+
+NeonTier best_neon_tier(void);
+void kernels_add_neon(Kernels *kernels, NeonTier tier);
 
 #endif

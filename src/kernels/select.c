@@ -35,7 +35,7 @@ static sinew_isa add_instruction_sets(Kernels *kernels, sinew_isa most)
 #elif defined(__aarch64__)
     if (most == SINEW_ISA_PORTABLE)
         return SINEW_ISA_PORTABLE;
-    kernels_add_neon(kernels);
+    kernels_add_neon(kernels, best_neon_tier());
     return SINEW_ISA_NEON;
 #else
     (void)kernels;

@@ -8,17 +8,19 @@
 
 enum {
     TRIALS = 300,
+    QUICK_TRIALS = 30,
     MAX_CASES = 32
 };
 
 static Kernels tables[5];
 static size_t simulated_count; /* the last tables */
 static size_t table_count;
+static uint64_t trial_count = TRIALS;
 
 static void agrees_with_portable(void **state)
 {
     const NamedCase *named = *state;
-    for (uint64_t seed = 0; seed < TRIALS; seed++) {
+    for (uint64_t seed = 0; seed < trial_count; seed++) {
         Trial expected = trial_begin(seed, false);
         named->run(&tables[0], &expected, named->variant);
 
@@ -94,6 +96,18 @@ static void select_tables(void)
 #if defined(__x86_64__)
     if (table_count > 1)
         select_x86_tables(table_count > 2);
+#elif defined(__aarch64__)
+    static const char *const names[] = {"neon", "with dot", "with i8mm"};
+    NeonTier best = best_neon_tier();
+    Kernels chosen = tables[--table_count];
+    for (NeonTier tier = NEON_PLAIN; tier <= best; tier++) {
+        Kernels *table = &tables[table_count++];
+        *table = tables[0];
+        kernels_add_neon(table, tier);
+        require((memcmp(table, &chosen, sizeof chosen) == 0) == (tier == best),
+                "the tier chosen is not the best");
+        table->isa = names[tier];
+    }
 #endif
 }
 
@@ -106,6 +120,9 @@ int run_kernel_cases(NamedCase *cases, size_t count, const char *option)
         print_timings(cases, count);
         return EXIT_SUCCESS;
     }
+
+    if (option && strcmp(option, "--quick") == 0)
+        trial_count = QUICK_TRIALS;
 
     printf("instruction sets up to %s\n", tables[table_count - 1].isa);
     struct CMUnitTest tests[MAX_CASES] = {0};

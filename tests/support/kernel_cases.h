@@ -14,7 +14,7 @@ typedef struct {
     int variant;
 } NamedCase;
 
-/* A test program's main function. `option` is "--time" or NULL. */
+/* A test program's main function. `option` is "--time", "--quick" or NULL. */
 int run_kernel_cases(NamedCase *cases, size_t count, const char *option);
 
 #endif

@@ -1,6 +1,7 @@
-/* The kernels that every Armv8 processor runs. */
+/* The kernels that every Armv8 processor runs, and each tier's products. */
 #include "kernels/neon/integers.h"
 
+#include "kernels/neon/products.h"
 #include "kernels/portable/portable.h"
 #include "kernels/simd/rotate.h"
 #include "kernels/simd/table.h"
@@ -35,10 +36,21 @@ static void transpose(size_t rows, size_t columns, const uint8_t *source, size_t
         portable_transpose(rows - row, columns, source, source_stride, target, target_stride);
 }
 
-void kernels_add_neon(Kernels *kernels)
+void kernels_add_neon(Kernels *kernels, NeonTier tier)
 {
     add_simd_kernels(kernels);
     kernels->isa = "neon";
     kernels->rotate = simd_rotate;
     kernels->transpose = transpose;
+    kernels->product_f32 = neon_product_f32;
+    kernels->product_i16 = neon_product_i16;
+    kernels->product_i8 = neon_product_i8;
+    if (tier >= NEON_DOT) {
+        kernels->product_i16 = neon_dot_product_i16;
+        kernels->product_i8 = neon_dot_product_i8;
+    }
+    if (tier >= NEON_I8MM) {
+        kernels->product_i16 = neon_i8mm_product_i16;
+        kernels->product_i8 = neon_i8mm_product_i8;
+    }
 }
