@@ -26,6 +26,9 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${program})
 endforeach()
 
+add_executable(digests EXCLUDE_FROM_ALL digests.c)
+target_link_libraries(digests PRIVATE test_support)
+
 # Sanitizers add names of their own.
 if(NOT SINEW_SANITIZERS)
   add_test(NAME library/exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh

@@ -14,7 +14,8 @@ static Shift shift_of(const sinew_model_info *info, const Cost *cost, size_t joi
     for (size_t row = 0; row < info->chunk_size; row++) {
         size_t at = row * info->action_size + joint;
         double difference = (double)cost->after->values[at] - cost->before->values[at];
-        largest = fmax(largest, fabs(difference));
+        if (fabs(difference) > largest) /* fmax here crashes GCC 12 for Arm */
+            largest = fabs(difference);
         squares += difference * difference;
     }
     return (Shift){largest, sqrt(squares / (double)info->chunk_size)};
