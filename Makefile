@@ -12,7 +12,7 @@ PACKAGES = gcc:cc libc6-dev cmake:cmake pkg-config:pkg-config libjson-c-dev libp
 HEXAGON_PACKAGES = clang-19:clang-19 lld-19:ld.lld-19
 ARM_COMPILER = gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross
 ARM_PACKAGES = libc6-dev libjson-c-dev libpcre2-dev libutf8proc-dev nettle-dev libjpeg-dev \
-               libpng-dev libwebp-dev libcurl4-openssl-dev
+               libpng-dev libwebp-dev libcurl4-openssl-dev libcmocka-dev
 ARM_SYSROOT = $(SINEW_CACHE)/aarch64-sysroot
 ARM_BUILD = $(BUILD)/aarch64-build
 ORACLE = tools/oracle-python
@@ -21,7 +21,7 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all configure everything test demo lint test-sanitizers test-emulated test-full parity \
         bench bench-language bench-kernels hexagon hexagon-sim test-hexagon aarch64 \
-        test-aarch64 parity-hexagon bench-hexagon clean
+        test-aarch64 parity-hexagon bench-hexagon bench-arm clean
 .NOTPARALLEL:
 
 all: configure
@@ -55,7 +55,7 @@ aarch64: hexagon
 	@tools/aarch64-sysroot $(ARM_SYSROOT) $(ARM_PACKAGES)
 	@cmake -S . -B $(ARM_BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	    -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/tools/aarch64.cmake -DCMAKE_SYSROOT=$(ARM_SYSROOT) \
-	    -DSINEW_STATIC_DEPENDENCIES=ON -DSINEW_TESTS=OFF -DSINEW_EXAMPLES=OFF $(CMAKE_FLAGS)
+	    -DSINEW_STATIC_DEPENDENCIES=ON -DSINEW_TESTS=ON -DSINEW_EXAMPLES=OFF $(CMAKE_FLAGS)
 	@cmake --build $(ARM_BUILD) -j $(JOBS) --target sinew sinew_shared
 	@mkdir -p $(BUILD)/aarch64
 	@cp -P $(ARM_BUILD)/sinew $(ARM_BUILD)/libsinew.so* $(BUILD)/dsp/libsinew_v*_skel.so \
@@ -91,9 +91,12 @@ test-hexagon: everything hexagon-sim
 
 test-aarch64: all aarch64 hexagon-sim
 	@tools/install-packages qemu-user:qemu-aarch64
-	@cmake --build $(ARM_BUILD) -j $(JOBS) --target qemu_driver sinew_static
+	@cmake --build $(ARM_BUILD) -j $(JOBS) --target qemu_driver sinew_static digests \
+	    test_kernels test_quantised_kernels test_arithmetic
+	@cmake --build $(BUILD) -j $(JOBS) --target digests
 	tests/imports.sh $(ARM_BUILD)/libsinew.a aarch64-linux-gnu-nm
 	tests/aarch64.sh $(BUILD) $(ARM_SYSROOT)
+	tests/neon.sh $(BUILD) $(ARM_SYSROOT)
 
 parity: all
 	$(ORACLE) tests/oracle/parity.py $(BUILD)/sinew $(SINEW_CACHE)/full-size
@@ -126,6 +129,10 @@ bench-language: all
 
 bench-hexagon: all hexagon-sim
 	$(ORACLE) bench/hexagon.py $(BUILD)/sinew $(SINEW_CACHE)/full-size $(BUILD)/hexagon-sim $(BENCH_FLAGS)
+
+bench-arm: aarch64
+	@tools/install-packages llvm-19:llvm-mca-19 qemu-user:qemu-aarch64 python3:python3
+	python3 bench/arm.py $(ARM_BUILD) $(BENCH_FLAGS)
 
 bench-kernels: everything
 	$(BUILD)/tests/test_kernels --time

@@ -1,6 +1,6 @@
 """Models the NEON kernels' cycles with llvm-mca (`make bench-arm`). Nothing here is a measurement.
 
-QEMU traces one call of each kernel, as the board's build compiled it. llvm-mca then runs the trace's
+QEMU traces calls of each kernel, as the board's build compiled it. llvm-mca then runs a trace's
 hottest loop, and the whole trace. It assumes that every load hits the first-level cache and that
 every branch is predicted. A core's peak is that of a loop of the multiply instruction alone.
 """
@@ -20,6 +20,7 @@ TARGET, AIM = 0.85, 0.95
 COLUMNS = 64
 FEATURES = "+dotprod,+i8mm"
 LOOP_TURNS = 50
+SAMPLE_ROWS = 12  # whole tiles in every tier
 WITH_I8MM = "max,sve=off,pauth=off"
 
 
@@ -80,7 +81,7 @@ def run(*command: object, text: str | None = None) -> str:
 
 @cache
 def disassemble(program: Path) -> dict[int, str]:
-    """Branches go nowhere, and calls and returns become jumps, for which llvm-mca invents no latency."""
+    """Calls and returns become plain jumps, as llvm-mca would invent a latency for them."""
     listing = run("llvm-objdump-19", "-d", "--no-show-raw-insn", f"--mattr={FEATURES}", program)
     instructions = {}
     for address, text in re.findall(r"^ +([0-9a-f]+):\s+(.*)$", listing, re.MULTILINE):
@@ -93,7 +94,18 @@ def disassemble(program: Path) -> dict[int, str]:
 @cache
 def trace(program: Path, processor: str, call: Call) -> list[int]:
     log = program.with_suffix(".log")
-    run("qemu-aarch64", "-cpu", processor, "-singlestep", "-d", "exec,nochain", "-D", log, program, *call)
+    run(
+        "qemu-aarch64",
+        "-cpu",
+        processor,
+        "-singlestep",
+        "-d",
+        "exec,nochain",
+        "-D",
+        log,
+        program,
+        *call,
+    )
     between_marks = max(log.read_text().split("] mark\n")[1:-1], key=len)
     return [int(found, 16) for found in re.findall(r"\[\w+/(\w+)/", between_marks)]
 
@@ -138,13 +150,30 @@ def describe_loop(core: str, loop: list[str], multiply: Multiply) -> list[str]:
     share = count * peak_cycles(core, multiply.sample) / spent
     spills = sum(bool(re.match(r"(ld|st)\w+ [qds]\d.*\[sp", line)) for line in loop)
     verdict = "aim" if share >= AIM else "met" if share >= TARGET else "missed"
-    return [f"{count} {multiply.sample.split()[0]}", f"{spent:.1f}", f"{share:.0%}", str(spills), verdict]
+    return [
+        f"{count} {multiply.sample.split()[0]}",
+        f"{spent:.1f}",
+        f"{share:.0%}",
+        str(spills),
+        verdict,
+    ]
+
+
+@cache
+def call_cycles(program: Path, core: str, call: Call) -> int:
+    """A call is a fixed cost and a cost for each row, which two short calls give."""
+    if call.rows <= 2 * SAMPLE_ROWS:
+        addresses = trace(program, CORES[core].emulated, call)
+        return cycles(core, [disassemble(program)[address] for address in addresses], 1)
+
+    short, long = (call_cycles(program, core, call._replace(rows=n * SAMPLE_ROWS)) for n in (1, 2))
+    return short + (long - short) * (call.rows - SAMPLE_ROWS) // SAMPLE_ROWS
 
 
 def model(program: Path, core: str, call: Call, options: argparse.Namespace) -> list[str]:
-    addresses = trace(program, CORES[core].emulated, call)
-    instructions = disassemble(program)
-    loop = [instructions[address] for address in hottest_loop(addresses)]
+    sample = call._replace(rows=min(call.rows, 2 * SAMPLE_ROWS))
+    addresses = hottest_loop(trace(program, CORES[core].emulated, sample))
+    loop = [disassemble(program)[address] for address in addresses]
     if options.listing:
         print("\n".join(loop))
 
@@ -153,7 +182,7 @@ def model(program: Path, core: str, call: Call, options: argparse.Namespace) -> 
     if options.loops_only:
         return cells
 
-    spent = cycles(core, [instructions[address] for address in addresses], 1)
+    spent = call_cycles(program, core, call)
     rate = call.rows * call.depth * (COLUMNS if multiply else 1) / spent
     cells += [str(spent), f"{rate:.2f}"]
     if multiply:
@@ -174,8 +203,10 @@ def main() -> None:
     parser.add_argument("--listing", action="store_true", help="prints each loop")
     options = parser.parse_args()
 
-    print(f"Modelled, not measured. A loop's target is {TARGET:.0%} of peak, and its aim {AIM:.0%}.")
-    print("A call's rate is multiply-adds a cycle, or elements for softmax and quantise.")
+    print(
+        f"Modelled, not measured. A loop's target is {TARGET:.0%} of peak, and its aim {AIM:.0%}."
+    )
+    print("A whole call's rate is multiply-adds a cycle, or elements for softmax and quantise.")
     loop_titles = ["loop", "cycles", "of peak", "spills", "target"]
     print_row("core", "call", [*loop_titles, "call", "rate", "of peak"])
     with tempfile.TemporaryDirectory() as folder:
