@@ -20,8 +20,8 @@ LANGUAGE_ORACLE = tools/language-python
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all configure everything test demo lint test-sanitizers test-emulated test-full parity \
-        bench bench-language bench-kernels hexagon hexagon-sim test-hexagon aarch64 \
-        test-aarch64 parity-hexagon bench-hexagon bench-arm clean
+        ceilings bench bench-language bench-report bench-kernels hexagon hexagon-sim \
+        test-hexagon aarch64 test-aarch64 parity-hexagon bench-hexagon bench-arm clean
 .NOTPARALLEL:
 
 all: configure
@@ -121,11 +121,18 @@ test-full: test test-sanitizers test-emulated test-hexagon test-aarch64 parity p
 	$(ORACLE) tests/oracle/real_hub.py $(BUILD)/sinew
 	$(ORACLE) examples/tabletop/evaluate.py $(BUILD)/tabletop
 
-bench: all
-	$(ORACLE) bench/peers.py $(BUILD)/sinew $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
+ceilings: configure
+	@cmake --build $(BUILD) -j $(JOBS) --target ceilings
 
-bench-language: all
-	$(LANGUAGE_ORACLE) bench/language.py $(BUILD)/sinew $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
+bench: all ceilings
+	$(ORACLE) bench/peers.py $(BUILD) $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
+
+bench-language: all ceilings
+	$(LANGUAGE_ORACLE) bench/language.py $(BUILD) $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
+
+bench-report:
+	@tools/install-packages python3:python3
+	python3 bench/report.py $(SINEW_CACHE)/full-size docs/performance.md
 
 bench-hexagon: all hexagon-sim
 	$(ORACLE) bench/hexagon.py $(BUILD)/sinew $(SINEW_CACHE)/full-size $(BUILD)/hexagon-sim $(BENCH_FLAGS)

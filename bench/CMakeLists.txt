@@ -3,3 +3,9 @@ add_executable(ceilings ${ceilings_sources} ../apps/cli/json_writer.c ../apps/cl
 target_include_directories(ceilings PRIVATE ../apps)
 target_link_libraries(ceilings PRIVATE internals)
 set_target_properties(ceilings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_package(Python3 3.10 QUIET)
+if(Python3_FOUND)
+  add_test(NAME bench/report
+           COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/bench/check_report.py)
+endif()

@@ -116,7 +116,6 @@ def serve(connection: Connection, name: str, work: Path, policy: str, threads: i
     connection.send(predict())
 
     while runs := connection.recv():
-        predict()
         times = []
         for _ in range(runs):
             start = time.perf_counter()

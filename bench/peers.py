@@ -1,137 +1,127 @@
-"""Times sinew beside LeRobot, ONNX Runtime and OpenVINO, on two 480x640 cameras (`make bench`).
+"""Times policies beside LeRobot, ONNX Runtime and OpenVINO, and large products (`make bench`).
 
-The engines take turns, and each keeps its best time, because shared machines drift. sinew and
-LeRobot go from raw frames to the robot's units; the other two run only the network.
-Checkpoints and exports are made in the work folder, and reused if they are there.
+docs/performance.md gives the method. Checkpoints and exports are made in the work folder, and
+reused if they are there. The results are saved there too, for `make bench-report`.
 """
 
 import argparse
-import json
-import os
-import platform
+import math
 import signal
-import subprocess
 import sys
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
-from engines import PEERS, Peer
+import results
+from efficiency import THREADS_PART, product_rows, thread_row
+from engines import PEERS, Peer, forbid_telemetry
+from recording import Recording, record
+from results import Row
+from running import Json, Options, count_operations, make_parser, progress, sinew_bench
+from table import figure
 
-POLICIES = {"act": "ACT", "smolvla": "SmolVLA"}
-LEAST_SPEEDUPS = {"i16": 1.7, "f32": 1.0}  # over LeRobot in f32
-MOST_MEMORY_MB = {"act": 200, "smolvla": 900}  # in i16
+POLICIES = ("act", "smolvla")
+PRODUCTS = "products"
 PEER_TOLERANCE = 1e-3  # A peer further than this from LeRobot is doing other work.
+LEAST_P99_RUNS = 100  # With fewer, it is only the slowest run.
 
 
-@dataclass
-class Result:
-    label: str
-    best_ms: float = float("inf")
-    memory_mb: float = 0
-    difference: float | None = None  # the largest from LeRobot, in normalised actions
+def prepare(options: Options, policy: str) -> None:
+    forbid_telemetry()
+    import workload
+
+    print(workload.export(options.work, policy))
 
 
-def processor_name() -> str:
-    information = Path("/proc/cpuinfo")
-    for line in information.read_text().splitlines() if information.exists() else []:
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return platform.machine()
+def start_peers(options: Options, policy: str, stack: ExitStack) -> list[Peer]:
+    """LeRobot is the reference, and saves the checkpoint that the others read."""
+    peers: list[Peer] = []
+    for name in dict.fromkeys(["lerobot", *options.peers]):
+        progress(f"{policy}: starting {name}")
+        peers.append(
+            stack.enter_context(closing(Peer(name, options.work, policy, options.threads)))
+        )
+        difference = float(np.abs(peers[-1].chunk - peers[0].chunk).max())
+        if not difference <= PEER_TOLERANCE:
+            raise SystemExit(f"{name} is {difference:.1e} from LeRobot")
+    return peers
 
 
-def time_sinew(options: argparse.Namespace, policy: str, precision: str, result: Result) -> None:
-    command = [str(options.sinew.resolve()), "bench", str(options.work / policy), "--json"]
-    command += ["--runs", str(options.runs), "--threads", str(options.threads)]
-    command += ["--precision", precision] + (["--isa", options.isa] if options.isa else [])
-    timings = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-    result.label = f"sinew, {precision}, {timings['isa']}"
-    result.best_ms = min(result.best_ms, timings["min_ms"])
-    result.memory_mb = max(result.memory_mb, timings["peak_memory_mb"])
-
-
-def checked_result(peer: Peer, reference: Peer) -> Result:
-    result = Result(f"{PEERS[peer.name][0]} {version(peer.name)}, f32")
-    if peer is not reference:
-        result.difference = float(np.abs(peer.chunk - reference.chunk).max())
-        if not result.difference <= PEER_TOLERANCE:
-            raise SystemExit(f"{peer.name} is {result.difference:.1e} from LeRobot")
-    return result
-
-
-def measure(options: argparse.Namespace, policy: str) -> dict[str, Result]:
-    """Results by sinew's precision or the peer's name."""
-    results = {precision: Result("sinew") for precision in LEAST_SPEEDUPS}
+def take_turns(recording: Recording, policy: str) -> tuple[list[Json], dict[str, float]]:
+    """sinew's turns, and each peer's best time."""
+    options = recording.options
+    turns = []
+    best_ms: dict[str, float] = {}
     with ExitStack() as stack:
-        # LeRobot is the reference, and saves the checkpoint that the others read.
-        peers: list[Peer] = []
-        for name in dict.fromkeys(["lerobot", *options.peers]):
-            print(f"{policy}: starting {name}", file=sys.stderr)
-            peer = stack.enter_context(closing(Peer(name, options.work, policy, options.threads)))
-            peers.append(peer)
-            results[name] = checked_result(peer, peers[0])
-
-        for number in range(1, options.rounds + 1):
-            for precision in LEAST_SPEEDUPS:
-                time_sinew(options, policy, precision, results[precision])
+        peers = start_peers(options, policy, stack)
+        for _ in recording.rounds(policy):
+            turns.append(sinew_bench(options, options.work / policy, runs=options.runs, warm_up=1))
             for peer in peers:
-                result = results[peer.name]
-                result.best_ms = min(result.best_ms, peer.best_ms(options.runs))
-            so_far = ", ".join(f"{name} {each.best_ms:.0f}" for name, each in results.items())
-            print(f"{policy}: best ms after round {number}: {so_far}", file=sys.stderr)
-    return results
+                so_far = best_ms.get(peer.name, math.inf)
+                best_ms[peer.name] = min(so_far, peer.best_ms(options.runs))
+    return turns, best_ms
 
 
-def print_table(policy: str, results: dict[str, Result]) -> None:
-    print(f"\n| {POLICIES[policy]} | Best time | Speed over LeRobot | Peak memory | From LeRobot |")
-    print("|---|--:|--:|--:|--:|")
-    for result in results.values():
-        speedup = results["lerobot"].best_ms / result.best_ms
-        memory = f"{result.memory_mb:,.0f} MB" if result.memory_mb else ""
-        difference = "" if result.difference is None else f"{result.difference:.1e}"
-        cells = [result.label, f"{result.best_ms:,.0f} ms", f"{speedup:.2f}x", memory, difference]
-        print(f"| {' | '.join(cells)} |")
+def policy_row(recording: Recording, policy: str) -> Row:
+    options = recording.options
+    folder = options.work / policy
+    turns, peers_ms = take_turns(recording, policy)
+    best_ms = min(turn["min_ms"] for turn in turns)
+    fastest = min(peers_ms, key=peers_ms.__getitem__)
+    each = (f"{figure(ms)} ms in {PEERS[name][0]} {version(name)}" for name, ms in peers_ms.items())
+    row = Row(
+        results.POLICY,
+        policy,
+        best_ms,
+        peers_ms[fastest],
+        PEERS[fastest][0],
+        is_fair=len(peers_ms) == len(PEERS),
+        ceiling="i16",
+        achieved=count_operations(options, folder) / best_ms * 1000,
+        load_ms=min(turn["load_ms"] for turn in turns),
+        memory_mb=max(turn["peak_memory_mb"] for turn in turns),
+        notes=[f"{results.TITLES[policy]} takes {', '.join(each)}."],
+    )
+
+    # These runs count for nothing else, as the peers have not had as many.
+    if options.p99_runs:
+        progress(f"{policy}: {options.p99_runs} runs for p99")
+        row.p99_ms = sinew_bench(options, folder, runs=options.p99_runs, warm_up=1)["p99_ms"]
+        beyond = options.p99_runs // 100
+        row.notes.append(f"p99 is the slowest of {options.p99_runs} more runs, bar {beyond}.")
+    return row
 
 
-def print_targets(policy: str, results: dict[str, Result]) -> None:
-    print()
-    for precision, least in LEAST_SPEEDUPS.items():
-        met = results["lerobot"].best_ms >= least * results[precision].best_ms
-        print(f"- {precision} at least {least}x as fast as LeRobot: {'met' if met else 'MISSED'}")
-    met = results["i16"].memory_mb <= MOST_MEMORY_MB[policy]
-    print(f"- i16 in at most {MOST_MEMORY_MB[policy]} MB: {'met' if met else 'MISSED'}", flush=True)
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected 1 or more, found {text}")
+def p99_runs(text: str) -> int:
+    if int(text) != 0 and int(text) < LEAST_P99_RUNS:
+        raise argparse.ArgumentTypeError(f"expected 0, or {LEAST_P99_RUNS} or more; found {text}")
     return int(text)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sinew", type=Path, help="the sinew program")
-    parser.add_argument("work", type=Path, help="a folder for about 3 GB of checkpoints")
-    parser.add_argument("--policies", nargs="+", choices=POLICIES, default=POLICIES)
+    everything = (PRODUCTS, *POLICIES)
+    parser = make_parser(__doc__, {"peers": "a policy beside its peers", **THREADS_PART})
+    parser.add_argument("--models", nargs="+", choices=everything, default=everything)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
-    parser.add_argument("--rounds", type=positive, default=3, help="turns for each engine")
-    parser.add_argument("--runs", type=positive, default=2, help="timed runs in a turn")
-    parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--isa", help="sinew's kernels, if not the best")
+    parser.add_argument("--p99-runs", type=p99_runs, default=LEAST_P99_RUNS, help="0 for no p99")
     options = parser.parse_args()
 
     # Leave by the usual way, which ends the stopped peers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
 
-    runs = options.rounds * options.runs
-    print(f"{processor_name()}, {options.threads} threads, best of {runs} warm runs.")
-    for policy in options.policies:
-        results = measure(options, policy)
-        print_table(policy, results)
-        print_targets(policy, results)
+    for model in options.models:
+        if options.prepare:
+            if model in POLICIES:
+                prepare(options, model)
+            continue
+
+        with record(options) as recording:
+            if model == PRODUCTS:
+                recording.rows += product_rows(options)
+            if model in POLICIES and "peers" in options.parts:
+                recording.rows.append(policy_row(recording, model))
+            if model in POLICIES and "threads" in options.parts:
+                recording.rows.append(thread_row(options, model, options.work / model))
 
 
 if __name__ == "__main__":

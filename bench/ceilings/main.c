@@ -40,7 +40,8 @@ static bool parse_isa(const char *text, sinew_isa *isa, Error *error)
 {
     static const char *const NAMES[] = {[SINEW_ISA_PORTABLE] = "portable",
                                         [SINEW_ISA_AVX2] = "avx2",
-                                        [SINEW_ISA_AVX512] = "avx512"};
+                                        [SINEW_ISA_AVX512] = "avx512",
+                                        [SINEW_ISA_NEON] = "neon"};
     for (*isa = 0; *isa < COUNT_OF(NAMES); ++*isa)
         if (NAMES[*isa] && strcmp(text, NAMES[*isa]) == 0)
             return true;

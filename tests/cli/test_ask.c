@@ -213,6 +213,25 @@ static void info_check_and_bench_take_language_models(void **state)
     json_object_put(result);
 }
 
+static void bench_gives_the_fastest_run_and_the_bytes_of_a_token(void **state)
+{
+    const LanguageFixture *fixture = *state;
+    Command model = COMMAND(fixture->gguf.text, "--mmproj", fixture->mmproj.text, "--json");
+    json_object *info = expect_json(joined(COMMAND("info"), model));
+    json_object *result =
+        expect_json(joined(COMMAND("bench", "--new-tokens", "3", "--depth", "9"), model));
+    assert_true(number_at(result, "/vision/min_ms") > 0);
+    assert_true(number_at(result, "/vision/min_ms") <= number_at(result, "/vision_ms"));
+
+    /* The three tokens see 11, 12 and 13 in the cache, and none of the tower's weights. */
+    assert_string_equal(text_at(info, "/stages/1/name"), "decoder");
+    assert_int_equal(number_at(result, "/decode/bytes_per_token"),
+                     number_at(info, "/stages/1/weight_bytes") +
+                         12 * number_at(info, "/token_bytes"));
+    json_object_put(info);
+    json_object_put(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +243,7 @@ int main(void)
         LANGUAGE_TEST(tokenize_adds_nothing, "llama3"),
         LANGUAGE_TEST(tokenize_takes_the_chosen_tokenizer, "llama3"),
         LANGUAGE_TEST(info_check_and_bench_take_language_models, "quantised_vision"),
+        LANGUAGE_TEST(bench_gives_the_fastest_run_and_the_bytes_of_a_token, "quantised_vision"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

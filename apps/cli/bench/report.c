@@ -1,5 +1,6 @@
 /* The results of `sinew bench`, as text or JSON. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/sizes.h"
 #include "cli/bench/bench.h"
@@ -26,6 +27,18 @@ static double tokens_a_second(const Workload *workload, const Side *side, Part p
 {
     size_t count = part == PART_PREFILL ? workload->prompt_tokens : workload->new_tokens;
     return (double)count / side->tallies[part].median;
+}
+
+/* The decoder's weights, and the cache halfway through the new tokens. */
+static size_t bytes_a_token(const Workload *workload, const Side *side)
+{
+    const sinew_model_info *info = side->context.info;
+    size_t tokens = side->context.arguments->depth + 1 + divide_up(workload->new_tokens, 2);
+    size_t bytes = tokens * sinew_session_describe(side->session)->token_bytes;
+    for (size_t i = 0; i < info->stage_count; i++)
+        if (strcmp(info->stages[i]->name, "decoder") == 0)
+            bytes += info->stages[i]->weight_bytes;
+    return bytes;
 }
 
 static double time_ratio(const Bench *bench, Part part)
@@ -132,8 +145,12 @@ static void write_figures(const Workload *workload, const Side *side, JsonWriter
 /* A policy has only one part, so that gets no object of its own. */
 static void write_part(const Bench *bench, const Side *side, Part part, JsonWriter *writer)
 {
-    if (part != PART_PREDICTION)
+    if (part != PART_PREDICTION) {
         write_open(writer, PART_NAMES[part], '{');
+        write_number(writer, "min_ms", side->tallies[part].seconds[0] * 1e3);
+    }
+    if (part == PART_DECODE)
+        write_count(writer, "bytes_per_token", bytes_a_token(&bench->workload, side));
 
     phases_write(&side->tallies[part].phases, bench->workload.runs, writer);
     if (side->context.arguments->profile)
