@@ -10,16 +10,18 @@ enum {
 };
 
 /* Volatile, because a load leaves the vector units free and a copy does not. */
-INLINE int32x4_t load_carrier(void)
+INLINE float32x4_t load_carrier(void)
 {
-    static const int32x4_t carrier = {CARRIER, CARRIER, CARRIER, CARRIER};
-    return *(const volatile int32x4_t *)&carrier;
+    static const uint32x4_t carrier = {CARRIER, CARRIER, CARRIER, CARRIER};
+    float32x4_t sums;
+    __asm__ volatile("ldr %q0, %1" : "=w"(sums) : "Q"(carrier));
+    return sums;
 }
 
 /* The sum, less `excess`. */
-INLINE float32x4_t carried_sum(int32x4_t sums, int32_t excess)
+INLINE float32x4_t carried_sum(float32x4_t sums, int32_t excess)
 {
-    return (float32x4_t)sums - (float32x4_t)vdupq_n_s32(CARRIER + excess);
+    return sums - (float32x4_t)vdupq_n_s32(CARRIER + excess);
 }
 
 #endif

@@ -57,7 +57,7 @@ typedef float32x4_t Dot;
 
 INLINE Dot dot_begin(void)
 {
-    return (Dot)load_carrier();
+    return load_carrier();
 }
 
 INLINE float32x4_t dot_inputs(const int8_t *codes, size_t word)
@@ -79,7 +79,7 @@ INLINE void dot_widen(const Dot *dot, bool is_first)
 
 INLINE float32x4_t dot_end(const Dot *dot, int32_t excess)
 {
-    return carried_sum((int32x4_t)*dot, excess);
+    return carried_sum(*dot, excess);
 }
 
 #include "kernels/neon/bytes.h"

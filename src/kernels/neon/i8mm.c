@@ -111,7 +111,7 @@ INLINE void add_paired_run(const RowPair *left, size_t squares, const Unpacked *
     float32x4_t sums[TALL * WIDE];
     UNROLL
     for (size_t i = 0; i < squares; i++)
-        sums[i] = (float32x4_t)load_carrier();
+        sums[i] = load_carrier();
 
     UNROLL
     for (size_t eight = 0; eight < eights; eight++) {
@@ -124,7 +124,7 @@ INLINE void add_paired_run(const RowPair *left, size_t squares, const Unpacked *
 
     UNROLL
     for (size_t i = 0; i < squares; i++)
-        totals[i] = vfmaq_f32(totals[i], carried_sum((int32x4_t)sums[i], 0),
+        totals[i] = vfmaq_f32(totals[i], carried_sum(sums[i], 0),
                               left[i / 4].scales[run / (GROUP / run_length)] *
                                   unpacked->scales[2 * run + i % 2].at[quad + i / 2 % 2]);
 }
