@@ -63,6 +63,10 @@ done
 compare --device hexagon
 
 expect "$(without_npu info "$policy" --json)" '"device": "cpu", "isa": "neon"'
+expect "$(without_npu info "$policy" --isa neon --json)" '"isa": "neon"'
+expect "$(without_npu info "$policy" --isa portable --json)" '"isa": "portable"'
+expect "$(without_npu info "$policy" --isa avx2 2>&1)" "lacks the instruction set"
+expect "$(here info "$policy" --isa neon 2>&1)" "lacks the instruction set"
 status=0
 report=$(without_npu check "$policy" --device hexagon 2>&1) || status=$?
 expect "exit $status." "exit 1."
