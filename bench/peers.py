@@ -87,8 +87,8 @@ def policy_row(recording: Recording, policy: str) -> Row:
     if options.p99_runs:
         progress(f"{policy}: {options.p99_runs} runs for p99")
         row.p99_ms = sinew_bench(options, folder, runs=options.p99_runs, warm_up=1)["p99_ms"]
-        beyond = options.p99_runs // 100
-        row.notes.append(f"p99 is the slowest of {options.p99_runs} more runs, bar {beyond}.")
+        runs, slower = options.p99_runs, options.p99_runs // 100
+        row.notes.append(f"p99 is from {runs} further runs, and only {slower} of them took longer.")
     return row
 
 
