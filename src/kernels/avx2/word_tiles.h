@@ -52,13 +52,14 @@ INLINE __m256i add_products(__m256i sums, __m256i a, __m256i b)
 }
 
 /* Those of two rows, negated. */
-INLINE void find_row_terms(const Pass *pass, const uint8_t *left, int32_t *terms)
+INLINE void find_row_terms(const uint8_t *left, size_t stride, size_t runs, int32_t *terms)
 {
     __m256i sums[PAIR] = {0};
-    for (const uint8_t *end = left + pass->run_bytes; left != end; left += LINE) {
+    UNROLL_PARTLY
+    for (size_t run = 0; run < runs; run++) {
         UNROLL
         for (size_t row = 0; row < PAIR; row++) {
-            const uint8_t *line = left + row * pass->left_stride;
+            const uint8_t *line = left + row * stride + run * LINE;
             sums[row] = add_products(sums[row], load_words(line), load_words(line + VECTOR_BYTES));
         }
     }
@@ -166,54 +167,68 @@ INLINE void add_rest(const Pass *pass, const uint8_t *left, PairedSums *sums)
 INLINE void store_paired_tile(const Pass *pass, const PairedSums *sums, const float *left_scales,
                               float *target, bool accumulate)
 {
+    const float *right_scales = pass->right_scales;
+    size_t stride = pass->sum_stride;
     UNROLL
-    for (size_t row = 0; row < PAIR; row++, target += pass->sum_stride) {
+    for (size_t row = 0; row < PAIR; row++, target += stride) {
         Lanes left_scale = lanes_splat(left_scales[row]);
         UNROLL
         for (size_t panel = 0; panel < PAIR; panel++)
             store_scaled(target + panel * PANEL,
                          lanes_of(sums->at[row][2 * panel], sums->at[row][2 * panel + 1]),
-                         lanes_multiply(left_scale, lanes_load(pass->right_scales + panel * PANEL)),
+                         lanes_multiply(left_scale, lanes_load(right_scales + panel * PANEL)),
                          accumulate);
     }
 }
 
 /* The first pair of panels finds the rows' terms. It leaves an odd row. */
-static __attribute__((noinline)) void multiply_pair(const Product *product, const Pass *pass,
-                                                    size_t panel, int32_t *row_terms)
+INLINE void multiply_row_pairs(const Product *product, const Pass *pass, size_t panel,
+                               int32_t *row_terms, bool is_whole, bool accumulate)
 {
+    const size_t run_bytes = is_whole ? BLOCK * sizeof(int16_t) : pass->run_bytes;
     const uint8_t *upcoming =
         product->upcoming ? product->upcoming + panel * pass->panel_stride : pass->right;
-    const uint8_t *last = upcoming + product->words * LINE - pass->run_bytes;
+    const uint8_t *last = upcoming + product->words * LINE - run_bytes;
     const uint8_t *left = product->left;
+    const float *left_scales = product->left_scales;
     float *target = product->sums.values + panel * PANEL;
 
-    for (size_t row = 0; row + PAIR <= product->rows; row += PAIR) {
+    for (int32_t *end = row_terms + product->rows / PAIR * PAIR; row_terms != end;) {
         if (panel == 0)
-            find_row_terms(pass, left, row_terms + row);
+            find_row_terms(left, pass->left_stride, run_bytes / LINE, row_terms);
 
         PairedSums sums;
         UNROLL
-        for (size_t i = 0; i < PAIR; i++) {
-            __builtin_prefetch(target + i * pass->sum_stride);
-            __builtin_prefetch(target + i * pass->sum_stride + PANEL);
-            __m256i own = _mm256_set1_epi32(row_terms[row + i]);
+        for (size_t row = 0; row < PAIR; row++) {
+            __builtin_prefetch(target + row * pass->sum_stride);
+            __builtin_prefetch(target + row * pass->sum_stride + PANEL);
+            __m256i own = _mm256_set1_epi32(row_terms[row]);
             UNROLL
             for (size_t vector = 0; vector < PAIR_VECTORS; vector++)
-                sums.at[i][vector] = _mm256_sub_epi32(own, pass->column_terms[vector]);
+                sums.at[row][vector] = _mm256_sub_epi32(own, pass->column_terms[vector]);
         }
 
-        add_rest(pass, left, &sums);
+        if (!is_whole)
+            add_rest(pass, left, &sums);
         add_brackets(pass, left, upcoming, &sums);
-        if (product->accumulate)
-            store_paired_tile(pass, &sums, product->left_scales + row, target, true);
-        else
-            store_paired_tile(pass, &sums, product->left_scales + row, target, false);
+        store_paired_tile(pass, &sums, left_scales, target, accumulate);
 
-        upcoming += upcoming < last ? pass->run_bytes : 0;
+        upcoming += upcoming < last ? run_bytes : 0;
         left += PAIR * pass->left_stride;
+        left_scales += PAIR;
+        row_terms += PAIR;
         target += PAIR * pass->sum_stride;
     }
+}
+
+/* Inlined, it would have the pass copied to the stack and back. */
+static __attribute__((noinline)) void multiply_pair(const Product *product, const Pass *pass,
+                                                    size_t panel, int32_t *row_terms)
+{
+    if (product->words == BLOCK / 2 && product->accumulate)
+        multiply_row_pairs(product, pass, panel, row_terms, true, true);
+    else
+        multiply_row_pairs(product, pass, panel, row_terms, false, product->accumulate);
 }
 
 static void paired_product_i16(const Product *product)
