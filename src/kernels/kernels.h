@@ -31,7 +31,7 @@ typedef struct {
 
 /* One block of depth of a matrix product. `left` is rows of `words` words. A panel of `right` is
  * `words` lines of PANEL words, one from each column. No i16 code passes CODE_PEAK, unless its
- * scale is NaN or it meets only zeros. */
+ * scale is NaN. */
 typedef struct {
     size_t rows, panels, words;
     const uint8_t *left, *right;

@@ -2,6 +2,9 @@
 #include "support/workbench.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "base/bits.h"
 
 typedef struct {
     double error, size;
@@ -186,12 +189,52 @@ static void attention_follows_its_definition(void **state)
     }
 }
 
+static const float *attend_again(Workbench *bench, const Operand *operands, size_t rows,
+                                 size_t size)
+{
+    Runner *runner = &bench->runner;
+    runner_begin(runner, &bench->error);
+    for (uint32_t slot = 0; slot < 3; slot++)
+        memcpy(runner_fill(runner, (Slot){slot}, sequence(rows)), operands[slot].values,
+               rows * size * sizeof(float));
+    assert_true(runner_run(runner, bench->stage));
+    return runner_slot(runner, (Slot){3}).values;
+}
+
+/* The last of 63 rows shares its word of codes with what the 64th left in the cache. */
+static void a_nan_that_was_cached_spoils_no_later_request(void **state)
+{
+    enum {
+        ROWS = 64,
+        SIZE = 32
+    };
+    (void)state;
+
+    Workbench bench;
+    workbench_open(&bench);
+    Operand operands[3];
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        operands[i] = workbench_input(&bench, sequence(ROWS), SIZE);
+    Value cache = cache_append(bench.graph, operands[1].value, operands[2].value, SIZE);
+    bench.runner.limits.cache_rows = ROWS;
+    workbench_run(&bench, attention(bench.graph, operands[0].value, cache, cache, NO_VALUE, SIZE),
+                  ROWS, IN_I16);
+
+    float expected[(ROWS - 1) * SIZE];
+    memcpy(expected, attend_again(&bench, operands, ROWS - 1, SIZE), sizeof expected);
+    operands[2].values[(ROWS - 1) * SIZE] = float_from_bits(0x7fc07fff);
+    assert_true(isnan(*attend_again(&bench, operands, ROWS, SIZE)));
+    assert_memory_equal(attend_again(&bench, operands, ROWS - 1, SIZE), expected, sizeof expected);
+    workbench_close(&bench);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(convolutions_follow_their_definition),
         cmocka_unit_test(pooling_takes_the_maximum_inside_the_picture),
         cmocka_unit_test(attention_follows_its_definition),
+        cmocka_unit_test(a_nan_that_was_cached_spoils_no_later_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* Appends to the cache of keys and values. */
 #include "backend/cpu/cache.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "kernels/constants.h"
@@ -64,13 +65,16 @@ static float store_codes(const Panels *values, size_t row, const float *head, si
     const float rounder = 0x1.8p23f;
     const unsigned shift = row % 2 * 16;
     const uint32_t own = 0xffffU << shift;
+
+    /* A code outlives a failed request, and one out of range would spoil its neighbours' sums. */
+    const uint32_t kept = isfinite(scale) ? own : 0;
     for (size_t first = 0; first < head_size; first += PANEL) {
         uint32_t *restrict line =
             (uint32_t *)(values->codes + first / PANEL * values->stride + row / 2 * LINE);
         size_t count = smaller(PANEL, head_size - first);
         for (size_t i = 0; i < count; i++) {
             uint32_t code = bits_from_float(head[first + i] * inverse + rounder);
-            line[i] = (line[i] & ~own) | (code << shift & own);
+            line[i] = (line[i] & ~own) | (code << shift & kept);
         }
     }
     return scale;
