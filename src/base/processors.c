@@ -94,8 +94,7 @@ static size_t quota_of_group(const char *folder, bool is_unified)
     return quota > 0 && period > 0 ? larger((size_t)(quota / period), 1) : SIZE_MAX;
 }
 
-/* A container's mount shows only the groups from `top` down. NULL if the group is not among them.
- */
+/* A container's mount shows only the groups from `top` down. For another, this gives NULL. */
 static char *path_below(char *group, const char *top)
 {
     size_t length = strcmp(top, "/") == 0 ? 0 : strlen(top);
