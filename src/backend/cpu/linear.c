@@ -1,5 +1,7 @@
 /* Projections, and convolutions as projections of their unfolded windows. A worker prepares a block
  * of rows in its own cache, and then streams the weights past it. */
+#include <string.h>
+
 #include "backend/cpu/unfold.h"
 #include "backend/cpu/weights.h"
 
@@ -111,7 +113,7 @@ static void prepare_rows(const Linear *linear, Span rows, const LinearScratch *s
 }
 
 static void multiply_group(const Linear *linear, const LinearScratch *scratch, size_t member,
-                           Span rows, Span panels, Target sums)
+                           Span rows, Span panels, size_t skipped, Target sums)
 {
     const Call *call = linear->job->call;
     const Kernels *kernels = linear->job->kernels;
@@ -124,11 +126,14 @@ static void multiply_group(const Linear *linear, const LinearScratch *scratch, s
         Bytes left = scratch->bytes[records.is_mixed];
         if (!node->is_sensitive)
             left.remainders = NULL;
-        multiply_bytes(kernels, &records, panels, left, rows.count, sums);
+
+        records.bytes += panels.first * records.stride;
+        records.stride *= skipped + 1;
+        multiply_bytes(kernels, &records, (Span){0, panels.count}, left, rows.count, sums);
         return;
     }
 
-    Matmul product = {.rows = rows.count, .panels = panels, .sums = sums};
+    Matmul product = {.rows = rows.count, .panels = panels, .sums = sums, .skipped = skipped};
     product.left =
         arithmetic == IN_I16
             ? left_of_codes(&scratch->codes, 0)
@@ -142,17 +147,35 @@ static void multiply_group(const Linear *linear, const LinearScratch *scratch, s
 
     Panels weights = weight_panels(call->cpu, call->graph, node, packed, 0);
     product.right = &weights;
-    product.upcoming = panel_start(&weights, panels.first + panels.count);
-    if (rows.count > 1) {
-        matmul(kernels, &product);
-        return;
+    product.upcoming = panel_start(&weights, panels.first + (skipped ? 1 : panels.count));
+    matmul(kernels, &product);
+}
+
+/* One row waits for memory, and a core fetches half as much again from several long streams as from
+ * one. So each product takes the next panel from each quarter of them. */
+static void multiply_streams(const Linear *linear, const LinearScratch *scratch, size_t member,
+                             size_t row, Span panels)
+{
+    const Call *call = linear->job->call;
+    size_t first = panels.first * PANEL;
+    size_t channels = call_node(call, member)->channels;
+    float *output = call->buffers[call->members[member].id].values + row * channels;
+    size_t length = divide_up(panels.count, MAX_PANELS);
+
+    for (size_t step = 0; step < length; step++) {
+        Span group = {panels.first + step, divide_up(panels.count - step, length)};
+        multiply_group(linear, scratch, member, (Span){row, 1}, group, length - 1,
+                       (Target){scratch->own_sums, TILE_COLUMNS});
+
+        for (size_t i = 0; i < group.count; i++) {
+            size_t column = (group.first + i * length) * PANEL;
+            memcpy(output + column, scratch->own_sums + i * PANEL,
+                   smaller(PANEL, channels - column) * sizeof(float));
+        }
     }
 
-    /* One row waits for memory, which is quickest when it is read in order. */
-    for (size_t i = 0; i < panels.count; i++, product.sums.values += PANEL) {
-        product.panels = (Span){panels.first + i, 1};
-        matmul(kernels, &product);
-    }
+    Span columns = {first, smaller(panels.count * PANEL, channels - first)};
+    finish_tile(call, member, (Span){row, 1}, columns, (Source){output + first, channels});
 }
 
 static void multiply_part(const Linear *linear, const LinearScratch *scratch, size_t member,
@@ -162,6 +185,10 @@ static void multiply_part(const Linear *linear, const LinearScratch *scratch, si
     size_t channels = call_node(call, member)->channels;
     float *output = call->buffers[call->members[member].id].values + rows.first * channels;
     Span panels = share_of_panels(divide_up(channels, PANEL), linear->tiling.column_parts, part);
+    if (rows.count == 1 && !linear->expands) {
+        multiply_streams(linear, scratch, member, rows.first, panels);
+        return;
+    }
 
     Span group;
     for (size_t index = 0; (group = panel_group(panels, index)).count > 0; index++) {
@@ -174,7 +201,7 @@ static void multiply_part(const Linear *linear, const LinearScratch *scratch, si
         if (columns.count % PANEL != 0 || (linear->needs[IN_I8] && rows.count > 1))
             sums = (Target){scratch->own_sums, TILE_COLUMNS};
 
-        multiply_group(linear, scratch, member, rows, group, sums);
+        multiply_group(linear, scratch, member, rows, group, 0, sums);
         finish_tile(call, member, rows, columns, (Source){sums.values, sums.stride});
     }
 }

@@ -122,13 +122,27 @@ Span panel_group(Span panels, size_t group)
     return (Span){panels.first + share.first, share.count};
 }
 
+/* A product takes its columns' scales side by side. */
+static const float *block_scales(const Matmul *matmul, size_t block, float *gathered)
+{
+    const Panels *right = matmul->right;
+    const float *scales = right->scales + (block * right->count + matmul->panels.first) * PANEL;
+    for (size_t i = 0; i < matmul->panels.count; i++) {
+        const float *line = scales + i * (matmul->skipped + 1) * PANEL;
+        __builtin_prefetch(matmul->skipped ? line + PANEL : line);
+        if (matmul->skipped)
+            memcpy(gathered + i * PANEL, line, LINE);
+    }
+    return matmul->skipped ? gathered : scales;
+}
+
 void matmul(const Kernels *kernels, const Matmul *matmul)
 {
     const Panels *right = matmul->right;
     Product product = {.rows = matmul->rows,
                        .panels = matmul->panels.count,
                        .left_stride = matmul->left.stride,
-                       .panel_stride = right->stride,
+                       .panel_stride = (matmul->skipped + 1) * right->stride,
                        .sums = matmul->sums};
 
     for (size_t word = 0, block = 0; word < right->words; word += BLOCK_WORDS, block++) {
@@ -146,10 +160,8 @@ void matmul(const Kernels *kernels, const Matmul *matmul)
         }
 
         product.left_scales = matmul->left.scales + block * matmul->left.scale_stride;
-        product.right_scales =
-            right->scales + (block * right->count + matmul->panels.first) * PANEL;
-        for (size_t panel = 0; panel < product.panels; panel++)
-            __builtin_prefetch(product.right_scales + panel * PANEL);
+        float gathered[MAX_PANELS * PANEL];
+        product.right_scales = block_scales(matmul, block, gathered);
         kernels->product_i16(&product);
     }
 }

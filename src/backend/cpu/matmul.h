@@ -65,6 +65,7 @@ typedef struct {
     Target sums; /* whole panels wide */
     bool accumulate;
     const uint8_t *upcoming; /* the first weights of the next product, or NULL */
+    size_t skipped;          /* panels of `right` between one of these and the next */
 } Matmul;
 
 void matmul(const Kernels *kernels, const Matmul *matmul);

@@ -124,7 +124,7 @@ static void multiply_points(const Winograd *winograd, size_t patches, Span group
                                       : panel_start(weights, group.first + group.count);
         Target sums = {scratch->sums + point * SUM_STRIDE, TILE_COLUMNS};
         matmul(winograd->job->kernels,
-               &(Matmul){patches, left, &weights[point], group, sums, false, upcoming});
+               &(Matmul){patches, left, &weights[point], group, sums, .upcoming = upcoming});
     }
 }
 

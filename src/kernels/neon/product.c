@@ -92,8 +92,9 @@ INLINE void multiply_tile(const Product *product, Span rows, size_t panel, bool 
     Operands from = {.left = product->left + rows.first * product->left_stride,
                      .right = product->right + panel * product->panel_stride,
                      .left_stride = product->left_stride};
-    from.upcoming = rows.count == 1 ? from.right + stream_distance
-                                    : upcoming_share(product, panel, rows.first / TALL, QUAD);
+    from.upcoming = upcoming_share(product, panel, rows.first / TALL, QUAD);
+    if (product->rows == 1 && !product->upcoming)
+        from.upcoming = from.right + stream_distance;
     multiply_steps(method, sums, rows.count, from, product->words / QUAD);
     for (size_t word = product->words / QUAD * QUAD; word < product->words; word++)
         multiply_last_word(method, sums, rows.count, from, word);

@@ -29,43 +29,60 @@ INLINE Lanes add_group(Coding coding, Dot dot, const ByteBlock *left,
     return total;
 }
 
-INLINE Lanes add_record(Coding coding, Dot dot, const ByteBlock *left, const uint8_t *record,
-                        size_t groups, Lanes total)
+/* A burst of lines from one stream would keep the others waiting. */
+INLINE void prefetch_streams(const uint8_t *first, Streams streams, size_t bytes)
 {
-    const size_t share = record_bytes(coding, BLOCK_GROUPS) / BLOCK_GROUPS;
-    const uint8_t *lines = record + group_lines_offset(coding, groups, 0);
+    UNROLL
+    for (size_t at = 0; at < bytes; at += LINE) {
+        UNROLL
+        for (size_t i = 0; i < MAX_PANELS; i++)
+            __builtin_prefetch(first + streams.at[i] + at);
+    }
+}
+
+/* One block of depth. The panels take turns by the group, so that memory sees a stream for each. */
+INLINE void add_records(Coding coding, Dot dot, const ByteProduct *p, size_t block, Lanes *totals)
+{
+    const size_t whole = record_bytes(coding, BLOCK_GROUPS);
+    const size_t share = whole / BLOCK_GROUPS;
+    const size_t groups = smaller(BLOCK_GROUPS, p->groups - block * BLOCK_GROUPS);
+    const ByteBlock *left = p->left + block * p->left_stride;
+    const uint8_t *records = p->right + block * whole;
+    const Streams streams = streams_of(p->panels, p->panel_stride);
     Corrections corrections;
     find_corrections(coding.zero, coding.run, left, &corrections);
 
+    size_t lines = group_lines_offset(coding, groups, 0);
     for (size_t group = 0; group < groups; group++, lines += coding.bits * LINE) {
-        UNROLL
-        for (size_t line = 0; line * LINE < share; line++)
-            prefetch_stream(record + group * share + line * LINE);
-        total = add_group(coding, dot, left, &corrections, record, lines, group, total);
+        const uint8_t *upcoming = records + group * share + SHARED_DISTANCE;
+        for (size_t panel = 0; panel < MAX_PANELS; panel++, upcoming += share / MAX_PANELS) {
+            prefetch_streams(upcoming, streams, share / MAX_PANELS);
+            if (panel >= p->panels)
+                continue;
+
+            const uint8_t *record = records + panel * p->panel_stride;
+            totals[panel] = add_group(coding, dot, left, &corrections, record, record + lines,
+                                      group, totals[panel]);
+        }
     }
 
     for (size_t group = 0; coding.has_offsets && group < groups; group++)
-        total = lanes_fma(lanes_splat(left->totals[group]), group_factors(coding, record, group, 1),
-                          total);
-    return total;
+        for (size_t panel = 0; panel < p->panels; panel++)
+            totals[panel] = lanes_fma(
+                lanes_splat(left->totals[group]),
+                group_factors(coding, records + panel * p->panel_stride, group, 1), totals[panel]);
 }
 
-/* One panel after another, so that memory is read in order. */
 INLINE void multiply_row(Coding coding, Dot dot, const ByteProduct *product)
 {
     const ByteProduct p = *product;
-    for (size_t panel = 0; panel < p.panels; panel++) {
-        const uint8_t *record = p.right + panel * p.panel_stride;
-        const ByteBlock *left = p.left;
-        Lanes total = p.accumulate ? lanes_load(p.sums.values + panel * PANEL) : lanes_splat(0);
-        for (size_t done = 0; done < p.groups; done += BLOCK_GROUPS) {
-            total = add_record(coding, dot, left, record, smaller(BLOCK_GROUPS, p.groups - done),
-                               total);
-            record += record_bytes(coding, BLOCK_GROUPS);
-            left += p.left_stride;
-        }
-        lanes_store(p.sums.values + panel * PANEL, total);
-    }
+    Lanes totals[MAX_PANELS];
+    for (size_t panel = 0; panel < p.panels; panel++)
+        totals[panel] = p.accumulate ? lanes_load(p.sums.values + panel * PANEL) : lanes_splat(0);
+    for (size_t block = 0; block * BLOCK_GROUPS < p.groups; block++)
+        add_records(coding, dot, &p, block, totals);
+    for (size_t panel = 0; panel < p.panels; panel++)
+        lanes_store(p.sums.values + panel * PANEL, totals[panel]);
 }
 
 INLINE void multiply_row_typed(ElementType type, const void *product)

@@ -12,7 +12,10 @@ enum {
     /* This many tiles share the prefetching of the next weights, so that memory is never rushed. */
     PREFETCH_TILES = 8,
     PREFETCH_STEP = LINE * TILE_PANELS / PREFETCH_TILES,
-    STREAM_DISTANCE = 4096
+
+    /* In bytes ahead: of one stream of weights, and of each of several that are read together. */
+    STREAM_DISTANCE = 4096,
+    SHARED_DISTANCE = 768
 };
 
 typedef struct {
@@ -165,9 +168,57 @@ INLINE void multiply_panels(const Product *product, size_t panel, size_t panels,
     }
 }
 
+/* Where each of MAX_PANELS streams is from the first. Those past the last panel repeat it. */
+typedef struct {
+    size_t at[MAX_PANELS];
+} Streams;
+
+INLINE Streams streams_of(size_t panels, size_t stride)
+{
+    Streams streams;
+    UNROLL
+    for (size_t i = 0; i < MAX_PANELS; i++)
+        streams.at[i] = smaller(i, panels - 1) * stride;
+    return streams;
+}
+
+/* One row reads its panels together, each as a stream that goes on into what is upcoming. */
+INLINE void multiply_streams(const Product *product, Accumulate *accumulate, bool is_integer)
+{
+    const Product p = *product;
+    const Streams streams = streams_of(p.panels, p.panel_stride);
+    const size_t length = p.words * LINE;
+    Lanes sums[MAX_PANELS];
+    UNROLL
+    for (size_t i = 0; i < MAX_PANELS; i++) {
+        bool resumes = !is_integer && p.accumulate && i < p.panels;
+        sums[i] = resumes ? lanes_load(p.sums.values + i * PANEL) : lanes_splat(0);
+    }
+
+    const uint8_t *next = p.upcoming ? p.upcoming : p.right + length;
+    for (size_t at = 0; at < length; at += LINE) {
+        size_t ahead = at + SHARED_DISTANCE;
+        const uint8_t *upcoming = ahead < length ? p.right + ahead : next + (ahead - length);
+        Lanes input = splat_word(p.left + at / PANEL);
+        UNROLL
+        for (size_t i = 0; i < MAX_PANELS; i++) {
+            __builtin_prefetch(upcoming + streams.at[i]);
+            sums[i] = accumulate(sums[i], input, lanes_load(p.right + streams.at[i] + at));
+        }
+    }
+
+    UNROLL
+    for (size_t i = 0; i < MAX_PANELS; i++)
+        if (i < p.panels)
+            store_tile(product, (TilePlace){0, i, NULL}, 1, 1,
+                       (Lanes[TILE_ROWS][TILE_PANELS]){{sums[i]}}, is_integer, p.accumulate);
+}
+
 INLINE void multiply(const Product *product, Accumulate *accumulate, bool is_integer)
 {
-    if (TILE_PANELS >= 4 && product->panels == 4) {
+    if (product->rows == 1) {
+        multiply_streams(product, accumulate, is_integer);
+    } else if (TILE_PANELS >= 4 && product->panels == 4) {
         multiply_panels(product, 0, 4, accumulate, is_integer);
     } else if (TILE_PANELS >= 3 && product->panels == 3) {
         multiply_panels(product, 0, 3, accumulate, is_integer);
