@@ -21,9 +21,11 @@ static void fill_with_codes(Trial *trial, Target rows, size_t count, size_t word
 static size_t product(const Kernels *kernels, Trial *trial, int is_integer)
 {
     Product p = {0};
-    p.rows = trial_size(trial, 60, 48);
+    p.rows = trial_size(trial, trial_size(trial, 8, 8) == 1 ? 300 : 60, 48);
     p.panels = trial_size(trial, MAX_PANELS, MAX_PANELS);
-    p.words = trial_size(trial, BLOCK / 2, BLOCK / 2);
+
+    /* Whole blocks have paths of their own. */
+    p.words = smaller(trial_size(trial, BLOCK * 3 / 4, BLOCK / 2), BLOCK / 2);
     p.accumulate = trial_flag(trial);
     p.sums = trial_rows(trial, p.rows, p.panels * PANEL, 1);
 
