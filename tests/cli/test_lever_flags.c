@@ -139,7 +139,7 @@ static void check_shows_costs_without_a_recording(void **state)
     const char *folder = ((Fixture *)*state)->folder.text;
     expect_output(COMMAND("check", folder, "--steps", "1", "--precision", "i8"),
                   COMMAND("robot's units", "sinew in f32 with 10 steps", "--steps 1",
-                          "--precision i8", "in all", "typical"));
+                          "--precision i8", "in all", "typical", "i8 has no tolerance"));
 }
 
 static void check_follows_a_recordings_steps(void **state)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct {
     double largest, typical;
@@ -27,8 +28,10 @@ void print_costs(const sinew_model_info *info, const Costs *costs)
         return;
 
     const Cost *end = costs->items + costs->count;
-    printf("\nNo fault was found. Your settings cost this, in the robot's units, over %zu rows,\n"
-           "against %s",
+    bool is_unjudged = strcmp(info->precision, "i8") == 0 && !info->npu;
+    printf("\n%s\nYour settings cost this, in the robot's units, over %zu rows, against %s",
+           is_unjudged ? "i8 has no tolerance, so all of its error counts as its cost."
+                       : "No fault was found.",
            info->chunk_size, costs->origin);
     if (costs->steps > 0)
         printf(" with %zu steps", costs->steps);
