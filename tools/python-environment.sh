@@ -8,13 +8,15 @@ run_python() {
     requirements=$tools/$1-requirements.txt
     shift
 
-    if ! cmp -s "$requirements" "$environment/requirements.txt"; then
+    # An environment that has more than the list asks for will do, so that checkouts can share it.
+    installed=$environment/installed.txt
+    if [ ! -f "$installed" ] || grep -qvxFf "$installed" "$requirements"; then
         if [ ! -x "$environment/bin/python" ]; then
             rm -rf "$environment"
             create >&2
         fi
         "$environment/bin/python" -m pip install -q --no-warn-conflicts -r "$requirements" >&2
-        cp "$requirements" "$environment/requirements.txt"
+        cp "$requirements" "$installed"
     fi
     exec "$environment/bin/python" "$@"
 }
