@@ -125,13 +125,13 @@ static void read_prefix(const SmolVla *vla, Scope s, KeyValues *caches)
     ignore_parameters(s, "vlm_with_expert.vlm.lm_head.");
 }
 
-static Value expert_velocity(const void *context, Value actions, float time)
+static Value expert_velocity(const void *context, Value actions, FlowStep step)
 {
     const Expert *expert = context;
     const SmolVlaConfig *c = expert->config;
     Scope own = scope(expert->scope, "vlm_with_expert.lm_expert");
 
-    Value x = embed_actions(expert->scope, &c->flow, actions, time, c->expert.width);
+    Value x = embed_actions(expert->scope, &c->flow, actions, step, c->expert.width);
     for (size_t layer = 0; layer < c->vlm.text_layers; layer += c->expert_spacing) {
         Scope block = scope(own, "layers.%zu", layer / c->expert_spacing);
         KeyValues prefix = expert->prefix[layer];

@@ -77,7 +77,8 @@ static FlowConfig read_flow(Json config, size_t steps)
 {
     Json least = json_field(config, "min_period");
     Json most = json_field(config, "max_period");
-    FlowConfig flow = {steps, json_number(least, 4e-3), json_number(most, 4)};
+    FlowConfig flow = {
+        .steps = steps, .min_period = json_number(least, 4e-3), .max_period = json_number(most, 4)};
     if (!(flow.min_period > 0 && flow.max_period > 0))
         json_refuse(flow.min_period > 0 ? most : least, SINEW_BAD_FILE, "it must be above 0");
     return flow;

@@ -1,4 +1,4 @@
-/* Flow matching: from noise at time 1 to actions at time 0, in equal Euler steps. */
+/* Flow matching: from noise to actions, in equal Euler steps. */
 #ifndef SINEW_NN_FLOW_H
 #define SINEW_NN_FLOW_H
 
@@ -6,10 +6,16 @@
 
 typedef struct {
     size_t steps;
-    double min_period, max_period; /* of the time embedding */
+    bool time_rises;               /* from 0 at the noise to 1. Otherwise it falls from 1 to 0 */
+    double min_period, max_period; /* of pi0's time embedding */
 } FlowConfig;
 
-typedef Value VelocityFunction(const void *context, Value actions, float time);
+typedef struct {
+    size_t index;
+    double time; /* at the step's start, rounded as upstream's Python has it */
+} FlowStep;
+
+typedef Value VelocityFunction(const void *context, Value actions, FlowStep step);
 
 /* The loop is unrolled, so that whatever depends only on time is folded at load, and whatever does
  * not depend on the step is computed once. */
@@ -17,6 +23,6 @@ Value flow_integrate(Graph *g, const FlowConfig *c, Value noise, VelocityFunctio
                      const void *context);
 
 /* An expert's input, as in pi0: the actions projected, joined to the time, and through an MLP. */
-Value embed_actions(Scope s, const FlowConfig *c, Value actions, float time, size_t width);
+Value embed_actions(Scope s, const FlowConfig *c, Value actions, FlowStep step, size_t width);
 
 #endif
