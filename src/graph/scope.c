@@ -97,6 +97,16 @@ Value parameter(Scope s, const char *name, Shape shape)
                     matrix_dense(tensor->type, tensor->data, rows, shape_elements(shape) / rows));
 }
 
+Value parameter_layer(Scope s, const char *name, Shape shape, size_t index)
+{
+    Value layer = slice_rows(s.graph, parameter(s, name, shape), (Span){index, 1});
+    if (layer.id == 0)
+        return NO_VALUE;
+
+    Matrix flat = s.graph->nodes[layer.id].matrix;
+    return constant(s.graph, matrix_dense(flat.type, flat.data, shape.sides[1], shape.sides[2]));
+}
+
 float *parameter_values(Scope s, const char *name, size_t count)
 {
     const Tensor *tensor = claim(s, name, SHAPE(count));

@@ -23,6 +23,9 @@ PRINTF_LIKE(2) Scope scope(Scope parent, const char *format, ...);
 /* The first axis gives the rows and the rest the channels, but a vector is one row. */
 Value parameter(Scope scope, const char *name, Shape shape);
 
+/* One of the matrices that a tensor of three axes stacks along its first. */
+Value parameter_layer(Scope scope, const char *name, Shape shape, size_t index);
+
 /* A vector's values, for a model to compute with as it is built. NULL once there is an error. */
 float *parameter_values(Scope scope, const char *name, size_t count);
 

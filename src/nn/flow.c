@@ -1,7 +1,6 @@
 #include "nn/flow.h"
 
 #include "base/elementary.h"
-#include "nn/layers.h"
 
 Value flow_integrate(Graph *g, const FlowConfig *c, Value noise, VelocityFunction *velocity,
                      const void *context)
@@ -31,22 +30,27 @@ static Value time_embedding(Graph *g, const FlowConfig *c, FlowStep step, size_t
     return constant_floats(g, values, 1, width);
 }
 
-/* No activation parts the projection from the MLP's first layer. So with that layer as [A T],
+/* No activation parts the projection from the joint layer. So with that layer as [A T],
  *     A (P x + p) + T t + b  =  (A P) x + (A p + T t + b),
  * and both brackets are constants. */
+Value join_time(Graph *g, Affine projection, Affine joint, Value actions, Value time)
+{
+    size_t width = channels_of(g, projection.bias);
+    Value of_actions = slice_channels(g, joint.weight, (Span){0, width});
+    Value of_time = slice_channels(g, joint.weight, (Span){width, channels_of(g, time)});
+
+    Value weight = project(g, of_actions, transposed(g, projection.weight));
+    Value bias = project(g, projection.bias, of_actions);
+    bias = add(g, add(g, bias, project(g, time, of_time)), joint.bias);
+    return affine(g, (Affine){weight, bias}, actions);
+}
+
 Value embed_actions(Scope s, const FlowConfig *c, Value actions, FlowStep step, size_t width)
 {
     Graph *g = s.graph;
-    Scope first = scope(s, "action_time_mlp_in");
-    Value joint = parameter(first, "weight", SHAPE(width, 2 * width));
-    Value of_actions = slice_channels(g, joint, (Span){0, width});
-    Value of_time = slice_channels(g, joint, (Span){width, width});
-
-    Value in_weight = parameter(s, "action_in_proj.weight", SHAPE(width, channels_of(g, actions)));
-    Value weight = project(g, of_actions, transposed(g, in_weight));
-    Value bias = project(g, parameter(s, "action_in_proj.bias", SHAPE(width)), of_actions);
-    bias = biased(first, add(g, bias, project(g, time_embedding(g, c, step, width), of_time)));
-
-    Value h = activate(g, MAP_SILU, add(g, project(g, actions, weight), bias));
+    Affine joint = linear_parameters(scope(s, "action_time_mlp_in"), 2 * width, width);
+    Affine first = linear_parameters(scope(s, "action_in_proj"), channels_of(g, actions), width);
+    Value h = join_time(g, first, joint, actions, time_embedding(g, c, step, width));
+    h = activate(g, MAP_SILU, h);
     return linear(scope(s, "action_time_mlp_out"), h, width);
 }

@@ -2,7 +2,7 @@
 #ifndef SINEW_NN_FLOW_H
 #define SINEW_NN_FLOW_H
 
-#include "graph/scope.h"
+#include "nn/layers.h"
 
 typedef struct {
     size_t steps;
@@ -21,6 +21,9 @@ typedef Value VelocityFunction(const void *context, Value actions, FlowStep step
  * not depend on the step is computed once. */
 Value flow_integrate(Graph *g, const FlowConfig *c, Value noise, VelocityFunction *velocity,
                      const void *context);
+
+/* The `joint` layer of each action's projection, with a constant row for the time beside it. */
+Value join_time(Graph *g, Affine projection, Affine joint, Value actions, Value time);
 
 /* An expert's input, as in pi0: the actions projected, joined to the time, and through an MLP. */
 Value embed_actions(Scope s, const FlowConfig *c, Value actions, FlowStep step, size_t width);

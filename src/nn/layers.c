@@ -28,6 +28,25 @@ Value conv_unbiased(Scope s, Value x, size_t outputs, Window window)
     return convolve(s.graph, x, parameter(s, "weight", shape), window);
 }
 
+Affine linear_parameters(Scope s, size_t inputs, size_t outputs)
+{
+    Value weight = parameter(s, "weight", SHAPE(outputs, inputs));
+    return (Affine){weight, parameter(s, "bias", SHAPE(outputs))};
+}
+
+Value affine(Graph *g, Affine layer, Value x)
+{
+    return add(g, project(g, x, layer.weight), layer.bias);
+}
+
+Value take_rows(Graph *g, Value x, Span rows)
+{
+    float *indices = graph_floats(g, rows.count, 1);
+    for (size_t row = 0; indices && row < rows.count; row++)
+        indices[row] = (float)(rows.first + row);
+    return gather(g, x, constant_floats(g, indices, rows.count, 1));
+}
+
 Value layer_norm(Scope s, Value x, float epsilon)
 {
     Value weight = vector(s, "weight", x);

@@ -11,6 +11,17 @@ Value conv_unbiased(Scope s, Value x, size_t outputs, Window window);
 /* Adds the scope's "bias". */
 Value biased(Scope s, Value x);
 
+/* A linear layer's parameters, wherever they came from. */
+typedef struct {
+    Value weight, bias;
+} Affine;
+
+Affine linear_parameters(Scope s, size_t inputs, size_t outputs);
+Value affine(Graph *g, Affine layer, Value x);
+
+/* What slice_rows() does for a stored constant, for any value. */
+Value take_rows(Graph *g, Value x, Span rows);
+
 Value layer_norm(Scope s, Value x, float epsilon);
 Value rms_norm(Scope s, Value x, float epsilon);
 

@@ -71,11 +71,7 @@ Value transformer_encoder(Scope s, const TransformerConfig *c, Sequence input)
 
 static Sequence first_rows(Graph *g, Sequence x, size_t count)
 {
-    float *rows = graph_floats(g, count, 1);
-    for (size_t row = 0; rows && row < count; row++)
-        rows[row] = (float)row;
-
-    Value tokens = gather(g, x.tokens, constant_floats(g, rows, count, 1));
+    Value tokens = take_rows(g, x.tokens, (Span){0, count});
     return (Sequence){tokens, slice_rows(g, x.positions, (Span){0, count})};
 }
 
