@@ -22,6 +22,18 @@ Value linear(Scope s, Value x, size_t outputs)
     return biased(s, linear_unbiased(s, x, outputs));
 }
 
+Value stacked_linear(Scope s, const char *weight, const char *bias, HeadKind kind, Value x)
+{
+    Graph *g = s.graph;
+    size_t width = channels_of(g, x);
+    Span part = {kind * width, width};
+
+    Value weights = parameter(s, weight, SHAPE(HEAD_KINDS * width, width));
+    Value biases = parameter(s, bias, SHAPE(HEAD_KINDS * width));
+    x = project(g, x, slice_rows(g, weights, part));
+    return add(g, x, slice_channels(g, biases, part));
+}
+
 Value conv_unbiased(Scope s, Value x, size_t outputs, Window window)
 {
     Shape shape = SHAPE(outputs, channels_of(s.graph, x), window.size, window.size);

@@ -8,6 +8,16 @@ Value linear(Scope s, Value x, size_t outputs);
 Value linear_unbiased(Scope s, Value x, size_t outputs);
 Value conv_unbiased(Scope s, Value x, size_t outputs, Window window);
 
+typedef enum {
+    QUERIES,
+    KEYS,
+    VALUES,
+    HEAD_KINDS
+} HeadKind;
+
+/* One of three square projections that are stacked in the tensors of these names. */
+Value stacked_linear(Scope s, const char *weight, const char *bias, HeadKind kind, Value x);
+
 /* Adds the scope's "bias". */
 Value biased(Scope s, Value x);
 

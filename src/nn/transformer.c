@@ -4,23 +4,17 @@
 
 #define NORM_EPSILON 1e-5f
 
-/* nn.MultiheadAttention stacks its query, key and value projections in one tensor. */
-static Value in_projection(Scope s, const TransformerConfig *c, size_t index, Value x)
+static Value in_projection(Scope s, HeadKind kind, Value x)
 {
-    Graph *g = s.graph;
-    Span part = {index * c->width, c->width};
-    Value weight = parameter(s, "in_proj_weight", SHAPE(3 * c->width, c->width));
-    Value bias = parameter(s, "in_proj_bias", SHAPE(3 * c->width));
-    x = project(g, x, slice_rows(g, weight, part));
-    return add(g, x, slice_channels(g, bias, part));
+    return stacked_linear(s, "in_proj_weight", "in_proj_bias", kind, x);
 }
 
 static Value attend(Scope s, const TransformerConfig *c, Sequence from, Sequence to)
 {
     Graph *g = s.graph;
-    Value q = in_projection(s, c, 0, add(g, from.tokens, from.positions));
-    Value k = in_projection(s, c, 1, add(g, to.tokens, to.positions));
-    Value v = in_projection(s, c, 2, to.tokens);
+    Value q = in_projection(s, QUERIES, add(g, from.tokens, from.positions));
+    Value k = in_projection(s, KEYS, add(g, to.tokens, to.positions));
+    Value v = in_projection(s, VALUES, to.tokens);
     Value mixed = attention(g, q, k, v, NO_VALUE, c->width / c->heads);
     return linear(scope(s, "out_proj"), mixed, c->width);
 }

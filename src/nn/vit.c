@@ -2,26 +2,80 @@
 
 #include "nn/layers.h"
 
+/* transformers uses this whatever the config says. */
+#define HEAD_NORM_EPSILON 1e-6f
+
+static const VitNames SIGLIP_NAMES = {
+    .layers = "encoder.layers",
+    .attention_norm = "layer_norm1",
+    .mlp_norm = "layer_norm2",
+    .heads = {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"},
+    .output = "self_attn.out_proj",
+    .mlp_in = "mlp.fc1",
+    .mlp_out = "mlp.fc2"};
+
 static Window patch_window(const VitConfig *c)
 {
     return (Window){c->patch_size, c->patch_size, 0, 1};
 }
 
-static Value vit_block(Scope s, const VitConfig *c, Value x)
+static Value project_heads(Scope s, const VitConfig *c, const VitNames *names, HeadKind kind,
+                           Value x)
 {
-    Graph *g = s.graph;
-    Scope attn = scope(s, "self_attn");
+    if (names->fused_heads)
+        return stacked_linear(scope(s, "%s", names->fused_heads), "weight", "bias", kind, x);
 
-    Value h = layer_norm(scope(s, "layer_norm1"), x, c->epsilon);
-    Value q = linear(scope(attn, "q_proj"), h, c->width);
-    Value k = linear(scope(attn, "k_proj"), h, c->width);
-    Value v = linear(scope(attn, "v_proj"), h, c->width);
-    h = attention(g, q, k, v, NO_VALUE, c->width / c->heads);
-    x = add(g, x, linear(scope(attn, "out_proj"), h, c->width));
+    Scope own = scope(s, "%s", names->heads[kind]);
+    return c->lacks_head_bias ? linear_unbiased(own, x, c->width) : linear(own, x, c->width);
+}
 
-    h = layer_norm(scope(s, "layer_norm2"), x, c->epsilon);
-    h = activate(g, c->activation, linear(scope(s, "mlp.fc1"), h, c->hidden));
-    return add(g, x, linear(scope(s, "mlp.fc2"), h, c->width));
+static Value attend(Scope s, const VitConfig *c, const VitNames *names, Value x, Value rotations)
+{
+    Value heads[HEAD_KINDS];
+    for (HeadKind kind = 0; kind < HEAD_KINDS; kind++)
+        heads[kind] = project_heads(s, c, names, kind, x);
+
+    for (HeadKind kind = QUERIES; kind <= KEYS; kind++) {
+        if (c->norms_queries)
+            heads[kind] =
+                rms_norm(scope(s, "%s", names->head_norms[kind]), heads[kind], HEAD_NORM_EPSILON);
+        if (rotations.id)
+            heads[kind] = rope(s.graph, heads[kind], rotations, PAIR_HALVES);
+    }
+
+    x = attention(s.graph, heads[QUERIES], heads[KEYS], heads[VALUES], NO_VALUE,
+                  c->width / c->heads);
+    return linear(scope(s, "%s", names->output), x, c->width);
+}
+
+static Value norm(Scope s, const VitConfig *c, const char *name, Value x)
+{
+    Scope own = scope(s, "%s", name);
+    return c->uses_rms_norm ? rms_norm(own, x, c->epsilon) : layer_norm(own, x, c->epsilon);
+}
+
+static Value add_scaled(Scope s, const char *gain, Value x, Value change)
+{
+    if (gain)
+        change = multiply(s.graph, change, parameter(s, gain, SHAPE(channels_of(s.graph, x))));
+    return add(s.graph, x, change);
+}
+
+Value vit_layers(Scope s, const VitConfig *c, const VitNames *names, Span layers, Value x,
+                 Value rotations)
+{
+    for (size_t index = layers.first; index < layers.first + layers.count; index++) {
+        Scope layer = scope(s, "%s.%zu", names->layers, index);
+        Value h = attend(layer, c, names, norm(layer, c, names->attention_norm, x), rotations);
+        x = add_scaled(layer, names->attention_gain, x, h);
+
+        h = norm(layer, c, names->mlp_norm, x);
+        h = linear(scope(layer, "%s", names->mlp_in), h, c->hidden);
+        h = activate(s.graph, c->activation, h);
+        h = linear(scope(layer, "%s", names->mlp_out), h, c->width);
+        x = add_scaled(layer, names->mlp_gain, x, h);
+    }
+    return x;
 }
 
 Value vit(Scope s, const VitConfig *c, Value pixels, Value places)
@@ -35,8 +89,7 @@ Value vit(Scope s, const VitConfig *c, Value pixels, Value places)
     Value x = biased(patches, conv_unbiased(patches, pixels, c->width, patch_window(c)));
     x = add(g, x, positions);
 
-    for (size_t layer = 0; layer < c->layers; layer++)
-        x = vit_block(scope(s, "encoder.layers.%zu", layer), c, x);
+    x = vit_layers(s, c, &SIGLIP_NAMES, (Span){0, c->layers}, x, NO_VALUE);
     return layer_norm(scope(s, "post_layernorm"), x, c->epsilon);
 }
 

@@ -1,4 +1,4 @@
-/* A pre-norm vision transformer, with SigLIP's tensor names. */
+/* The pre-norm vision transformer of SigLIP, InternViT and Qwen3-VL. */
 #ifndef SINEW_NN_VIT_H
 #define SINEW_NN_VIT_H
 
@@ -10,9 +10,28 @@ typedef struct {
     size_t side; /* of the position table, in patches */
     MapOp activation;
     float epsilon;
+    bool uses_rms_norm; /* in its layers */
+    bool norms_queries; /* and keys, each over all of its heads at once */
+    bool lacks_head_bias;
 } VitConfig;
 
-/* `places` has each patch's row in the position table. */
+/* What a family calls the parts of a layer. NULL marks a part that it does not have. */
+typedef struct {
+    const char *layers; /* the list that holds them */
+    const char *attention_norm, *mlp_norm;
+    const char *heads[3];      /* the projections to queries, keys and values */
+    const char *fused_heads;   /* or one that stacks all three */
+    const char *head_norms[2]; /* of queries and keys */
+    const char *output, *mlp_in, *mlp_out;
+    const char *attention_gain, *mlp_gain; /* LayerScale */
+} VitNames;
+
+/* Runs some of the layers, so that a caller can read what lies between them. `rotations` is
+ * rope()'s table for PAIR_HALVES, or NO_VALUE. */
+Value vit_layers(Scope s, const VitConfig *c, const VitNames *names, Span layers, Value x,
+                 Value rotations);
+
+/* The whole of SigLIP. `places` has each patch's row in the position table. */
 Value vit(Scope s, const VitConfig *c, Value pixels, Value places);
 
 Grid vit_grid(const VitConfig *c, Grid frame);
