@@ -12,16 +12,11 @@ typedef struct {
     DitConditions conditions;
 } Head;
 
-/* Each embodiment has a matrix with a row for each input. Only the chosen one is ever read. */
 static Affine own_layer(Scope s, const ActionHeadConfig *c, size_t inputs, size_t outputs)
 {
     if (c->embodiments == 0)
         return linear_parameters(s, inputs, outputs);
-
-    Value weight = parameter_layer(s, "W", SHAPE(c->embodiments, inputs, outputs), c->embodiment);
-    Value biases = parameter(s, "b", SHAPE(c->embodiments, outputs));
-    weight = transposed(s.graph, weight);
-    return (Affine){weight, slice_rows(s.graph, biases, (Span){c->embodiment, 1})};
+    return chosen_parameters(s, "W", "b", SHAPE(c->embodiments, inputs, outputs), c->embodiment);
 }
 
 static Value two_layers(Scope s, const ActionHeadConfig *c, Value x, size_t outputs)

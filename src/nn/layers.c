@@ -51,6 +51,13 @@ Value affine(Graph *g, Affine layer, Value x)
     return add(g, project(g, x, layer.weight), layer.bias);
 }
 
+Affine chosen_parameters(Scope s, const char *weight, const char *bias, Shape shape, size_t index)
+{
+    Value weights = transposed(s.graph, parameter_layer(s, weight, shape, index));
+    Value biases = parameter(s, bias, SHAPE(shape.sides[0], shape.sides[2]));
+    return (Affine){weights, slice_rows(s.graph, biases, (Span){index, 1})};
+}
+
 Value take_rows(Graph *g, Value x, Span rows)
 {
     float *indices = graph_floats(g, rows.count, 1);

@@ -29,6 +29,10 @@ typedef struct {
 Affine linear_parameters(Scope s, size_t inputs, size_t outputs);
 Value affine(Graph *g, Affine layer, Value x);
 
+/* One of several layers in tensors of these names. `shape` is their count, inputs and outputs.
+ * The others are never read. */
+Affine chosen_parameters(Scope s, const char *weight, const char *bias, Shape shape, size_t index);
+
 /* What slice_rows() does for a stored constant, for any value. */
 Value take_rows(Graph *g, Value x, Span rows);
 

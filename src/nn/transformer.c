@@ -9,14 +9,21 @@ static Value in_projection(Scope s, HeadKind kind, Value x)
     return stacked_linear(s, "in_proj_weight", "in_proj_bias", kind, x);
 }
 
+Value multihead_attention(Scope s, size_t heads, Value queries, Value keys, Value values)
+{
+    size_t width = channels_of(s.graph, queries);
+    Value q = in_projection(s, QUERIES, queries);
+    Value k = in_projection(s, KEYS, keys);
+    Value v = in_projection(s, VALUES, values);
+    Value mixed = attention(s.graph, q, k, v, NO_VALUE, width / heads);
+    return linear(scope(s, "out_proj"), mixed, width);
+}
+
 static Value attend(Scope s, const TransformerConfig *c, Sequence from, Sequence to)
 {
-    Graph *g = s.graph;
-    Value q = in_projection(s, QUERIES, add(g, from.tokens, from.positions));
-    Value k = in_projection(s, KEYS, add(g, to.tokens, to.positions));
-    Value v = in_projection(s, VALUES, to.tokens);
-    Value mixed = attention(g, q, k, v, NO_VALUE, c->width / c->heads);
-    return linear(scope(s, "out_proj"), mixed, c->width);
+    Value queries = add(s.graph, from.tokens, from.positions);
+    Value keys = add(s.graph, to.tokens, to.positions);
+    return multihead_attention(s, c->heads, queries, keys, to.tokens);
 }
 
 /* A sublayer's one norm comes either before it or after its residual sum. */

@@ -16,6 +16,9 @@ typedef struct {
     Value tokens, positions;
 } Sequence;
 
+/* PyTorch's MultiheadAttention, with its projections. */
+Value multihead_attention(Scope s, size_t heads, Value queries, Value keys, Value values);
+
 Value transformer_encoder(Scope s, const TransformerConfig *c, Sequence input);
 
 /* Unless `kept` is 0, only that many of the first rows are wanted. All queries see each other, so

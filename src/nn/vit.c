@@ -19,6 +19,11 @@ static Window patch_window(const VitConfig *c)
     return (Window){c->patch_size, c->patch_size, 0, 1};
 }
 
+Value vit_patches(Scope s, const VitConfig *c, Value pixels)
+{
+    return biased(s, conv_unbiased(s, pixels, c->width, patch_window(c)));
+}
+
 static Value project_heads(Scope s, const VitConfig *c, const VitNames *names, HeadKind kind,
                            Value x)
 {
@@ -85,10 +90,7 @@ Value vit(Scope s, const VitConfig *c, Value pixels, Value places)
         parameter(s, "embeddings.position_embedding.weight", SHAPE(c->side * c->side, c->width));
     Value positions = gather(g, table, places);
 
-    Scope patches = scope(s, "embeddings.patch_embedding");
-    Value x = biased(patches, conv_unbiased(patches, pixels, c->width, patch_window(c)));
-    x = add(g, x, positions);
-
+    Value x = add(g, vit_patches(scope(s, "embeddings.patch_embedding"), c, pixels), positions);
     x = vit_layers(s, c, &SIGLIP_NAMES, (Span){0, c->layers}, x, NO_VALUE);
     return layer_norm(scope(s, "post_layernorm"), x, c->epsilon);
 }

@@ -26,6 +26,9 @@ typedef struct {
     const char *attention_gain, *mlp_gain; /* LayerScale */
 } VitNames;
 
+/* A row for each patch, from the convolution in this scope. */
+Value vit_patches(Scope s, const VitConfig *c, Value pixels);
+
 /* Runs some of the layers, so that a caller can read what lies between them. `rotations` is
  * rope()'s table for PAIR_HALVES, or NO_VALUE. */
 Value vit_layers(Scope s, const VitConfig *c, const VitNames *names, Span layers, Value x,
