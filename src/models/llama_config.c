@@ -79,7 +79,7 @@ static void refuse_partial_rotation(Json object)
 }
 
 /* transformers 5 saves rope_parameters, but lets the older rope_scaling win. */
-static void read_frequencies(Json config, const LlamaConfig *c)
+static void read_frequencies(Json config, LlamaConfig *c)
 {
     Json rope = json_field(config, "rope_scaling");
     if (!json_fields(rope).next)
@@ -96,6 +96,7 @@ static void read_frequencies(Json config, const LlamaConfig *c)
     if (!type.value)
         type = json_field(rope, "type");
     const char *name = json_text(type, "default");
+    c->has_dynamic_rope = strcmp(name, "dynamic") == 0;
 
     if (strcmp(name, "llama3") == 0) {
         scale_in_bands(rope, c->context_length, count, c->frequencies);
@@ -103,8 +104,9 @@ static void read_frequencies(Json config, const LlamaConfig *c)
         float factor = read_positive(json_required(rope, "factor"), 1);
         for (size_t i = 0; i < count; i++)
             c->frequencies[i] /= factor;
-    } else if (strcmp(name, "default") != 0) {
-        json_refuse(type, SINEW_UNSUPPORTED, "sinew has only default, linear and llama3 RoPE");
+    } else if (strcmp(name, "default") != 0 && !c->has_dynamic_rope) {
+        json_refuse(type, SINEW_UNSUPPORTED,
+                    "sinew has only default, dynamic, linear and llama3 RoPE");
     }
 }
 

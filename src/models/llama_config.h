@@ -19,7 +19,8 @@ extern const Family LLAMA_FAMILY, QWEN2_FAMILY, QWEN3_FAMILY;
 typedef struct {
     DecoderConfig block;
     size_t layers, vocabulary, context_length;
-    bool may_tie_head; /* to the embeddings, where the file holds only one of the two */
+    bool may_tie_head;     /* to the embeddings, where the file holds only one of the two */
+    bool has_dynamic_rope; /* which changes the frequencies only past the context's length */
     float *frequencies;
 } LlamaConfig;
 
