@@ -8,14 +8,16 @@
 #include "base/error.h"
 
 enum {
-    LANES = 16,          /* a reduction keeps this many partial sums, on every processor */
-    PANEL = 16,          /* columns that are packed together */
-    MAX_PANELS = 4,      /* in one product */
-    TILE_ROWS = 6,       /* products are fastest on a multiple of this */
-    BLOCK = 256,         /* elements along the depth that share one i16 scale */
-    WORD = 4,            /* the bytes of one f32, or of two neighbouring i16 codes */
-    LINE = PANEL * WORD, /* one word from each column of a panel */
-    PATCH_POINTS = 16    /* a Winograd F(2,3) patch is 4 x 4, and yields 2 x 2 pixels */
+    LANES = 16,             /* a reduction keeps this many partial sums, on every processor */
+    PANEL = 16,             /* columns that are packed together */
+    MAX_PANELS = 4,         /* in one product */
+    TILE_ROWS = 6,          /* products are fastest on a multiple of this */
+    BLOCK = 256,            /* elements along the depth that share one i16 scale */
+    WORD = 4,               /* the bytes of one f32, or of two neighbouring i16 codes */
+    LINE = PANEL * WORD,    /* one word from each column of a panel */
+    STREAM_DISTANCE = 4096, /* how far ahead one row prefetches a stream of weights, in bytes */
+    MOST_TERMS = 288,       /* the rows of the tallest product that keeps terms */
+    PATCH_POINTS = 16       /* a Winograd F(2,3) patch is 4 x 4, and yields 2 x 2 pixels */
 };
 
 /* Rows of floats. Strides count floats, and a stride of 0 repeats one row. */
@@ -29,6 +31,12 @@ typedef struct {
     size_t stride;
 } Target;
 
+/* What a kernel found out about one block of a left operand, for later products with that block. */
+typedef struct {
+    bool are_known; /* cleared by whoever changes the block */
+    int32_t of[MOST_TERMS];
+} RowTerms;
+
 /* One block of depth of a matrix product. `left` is rows of `words` words. A panel of `right` is
  * `words` lines of PANEL words, one from each column. No i16 code passes CODE_PEAK, unless its
  * scale is NaN. */
@@ -40,6 +48,7 @@ typedef struct {
     Target sums;
     bool accumulate;         /* continue from `sums` instead of from zero */
     const uint8_t *upcoming; /* the next product's `right`, to prefetch; never read */
+    RowTerms *left_terms;    /* i16 only, and may be NULL */
 } Product;
 
 /* Rows of floats to i16 codes, block by block. Each row of codes is padded with zeros to a multiple

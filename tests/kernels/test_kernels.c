@@ -43,6 +43,16 @@ static size_t product(const Kernels *kernels, Trial *trial, int is_integer)
         p.right_scales = trial_source(trial, 1, p.panels * PANEL, 1e-4f).values;
     }
 
+    /* An earlier product, with other columns, leaves the rows' terms for this one. */
+    RowTerms terms = {0};
+    if (is_integer && trial_flag(trial)) {
+        p.left_terms = &terms;
+        Product earlier = p;
+        earlier.panels = trial_size(trial, p.panels, p.panels);
+        earlier.right += (p.panels - earlier.panels) * p.panel_stride;
+        kernels->product_i16(&earlier);
+    }
+
     while (trial_repeat(trial))
         (is_integer ? kernels->product_i16 : kernels->product_f32)(&p);
     return p.rows * p.panels * PANEL * p.words * (is_integer ? 4 : 2);

@@ -94,7 +94,7 @@ static Left make_left(const Attention *a, bool is_integer, const Codes *codes, s
         return left_of_floats(source);
 
     encode_rows(a->job->kernels, codes, (Span){0, rows}, depth, source);
-    return left_of_codes(codes, 0);
+    return left_of_codes(codes);
 }
 
 static void multiply_all(const Attention *a, Matmul product, Span panels)

@@ -127,16 +127,14 @@ static void multiply_group(const Linear *linear, const LinearScratch *scratch, s
         if (!node->is_sensitive)
             left.remainders = NULL;
 
-        records.bytes += panels.first * records.stride;
-        records.stride *= skipped + 1;
-        multiply_bytes(kernels, &records, (Span){0, panels.count}, left, rows.count, sums);
+        multiply_bytes(kernels, &records, panels, skipped, left, rows.count, sums);
         return;
     }
 
     Matmul product = {.rows = rows.count, .panels = panels, .sums = sums, .skipped = skipped};
     product.left =
         arithmetic == IN_I16
-            ? left_of_codes(&scratch->codes, 0)
+            ? left_of_codes(&scratch->codes)
             : left_of_floats(read_rows(linear, (Span){rows.first, 0}, scratch->unfolded));
 
     if (has_records(call->cpu, call->graph, node)) {
@@ -153,7 +151,7 @@ static void multiply_group(const Linear *linear, const LinearScratch *scratch, s
 
 /* One row waits for memory, and a core fetches half as much again from several long streams as from
  * one. So each product takes the next panel from each quarter of them. */
-static void multiply_streams(const Linear *linear, const LinearScratch *scratch, size_t member,
+static void multiply_one_row(const Linear *linear, const LinearScratch *scratch, size_t member,
                              size_t row, Span panels)
 {
     const Call *call = linear->job->call;
@@ -186,7 +184,7 @@ static void multiply_part(const Linear *linear, const LinearScratch *scratch, si
     float *output = call->buffers[call->members[member].id].values + rows.first * channels;
     Span panels = share_of_panels(divide_up(channels, PANEL), linear->tiling.column_parts, part);
     if (rows.count == 1 && !linear->expands) {
-        multiply_streams(linear, scratch, member, rows.first, panels);
+        multiply_one_row(linear, scratch, member, rows.first, panels);
         return;
     }
 

@@ -40,7 +40,7 @@ void pack_columns(const Kernels *kernels, const Panels *panels, Span columns, So
                        .codes = space,
                        .scales = panels->scales + columns.first};
         encode_rows(kernels, &codes, (Span){0, columns.count}, panels->depth, rows);
-        words = left_of_codes(&codes, 0);
+        words = left_of_codes(&codes);
     }
 
     uint8_t *panel = panels->codes + columns.first / PANEL * panels->stride;
@@ -64,6 +64,8 @@ Left left_from_block(Left left, bool is_integer, size_t block)
     left.bytes += block * BLOCK * (is_integer ? sizeof(int16_t) : sizeof(float));
     if (is_integer)
         left.scales += block * left.scale_stride;
+    if (left.terms)
+        left.terms += block;
     return left;
 }
 
@@ -76,11 +78,15 @@ Codes carve_codes(Carver *carver, size_t rows, size_t depth)
 
     codes.codes = carve(carver, rows * codes.stride, sizeof(int16_t));
     codes.scales = carve(carver, rows * divide_up(depth, BLOCK), sizeof(float));
+    codes.terms = carve(carver, divide_up(depth, BLOCK), sizeof(RowTerms));
     return codes;
 }
 
 void encode_rows(const Kernels *kernels, const Codes *codes, Span rows, size_t depth, Source source)
 {
+    for (size_t block = 0; codes->terms && block * BLOCK < depth; block++)
+        codes->terms[block].are_known = false;
+
     kernels->quantise(&(Quantisation){.rows = rows.count,
                                       .depth = depth,
                                       .source = source,
@@ -91,10 +97,10 @@ void encode_rows(const Kernels *kernels, const Codes *codes, Span rows, size_t d
                                       .scale_block_stride = codes->capacity});
 }
 
-Left left_of_codes(const Codes *codes, size_t first_row)
+Left left_of_codes(const Codes *codes)
 {
-    return (Left){(const uint8_t *)(codes->codes + first_row * codes->stride),
-                  codes->stride * sizeof(int16_t), codes->scales + first_row, codes->capacity};
+    return (Left){(const uint8_t *)codes->codes, codes->stride * sizeof(int16_t), codes->scales,
+                  codes->capacity, codes->terms};
 }
 
 const uint8_t *panel_start(const Panels *panels, size_t panel)
@@ -160,6 +166,7 @@ void matmul(const Kernels *kernels, const Matmul *matmul)
         }
 
         product.left_scales = matmul->left.scales + block * matmul->left.scale_stride;
+        product.left_terms = matmul->left.terms ? matmul->left.terms + block : NULL;
         float gathered[MAX_PANELS * PANEL];
         product.right_scales = block_scales(matmul, block, gathered);
         kernels->product_i16(&product);

@@ -35,11 +35,12 @@ typedef struct {
     size_t stride; /* in bytes */
     const float *scales;
     size_t scale_stride; /* from one block to the next */
+    RowTerms *terms;     /* for each block, or NULL */
 } Left;
 
 static inline Left left_of_floats(Source rows)
 {
-    return (Left){(const uint8_t *)rows.values, rows.stride * sizeof(float), NULL, 0};
+    return (Left){(const uint8_t *)rows.values, rows.stride * sizeof(float), NULL, 0, NULL};
 }
 
 /* The same rows, from this block of their depth. */
@@ -49,13 +50,14 @@ Left left_from_block(Left left, bool is_integer, size_t block);
 typedef struct {
     size_t capacity, stride;
     int16_t *codes;
-    float *scales; /* [block][row] */
+    float *scales;   /* [block][row] */
+    RowTerms *terms; /* for each block, of the rows from the first; or NULL */
 } Codes;
 
 Codes carve_codes(Carver *carver, size_t rows, size_t depth);
 void encode_rows(const Kernels *kernels, const Codes *codes, Span rows, size_t depth,
                  Source source);
-Left left_of_codes(const Codes *codes, size_t first_row);
+Left left_of_codes(const Codes *codes);
 
 typedef struct {
     size_t rows;

@@ -113,8 +113,8 @@ void encode_bytes(const Kernels *kernels, Source source, size_t rows, size_t dep
     }
 }
 
-void multiply_bytes(const Kernels *kernels, const Records *records, Span panels, Bytes left,
-                    size_t rows, Target sums)
+void multiply_bytes(const Kernels *kernels, const Records *records, Span panels, size_t skipped,
+                    Bytes left, size_t rows, Target sums)
 {
     ByteProduct product = {.type = records->type,
                            .rows = rows,
@@ -123,7 +123,7 @@ void multiply_bytes(const Kernels *kernels, const Records *records, Span panels,
                            .left = left.blocks,
                            .left_stride = rows,
                            .right = record_at(records, panels.first, 0),
-                           .panel_stride = records->stride,
+                           .panel_stride = (skipped + 1) * records->stride,
                            .sums = sums};
     kernels->product_i8(&product);
     if (left.remainders) {

@@ -36,9 +36,9 @@ Bytes carve_bytes(Carver *carver, size_t rows, size_t depth, size_t passes, bool
 
 void encode_bytes(const Kernels *kernels, Source source, size_t rows, size_t depth, Bytes bytes);
 
-/* In i8, for at most MAX_PANELS. */
-void multiply_bytes(const Kernels *kernels, const Records *records, Span panels, Bytes left,
-                    size_t rows, Target sums);
+/* In i8, for at most MAX_PANELS. `skipped` is as in a Matmul. */
+void multiply_bytes(const Kernels *kernels, const Records *records, Span panels, size_t skipped,
+                    Bytes left, size_t rows, Target sums);
 
 typedef struct {
     Panels floats, codes;

@@ -105,6 +105,16 @@ static void prepare_patches(const Winograd *winograd, Span patches, const Winogr
     }
 }
 
+/* The points share one set of codes, so none of them can keep its terms there. */
+static Left left_of_point(const Codes *codes, size_t point)
+{
+    Left left = left_of_codes(codes);
+    left.bytes += point * POINT_ROWS * left.stride;
+    left.scales += point * POINT_ROWS;
+    left.terms = NULL;
+    return left;
+}
+
 static void multiply_points(const Winograd *winograd, size_t patches, Span group,
                             const WinogradScratch *scratch)
 {
@@ -113,7 +123,7 @@ static void multiply_points(const Winograd *winograd, size_t patches, Span group
         Source floats = {scratch->points, winograd->input.channels};
         Left left;
         if (weights->is_integer) {
-            left = left_of_codes(&scratch->codes, point * POINT_ROWS);
+            left = left_of_point(&scratch->codes, point);
         } else {
             floats.values += point * scratch->point_stride;
             left = left_of_floats(floats);

@@ -160,4 +160,35 @@ INLINE void lanes_split(Lanes a, Lanes b, size_t half, Lanes *near, Lanes *far)
     }
 }
 
+INLINE __m256 swap_middle_pairs(__m256 x)
+{
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(x), 0xd8));
+}
+
+/* Of thirty-two values in order, `first` gets the even ones and `second` the odd. */
+INLINE void lanes_unzip(Lanes *first, Lanes *second)
+{
+    Lanes even;
+    Lanes odd;
+    lanes_split((Lanes){first->low, second->low}, (Lanes){first->high, second->high}, 1, &even,
+                &odd);
+    *first = (Lanes){swap_middle_pairs(even.low), swap_middle_pairs(even.high)};
+    *second = (Lanes){swap_middle_pairs(odd.low), swap_middle_pairs(odd.high)};
+}
+
+INLINE Lanes interleave(__m256 even, __m256 odd)
+{
+    even = swap_middle_pairs(even);
+    odd = swap_middle_pairs(odd);
+    return (Lanes){_mm256_unpacklo_ps(even, odd), _mm256_unpackhi_ps(even, odd)};
+}
+
+/* The reverse. */
+INLINE void lanes_zip(Lanes *even, Lanes *odd)
+{
+    Lanes first = interleave(even->low, odd->low);
+    *odd = interleave(even->high, odd->high);
+    *even = first;
+}
+
 #endif

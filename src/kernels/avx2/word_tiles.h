@@ -24,8 +24,7 @@ enum {
 
     /* Below these, the terms cost more than the identity saves. */
     LEAST_PAIRED_ROWS = 16,
-    LEAST_PAIRED_WORDS = 2 * RUN_WORDS,
-    MOST_PAIRED_ROWS = 288
+    LEAST_PAIRED_WORDS = 2 * RUN_WORDS
 };
 
 /* Two panels, on their way down the rows. */
@@ -181,10 +180,14 @@ INLINE void store_paired_tile(const Pass *pass, const PairedSums *sums, const fl
     }
 }
 
-/* The first pair of panels finds the rows' terms. It leaves an odd row. */
+/* It finds the rows' terms on its way, unless they are known. It leaves an odd row. */
 INLINE void multiply_row_pairs(const Product *product, const Pass *pass, size_t panel,
-                               int32_t *row_terms, bool is_whole, bool accumulate)
+                               RowTerms *terms, bool is_whole, bool accumulate)
 {
+    const bool finds_terms = !terms->are_known;
+    int32_t *row_terms = terms->of;
+    terms->are_known = true;
+
     const size_t run_bytes = is_whole ? BLOCK * sizeof(int16_t) : pass->run_bytes;
     const uint8_t *upcoming =
         product->upcoming ? product->upcoming + panel * pass->panel_stride : pass->right;
@@ -194,7 +197,7 @@ INLINE void multiply_row_pairs(const Product *product, const Pass *pass, size_t 
     float *target = product->sums.values + panel * PANEL;
 
     for (int32_t *end = row_terms + product->rows / PAIR * PAIR; row_terms != end;) {
-        if (panel == 0)
+        if (finds_terms)
             find_row_terms(left, pass->left_stride, run_bytes / LINE, row_terms);
 
         PairedSums sums;
@@ -223,23 +226,25 @@ INLINE void multiply_row_pairs(const Product *product, const Pass *pass, size_t 
 
 /* Inlined, it would have the pass copied to the stack and back. */
 static __attribute__((noinline)) void multiply_pair(const Product *product, const Pass *pass,
-                                                    size_t panel, int32_t *row_terms)
+                                                    size_t panel, RowTerms *terms)
 {
     if (product->words == BLOCK / 2 && product->accumulate)
-        multiply_row_pairs(product, pass, panel, row_terms, true, true);
+        multiply_row_pairs(product, pass, panel, terms, true, true);
     else
-        multiply_row_pairs(product, pass, panel, row_terms, false, product->accumulate);
+        multiply_row_pairs(product, pass, panel, terms, false, product->accumulate);
 }
 
 static void paired_product_i16(const Product *product)
 {
-    if (product->rows < LEAST_PAIRED_ROWS || product->rows > MOST_PAIRED_ROWS ||
+    if (product->rows < LEAST_PAIRED_ROWS || product->rows > MOST_TERMS ||
         product->words < LEAST_PAIRED_WORDS) {
         simd_product_i16(product);
         return;
     }
 
-    int32_t row_terms[MOST_PAIRED_ROWS];
+    RowTerms own;
+    own.are_known = false;
+    RowTerms *terms = product->left_terms ? product->left_terms : &own;
     Pass pass = {.run_bytes = product->words / RUN_WORDS * LINE,
                  .rest = product->words % RUN_WORDS,
                  .left_stride = product->left_stride,
@@ -250,7 +255,7 @@ static void paired_product_i16(const Product *product)
         pass.right = product->right + panel * product->panel_stride;
         pass.right_scales = product->right_scales + panel * PANEL;
         find_column_terms(&pass);
-        multiply_pair(product, &pass, panel, row_terms);
+        multiply_pair(product, &pass, panel, terms);
         for (size_t i = 0; product->rows % PAIR != 0 && i < PAIR; i++)
             multiply_tile(product, (TilePlace){product->rows - 1, panel + i, pass.right}, 1, 1,
                           lanes_add_pair_products, true);

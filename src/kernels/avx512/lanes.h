@@ -115,4 +115,25 @@ INLINE void lanes_split(Lanes a, Lanes b, size_t half, Lanes *near, Lanes *far)
     }
 }
 
+/* `first` gets the lanes at these places of both, and `second` those `step` further on. */
+INLINE void pick_lanes(Lanes *first, Lanes *second, __m512i places, int step)
+{
+    Lanes picked = _mm512_permutex2var_ps(*first, places, *second);
+    *second =
+        _mm512_permutex2var_ps(*first, _mm512_add_epi32(places, _mm512_set1_epi32(step)), *second);
+    *first = picked;
+}
+
+INLINE void lanes_unzip(Lanes *first, Lanes *second)
+{
+    pick_lanes(first, second,
+               _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30), 1);
+}
+
+INLINE void lanes_zip(Lanes *even, Lanes *odd)
+{
+    pick_lanes(even, odd, _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+               8);
+}
+
 #endif

@@ -3,7 +3,6 @@
 
 #include "kernels/neon/products.h"
 #include "kernels/portable/portable.h"
-#include "kernels/simd/rotate.h"
 #include "kernels/simd/table.h"
 
 INLINE void transpose_square(const uint8_t *source, size_t source_stride, uint8_t *target,
@@ -40,7 +39,6 @@ void kernels_add_neon(Kernels *kernels, NeonTier tier)
 {
     add_simd_kernels(kernels);
     kernels->isa = "neon";
-    kernels->rotate = simd_rotate;
     kernels->transpose = transpose;
     kernels->product_f32 = neon_product_f32;
     kernels->product_i16 = neon_product_i16;

@@ -74,7 +74,6 @@ INLINE void multiply_last_word(Method method, Quads *sums, size_t rows, Operands
 
 INLINE void multiply_tile(const Product *product, Span rows, size_t panel, bool is_integer)
 {
-    const size_t stream_distance = 4096;
     const Method method =
         is_integer ? (Method){2, load_codes, add_codes} : (Method){1, load_floats, add_floats};
     const size_t stride = product->sums.stride;
@@ -94,7 +93,7 @@ INLINE void multiply_tile(const Product *product, Span rows, size_t panel, bool 
                      .left_stride = product->left_stride};
     from.upcoming = upcoming_share(product, panel, rows.first / TALL, QUAD);
     if (product->rows == 1 && !product->upcoming)
-        from.upcoming = from.right + stream_distance;
+        from.upcoming = from.right + STREAM_DISTANCE;
     multiply_steps(method, sums, rows.count, from, product->words / QUAD);
     for (size_t word = product->words / QUAD * QUAD; word < product->words; word++)
         multiply_last_word(method, sums, rows.count, from, word);

@@ -13,9 +13,7 @@ enum {
     PREFETCH_TILES = 8,
     PREFETCH_STEP = LINE * TILE_PANELS / PREFETCH_TILES,
 
-    /* In bytes ahead: of one stream of weights, and of each of several that are read together. */
-    STREAM_DISTANCE = 4096,
-    SHARED_DISTANCE = 768
+    SHARED_DISTANCE = 768 /* in bytes ahead, for each of several streams that are read together */
 };
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* Rotary positions, sixteen pairs at a time. It also needs lanes_zip and lanes_unzip. */
+/* Rotary positions, sixteen pairs at a time. */
 #ifndef SINEW_KERNELS_SIMD_ROTATE_H
 #define SINEW_KERNELS_SIMD_ROTATE_H
 

@@ -10,6 +10,7 @@
 #include "kernels/simd/mix.h"
 #include "kernels/simd/product.h"
 #include "kernels/simd/quantise.h"
+#include "kernels/simd/rotate.h"
 #include "kernels/simd/rows.h"
 #include "kernels/simd/winograd.h"
 
@@ -35,6 +36,7 @@ static void add_simd_kernels(Kernels *kernels)
     kernels->map = simd_map;
     kernels->affine = simd_affine;
     kernels->norm = simd_norm;
+    kernels->rotate = simd_rotate;
     kernels->softmax = simd_softmax;
     kernels->winograd_input = simd_winograd_input;
     kernels->winograd_output = simd_winograd_output;
