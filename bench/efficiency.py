@@ -6,6 +6,7 @@ from running import Options, ceilings, part_of, progress, sinew_bench
 
 THREADS_PART = {"threads": "two threads against one"}
 PRODUCT_RUNS_IN_A_RUN = 10  # A product takes only tens of milliseconds.
+THREAD_RUNS_IN_A_RUN = 3
 
 
 def product_rows(options: Options) -> list[Row]:
@@ -20,9 +21,12 @@ def product_rows(options: Options) -> list[Row]:
 
 
 def thread_row(options: Options, model: str, *arguments: object, part: str | None = None) -> Row:
-    """Both counts of threads take turns in one process."""
+    """Both counts of threads take turns in one process. Their best runs would favour one thread,
+    which needs only one core to be undisturbed."""
     progress(f"{model}: two threads against one")
     threads = ["--threads", 2, "--versus", "threads=1"]
-    two = sinew_bench(options, *arguments, *threads, runs=options.rounds * options.runs)
-    ours, theirs = (part_of(side, part)["min_ms"] for side in (two, two["versus"]))
-    return Row(results.THREADS, model, ours, theirs, "one thread")
+    runs = options.rounds * options.runs * THREAD_RUNS_IN_A_RUN
+    two = sinew_bench(options, *arguments, *threads, runs=runs)
+    ours, theirs = (part_of(side, part)["median_ms"] for side in (two, two["versus"]))
+    note = f"Two threads and one are each the median of {runs} runs."
+    return Row(results.THREADS, model, ours, theirs, "one thread", notes=[note])

@@ -41,7 +41,8 @@ def meets_least(row: Row) -> bool | None:
 def meets_aim(row: Row) -> bool | None:
     target = target_of(row)
     if target.aim_is_share:
-        return row.share() >= target.aim
+        # Past the ceiling, its probe must have caught a slower moment than the model did.
+        return row.share() >= target.aim if row.share() <= 1 else None
     return row.ratio() >= target.aim if row.is_fair else None
 
 
