@@ -221,6 +221,7 @@ static void bench_gives_the_fastest_run_and_the_bytes_of_a_token(void **state)
     json_object *result =
         expect_json(joined(COMMAND("bench", "--new-tokens", "3", "--depth", "9"), model));
     assert_true(number_at(result, "/vision/min_ms") > 0);
+    assert_true(number_at(result, "/vision/median_ms") == number_at(result, "/vision_ms"));
     assert_true(number_at(result, "/vision/min_ms") <= number_at(result, "/vision_ms"));
 
     /* The three tokens see 11, 12 and 13 in the cache, and none of the tower's weights. */

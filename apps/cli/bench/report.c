@@ -148,6 +148,7 @@ static void write_part(const Bench *bench, const Side *side, Part part, JsonWrit
     if (part != PART_PREDICTION) {
         write_open(writer, PART_NAMES[part], '{');
         write_number(writer, "min_ms", side->tallies[part].seconds[0] * 1e3);
+        write_number(writer, "median_ms", side->tallies[part].median * 1e3);
     }
     if (part == PART_DECODE)
         write_count(writer, "bytes_per_token", bytes_a_token(&bench->workload, side));
