@@ -62,9 +62,8 @@ static const Curve curves[FILTER_COUNT] = {
 typedef struct {
     AxisWeights *axis;
     size_t source_size, target_size;
-    Curve curve;
+    Filter filter;
     double ratio;    /* source samples for each target */
-    double stretch;  /* of the curve, which widens to antialias but never narrows */
     double *heights; /* `stride` for each worker */
 } Weighing;
 
@@ -76,23 +75,34 @@ static SplitWeight split_weight(double weight)
     return (SplitWeight){(int16_t)high, (int16_t)(fixed - high * unit)};
 }
 
-static void weigh_target(const Weighing *job, size_t target, double *heights)
+Span weigh_window(Filter filter, size_t source_size, size_t target_size, size_t target,
+                  double *weights)
 {
-    double centre = ((double)target + 0.5) * job->ratio;
-    double reach = job->curve.radius * job->stretch;
+    double ratio = (double)source_size / (double)target_size;
+    double stretch = fmax(ratio, 1); /* the curve widens to antialias, but never narrows */
+    double centre = ((double)target + 0.5) * ratio;
+    double reach = curves[filter].radius * stretch;
     size_t first = (size_t)fmax(centre - reach + 0.5, 0);
-    size_t count = smaller((size_t)(centre + reach + 0.5), job->source_size) - first;
-    job->axis->windows[target] = (Span){first, count};
+    size_t count = smaller((size_t)(centre + reach + 0.5), source_size) - first;
 
     double total = 0;
     for (size_t i = 0; i < count; i++) {
-        heights[i] = job->curve.at(((double)(first + i) - centre + 0.5) * (1 / job->stretch));
-        total += heights[i];
+        weights[i] = curves[filter].at(((double)(first + i) - centre + 0.5) * (1 / stretch));
+        total += weights[i];
     }
+    for (size_t i = 0; total != 0 && i < count; i++)
+        weights[i] /= total;
+    return (Span){first, count};
+}
+
+static void weigh_target(const Weighing *job, size_t target, double *heights)
+{
+    Span window = weigh_window(job->filter, job->source_size, job->target_size, target, heights);
+    job->axis->windows[target] = window;
 
     SplitWeight *weights = job->axis->weights + target * job->axis->stride;
-    for (size_t i = 0; i < count; i++)
-        weights[i] = split_weight(total == 0 ? heights[i] : heights[i] / total);
+    for (size_t i = 0; i < window.count; i++)
+        weights[i] = split_weight(heights[i]);
 }
 
 static void weigh_task(const void *context, size_t task, size_t worker)
@@ -118,10 +128,10 @@ bool axis_weights_make(AxisWeights *axis, Pool *pool, size_t source_size, size_t
                        Filter filter, Error *error)
 {
     double ratio = (double)source_size / (double)target_size;
-    Weighing job = {axis, source_size, target_size, curves[filter], ratio, fmax(ratio, 1), NULL};
+    Weighing job = {axis, source_size, target_size, filter, ratio, NULL};
     bool picks = filter == FILTER_NEAREST || source_size == target_size;
 
-    axis->stride = picks ? 1 : 2 * (size_t)ceil(job.curve.radius * job.stretch) + 1;
+    axis->stride = picks ? 1 : 2 * (size_t)ceil(curves[filter].radius * fmax(ratio, 1)) + 1;
     axis->windows = allocate(target_size, sizeof *axis->windows, error);
     axis->weights = allocate(target_size * axis->stride, sizeof *axis->weights, error);
     job.heights = allocate(pool_threads(pool) * axis->stride, sizeof *job.heights, error);

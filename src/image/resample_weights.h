@@ -21,6 +21,10 @@ typedef struct {
     size_t stride;
 } AxisWeights;
 
+/* One target's weights before any rounding. The filter is not FILTER_NEAREST. */
+Span weigh_window(Filter filter, size_t source_size, size_t target_size, size_t target,
+                  double *weights);
+
 /* Free the axis even after an error. */
 bool axis_weights_make(AxisWeights *axis, Pool *pool, size_t source_size, size_t target_size,
                        Filter filter, Error *error);

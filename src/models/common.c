@@ -61,6 +61,11 @@ void fill_causal_ranges(Runner *runner, Slot slot, Span positions, size_t open)
     }
 }
 
+Easel runner_easel(const Runner *runner)
+{
+    return (Easel){runner->workspace.pool, runner->host, runner->limits.host_bytes, runner->error};
+}
+
 void fill_picture(Runner *runner, Slot slot, const Picture *picture, Layout layout)
 {
     float *canvas = runner_fill(runner, slot, (Grid){layout.canvas_height, layout.canvas_width});

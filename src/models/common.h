@@ -4,7 +4,7 @@
 
 #include "format/json.h"
 #include "graph/scope.h"
-#include "image/picture.h"
+#include "image/resize.h"
 #include "runtime/runner.h"
 #include "text/tokenizer.h"
 
@@ -25,6 +25,9 @@ void fill_tokens(Runner *runner, Slot slot, const int32_t *tokens, size_t count)
 
 /* Each position sees itself and all before it, and at least the first `open` keys. */
 void fill_causal_ranges(Runner *runner, Slot slot, Span positions, size_t open);
+
+/* All of the session's `host_bytes`, so an earlier easel's pictures are lost. */
+Easel runner_easel(const Runner *runner);
 
 /* Draws the picture into a slot of three channels. */
 void fill_picture(Runner *runner, Slot slot, const Picture *picture, Layout layout);

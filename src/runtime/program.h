@@ -11,6 +11,7 @@ typedef struct {
     Grid of[MAX_SLOTS]; /* what each slot holds */
     size_t cache_rows;
     size_t queued[MAX_STAGES]; /* runs of each stage up to a runner_run; 0 counts as one */
+    size_t host_bytes;         /* for the host's own work, such as resizing frames */
 } SlotLimits;
 
 /* Where a value is computed, and who needs it. */

@@ -1,4 +1,4 @@
-/* Plans and allocates a runner's arena: values, then slots, then the back end's scratch. */
+/* Plans and allocates a runner's arena: values, slots, the host's scratch, then the back end's. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +37,9 @@ static bool lay_out(Runner *runner, const Survey *survey, Error *error)
         size = size_sum(size, buffer_bytes(runner->limits.of[slot], graph->slots[slot].channels));
     }
 
+    size_t host_offset = size;
+    size = size_sum(size, round_up(runner->limits.host_bytes, CACHE_LINE));
+
     Workspace *workspace = &runner->workspace;
     workspace->size = most_scratch(runner->program, survey->buffers);
     size_t total = size_sum(size, scratch_bytes(workspace->size, workspace->pool));
@@ -45,6 +48,7 @@ static bool lay_out(Runner *runner, const Survey *survey, Error *error)
 
     /* Touching every page now makes the first prediction as fast as the rest. */
     uint8_t *arena = memset(runner->arena.bytes, 0, total);
+    runner->host = arena + host_offset;
     workspace->scratch = arena + size;
     for (size_t slot = 0; slot < graph->slot_count; slot++)
         runner->slots[slot].values = (float *)(arena + slot_offsets[slot]);

@@ -26,6 +26,7 @@ typedef struct {
     Buffer *buffers; /* by value */
     Buffer slots[MAX_SLOTS];
     SlotLimits limits;
+    uint8_t *host; /* limits.host_bytes, which the runner never reads */
 
     Pages caches;
     size_t kept_rows; /* of every cache, which the host sets before a stage that appends to them */
