@@ -1,4 +1,5 @@
-/* The Llama block: RMS norm, grouped-query attention with rotary positions, and a gated MLP. */
+/* The block of Llama, Qwen and Gemma: RMS norm, grouped-query attention with rotary positions, and
+ * a gated MLP. */
 #ifndef SINEW_NN_DECODER_H
 #define SINEW_NN_DECODER_H
 
@@ -12,6 +13,12 @@ typedef struct {
     bool attention_bias, output_bias, mlp_bias;
     bool norms_heads; /* of queries and keys */
     Pairing pairing;
+    bool gains_add_one; /* a norm multiplies by 1 + w */
+
+    /* With these, each norm derives its gain, a shift and a gate for its branch from one row of a
+     * constant table. All rows are projected together, so that loading reads each weight once. */
+    Value conditions;
+    size_t condition_row;
 } DecoderConfig;
 
 /* The tables that rope() and attention() take. */
@@ -27,13 +34,19 @@ typedef struct {
 Value decoder_block(Scope s, const DecoderConfig *c, Value x, Positions positions,
                     KeyValues *cache);
 
-/* The same with a cache that lasts between requests. Every row joins it, but with `wanted` only
- * the rows at those indices go on. `added` receives what joined. */
+/* Every row joins the cache, but with `wanted` only the rows at those indices go on. */
+Value narrowing_decoder_block(Scope s, const DecoderConfig *c, Value x, Positions positions,
+                              Value wanted, KeyValues *cache);
+
+/* The same with a cache that lasts between requests. `added` receives what joined. */
 Value cached_decoder_block(Scope s, const DecoderConfig *c, Value x, Positions positions,
                            Value wanted, KeyValues *added);
 
 /* Attends only to `context`, through this block's own key and value projections. */
 Value cross_decoder_block(Scope s, const DecoderConfig *c, Value x, Value rotations,
                           KeyValues context);
+
+/* The kind of norm that the blocks have, for after the last. */
+Value decoder_norm(Scope s, const DecoderConfig *c, Value x);
 
 #endif

@@ -53,6 +53,26 @@ bool is_space_character(int32_t character)
     return is_separator || (character >= '\t' && character <= '\r') || character == NEXT_LINE;
 }
 
+/* Python counts ASCII's four separators too. */
+static bool is_stripped(int32_t character)
+{
+    return is_space_character(character) || (character >= 0x1C && character <= 0x1F);
+}
+
+Text text_stripped(Text text)
+{
+    if (text_valid_length(text) < text.length)
+        return text;
+
+    size_t start = 0;
+    size_t end = text.length;
+    for (size_t next = start; next < end && is_stripped(text_next(text, &next));)
+        start = next;
+    for (size_t next = end; next > start && is_stripped(text_previous(text, &next));)
+        end = next;
+    return text_slice(text, start, end);
+}
+
 bool is_word_character(int32_t character)
 {
     /* The joiners, and the letters in circles and squares, which are alphabetic symbols. */

@@ -38,6 +38,9 @@ int32_t text_previous(Text text, size_t *offset);
 /* Unicode's White_Space. */
 bool is_space_character(int32_t character);
 
+/* Python's strip(). Invalid UTF-8 is left as it is, for a tokenizer to refuse. */
+Text text_stripped(Text text);
+
 /* \w as Unicode's TR18 defines it. */
 bool is_word_character(int32_t character);
 
