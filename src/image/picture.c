@@ -10,7 +10,8 @@ enum {
 
 Layout layout_unchanged(const Picture *picture)
 {
-    return (Layout){picture->width, picture->height, 0, 0, picture->width, picture->height, 1, 0};
+    return (Layout){picture->width, picture->height, 0,        0,
+                    picture->width, picture->height, .gain = 1};
 }
 
 Layout layout_padded(const Picture *picture, size_t canvas_width, size_t canvas_height)
@@ -59,6 +60,13 @@ static inline float blend(float near, float far, float far_weight)
     return near * (1 - far_weight) + far * far_weight;
 }
 
+static inline float finish(const Layout *layout, float value)
+{
+    if (layout->clamps)
+        value = value < layout->margin ? layout->margin : value > 1 ? 1 : value;
+    return value * layout->gain + layout->shift;
+}
+
 static void resize_line(Picture p, Layout layout, size_t line, float *target)
 {
     Taps y = find_taps(line, (float)p.height / (float)layout.height, p.height, p.line_step);
@@ -71,7 +79,7 @@ static void resize_line(Picture p, Layout layout, size_t line, float *target)
                 blend(sample(&p, y.near + x.near, c), sample(&p, y.near + x.far, c), x.far_weight);
             float lower =
                 blend(sample(&p, y.far + x.near, c), sample(&p, y.far + x.far, c), x.far_weight);
-            *target++ = blend(upper, lower, y.far_weight) * layout.gain + layout.shift;
+            *target++ = finish(&layout, blend(upper, lower, y.far_weight));
         }
     }
 }
@@ -80,8 +88,7 @@ static void copy_line(Picture p, Layout layout, size_t line, float *target)
 {
     for (size_t column = 0; column < layout.width; column++)
         for (size_t c = 0; c < COLOURS; c++)
-            *target++ = sample(&p, line * p.line_step + column * p.pixel_step, c) * layout.gain +
-                        layout.shift;
+            *target++ = finish(&layout, sample(&p, line * p.line_step + column * p.pixel_step, c));
 }
 
 static void draw_task(const void *context, size_t task, size_t worker)
@@ -98,7 +105,7 @@ static void draw_task(const void *context, size_t task, size_t worker)
         bool is_drawn = y >= layout.top && y < layout.top + layout.height;
         if (!is_drawn || layout.width < layout.canvas_width)
             for (size_t i = 0; i < layout.canvas_width * COLOURS; i++)
-                line[i] = layout.shift;
+                line[i] = finish(&layout, layout.margin);
 
         if (is_drawn && is_resized)
             resize_line(picture, layout, y - layout.top, line + layout.left * COLOURS);

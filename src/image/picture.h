@@ -24,11 +24,13 @@ typedef struct {
     size_t colour_offsets[COLOURS];
 } Picture;
 
-/* The picture is resized to fill part of a canvas of zeros. Each value v is then v gain + shift. */
+/* The picture is resized to fill part of a canvas. Each value v is then v gain + shift. */
 typedef struct {
     size_t canvas_width, canvas_height;
     size_t left, top, width, height;
     float gain, shift;
+    float margin; /* the rest of the canvas */
+    bool clamps;  /* the picture, from the margin's value to 1 */
 } Layout;
 
 Layout layout_unchanged(const Picture *picture);

@@ -27,6 +27,15 @@ size_t read_layer_count(Json count, size_t fallback)
     return (size_t)json_integer(count, (int64_t)fallback, 0, MAX_LAYERS);
 }
 
+size_t read_padded_width(Json width, size_t fallback, size_t real_size)
+{
+    size_t padded = json_size(width, fallback);
+    if (padded < real_size)
+        error_set(width.error, SINEW_BAD_FILE, "%s: %s is %zu, but its feature has %zu values",
+                  width.file, width.key, padded, real_size);
+    return padded;
+}
+
 float read_unsigned(Json number, float fallback)
 {
     float value = (float)json_number(number, fallback);

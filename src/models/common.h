@@ -17,6 +17,9 @@ MapOp read_activation(Json name, MapOp fallback);
 
 size_t read_layer_count(Json count, size_t fallback);
 
+/* The width to which a feature of `real_size` values is padded. */
+size_t read_padded_width(Json width, size_t fallback, size_t real_size);
+
 /* Finite, and at least 0 or above it. */
 float read_unsigned(Json number, float fallback);
 float read_positive(Json number, float fallback);

@@ -8,10 +8,10 @@
  * prefix and, causally, the actions; or else only the prefix, through its own projections. Padding
  * and absent cameras are left out instead of masked. So are the actions after the needed ones,
  * which no earlier action sees. */
-#include <math.h>
 #include <string.h>
 
 #include "models/aloha.h"
+#include "models/expert.h"
 #include "models/smolvla_config.h"
 #include "nn/layers.h"
 #include "nn/positions.h"
@@ -48,11 +48,6 @@ static Value embed_tokens(const SmolVlaConfig *c, Scope s, Value ids)
     return gather(s.graph, parameter(s, name, SHAPE(c->vlm.vocabulary, c->vlm.text.width)), ids);
 }
 
-static Value to_embedding_scale(const SmolVlaConfig *c, Graph *g, Value x)
-{
-    return scale(g, x, (float)sqrt((double)c->vlm.text.width));
-}
-
 /* Puts the special tokens, which are not scaled, around an image's tokens or around nothing. */
 static Value mark_image(const SmolVlaConfig *c, Scope s, Value tokens)
 {
@@ -77,7 +72,7 @@ static void build_camera_stages(SmolVla *vla, Scope s)
             bucketed_places(g, &c->vlm.tower, c->canvas));
     x = pixel_shuffle(g, tap(g, "tower", x), c->shuffle_side, c->vlm.shuffle_factor);
     x = linear_unbiased(scope(vlm, "connector.modality_projection.proj"), x, c->vlm.text.width);
-    slot_append(g, vla->image_tokens, mark_image(c, s, to_embedding_scale(c, g, x)));
+    slot_append(g, vla->image_tokens, mark_image(c, s, to_embedding_scale(g, x)));
 
     if (c->marks_images) {
         vla->empty_camera_stage = stage_begin(g, "empty camera");
@@ -99,29 +94,18 @@ typedef struct {
     Value from_zero; /* rotations */
 } Expert;
 
-/* Only keys and values are read from here, so the rest of the last layer is dropped as dead. */
 static void read_prefix(const SmolVla *vla, Scope s, KeyValues *caches)
 {
     const SmolVlaConfig *c = &vla->config;
     Graph *g = s.graph;
     Value ids = tap(g, "tokens", slot_read(g, vla->tokens));
-    Value text = to_embedding_scale(c, g, embed_tokens(c, s, ids));
+    Value text = to_embedding_scale(g, embed_tokens(c, s, ids));
     Value state = linear(scope(s, "state_proj"), slot_read(g, vla->state), c->vlm.text.width);
 
     Value x = concatenate(g, concatenate(g, slot_read(g, vla->image_tokens), text), state);
     Positions positions = read_positions(g, vla->prefix_positions);
-    tap(g, "prefix", x);
-
-    for (size_t layer = 0; layer < c->vlm.text_layers; layer++) {
-        Scope block = scope(vlm_scope(s), "text_model.layers.%zu", layer);
-        x = decoder_block(block, &c->vlm.text, x, positions, &caches[layer]);
-        if (layer + 1 == c->vlm.text_layers) {
-            tap(g, "prefix_keys", caches[layer].keys);
-            tap(g, "prefix_values", caches[layer].values);
-        }
-    }
-
-    ignore_parameters(vlm_scope(s), "text_model.norm.");
+    cache_prefix(scope(vlm_scope(s), "text_model"), &c->vlm.text, c->vlm.text_layers, x, positions,
+                 caches);
     ignore_parameters(s, "vlm_with_expert.vlm.lm_head.");
 }
 
@@ -230,14 +214,9 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
 
 static void see(const SmolVla *vla, Runner *runner, const Picture *picture, const char *camera)
 {
-    Layout layout = layout_padded(picture, vla->config.canvas.width, vla->config.canvas.height);
+    Layout layout = fit_frame(picture, vla->config.canvas, camera, runner->error);
     layout.gain = 2;
     layout.shift = -1;
-    if (layout.width == 0 || layout.height == 0)
-        error_set(runner->error, SINEW_BAD_INPUT,
-                  "the %zu x %zu frame from %s is too thin to resize", picture->width,
-                  picture->height, camera);
-
     fill_picture(runner, vla->pixels, picture, layout);
     runner_queue(runner, vla->camera_stage);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "models/aloha.h"
+#include "models/expert.h"
 
 enum {
     MAX_CANVAS_SIDE = 8192,
@@ -73,17 +74,6 @@ static void read_layer_pattern(SmolVlaConfig *c, Json config)
     }
 }
 
-static FlowConfig read_flow(Json config, size_t steps)
-{
-    Json least = json_field(config, "min_period");
-    Json most = json_field(config, "max_period");
-    FlowConfig flow = {
-        .steps = steps, .min_period = json_number(least, 4e-3), .max_period = json_number(most, 4)};
-    if (!(flow.min_period > 0 && flow.max_period > 0))
-        json_refuse(flow.min_period > 0 ? most : least, SINEW_BAD_FILE, "it must be above 0");
-    return flow;
-}
-
 static Grid read_canvas(Json config)
 {
     Json size = json_field(config, "resize_imgs_with_padding");
@@ -105,15 +95,6 @@ static size_t read_shuffle_side(const SmolVlaConfig *c, Json config)
         json_refuse(json_field(config, "resize_imgs_with_padding"), SINEW_BAD_FILE,
                     "its patches must form a square that the backbone's scale_factor divides");
     return side;
-}
-
-static size_t read_padded_width(Json width, size_t real_size)
-{
-    size_t padded = json_size(width, 32);
-    if (padded < real_size)
-        error_set(width.error, SINEW_BAD_FILE, "%s: %s is %zu, but its feature has %zu values",
-                  width.file, width.key, padded, real_size);
-    return padded;
 }
 
 static int32_t find_special_token(const PolicySource *source, const char *role, const char *usual)
@@ -154,13 +135,15 @@ SmolVlaConfig read_smolvla_config(const PolicySource *source)
     read_expert_width(&c, config);
     read_layer_pattern(&c, config);
     c.steps = read_solver_steps(source, json_field(config, "num_steps"), 10);
-    c.flow = read_flow(config, c.steps.taken);
+    c.flow = read_expert_flow(config, c.steps.taken);
     c.canvas = read_canvas(config);
     c.shuffle_side = read_shuffle_side(&c, config);
 
     const Features *features = source->features;
-    c.state_width = read_padded_width(json_field(config, "max_state_dim"), features->state_size);
-    c.action_width = read_padded_width(json_field(config, "max_action_dim"), features->action_size);
+    c.state_width =
+        read_padded_width(json_field(config, "max_state_dim"), 32, features->state_size);
+    c.action_width =
+        read_padded_width(json_field(config, "max_action_dim"), 32, features->action_size);
     c.adapts_aloha = json_flag(json_field(config, "adapt_to_pi_aloha"), false);
 
     c.marks_images = json_flag(json_field(config, "add_image_special_tokens"), false);

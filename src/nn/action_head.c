@@ -12,7 +12,7 @@ typedef struct {
     DitConditions conditions;
 } Head;
 
-static Affine own_layer(Scope s, const ActionHeadConfig *c, size_t inputs, size_t outputs)
+static Linear own_layer(Scope s, const ActionHeadConfig *c, size_t inputs, size_t outputs)
 {
     if (c->embodiments == 0)
         return linear_parameters(s, inputs, outputs);
@@ -32,9 +32,9 @@ static Value encode_actions(Scope head, const ActionHeadConfig *c, Value actions
     Graph *g = head.graph;
     size_t width = dit_width(&c->dit);
     const char *stem = c->embodiments > 0 ? "action_encoder.W" : "action_encoder.layer";
-    Affine first = own_layer(scope(head, "%s1", stem), c, c->action_width, width);
-    Affine joint = own_layer(scope(head, "%s2", stem), c, 2 * width, width);
-    Affine last = own_layer(scope(head, "%s3", stem), c, width, width);
+    Linear first = own_layer(scope(head, "%s1", stem), c, c->action_width, width);
+    Linear joint = own_layer(scope(head, "%s2", stem), c, 2 * width, width);
+    Linear last = own_layer(scope(head, "%s3", stem), c, width, width);
 
     Span bucket = {time_bucket(step, c->steps, c->time_buckets), 1};
     Value time = sinusoid(g, (Sinusoid){.width = width, .order = SINES_FIRST}, bucket);

@@ -42,10 +42,10 @@ static Value mlp_projection(Scope s, const DecoderConfig *c, const char *name, V
 static Value modulation(Scope norm, const DecoderConfig *c, Modulation part)
 {
     Graph *g = norm.graph;
-    Affine all =
+    Linear all =
         linear_parameters(scope(norm, "dense"), channels_of(g, c->conditions), 3 * c->width);
     Span outputs = {part * c->width, c->width};
-    Affine own = {slice_rows(g, all.weight, outputs), slice_channels(g, all.bias, outputs)};
+    Linear own = {slice_rows(g, all.weight, outputs), slice_channels(g, all.bias, outputs)};
     return take_rows(g, affine(g, own, c->conditions), (Span){c->condition_row, 1});
 }
 

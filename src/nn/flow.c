@@ -2,38 +2,46 @@
 
 #include "base/elementary.h"
 
+static FlowStep flow_step(const FlowConfig *c, size_t index)
+{
+    double k = (double)index;
+    double steps = (double)c->steps;
+    return (FlowStep){index, c->time_rises ? k / steps : 1 + k * (-1 / steps)};
+}
+
 Value flow_integrate(Graph *g, const FlowConfig *c, Value noise, VelocityFunction *velocity,
                      const void *context)
 {
     double interval = (c->time_rises ? 1 : -1) / (double)c->steps;
     Value x = noise;
     for (size_t k = 0; k < c->steps; k++) {
-        double time = c->time_rises ? (double)k / (double)c->steps : 1 + (double)k * interval;
-        Value v = tap(g, "velocity", velocity(context, x, (FlowStep){k, time}));
+        Value v = tap(g, "velocity", velocity(context, x, flow_step(c, k)));
         x = add(g, x, scale(g, v, (float)interval));
     }
     return x;
 }
 
-/* Sines and then cosines, with geometrically spaced periods. */
-static Value time_embedding(Graph *g, const FlowConfig *c, FlowStep step, size_t width)
+Value time_embeddings(Graph *g, const FlowConfig *c, Span steps, size_t width)
 {
-    float *values = graph_floats(g, 1, width);
+    float *values = graph_floats(g, steps.count, width);
     size_t half = width / 2;
     for (size_t i = 0; values && i < half; i++) {
         double fraction = half > 1 ? (double)i / (double)(half - 1) : 0;
         double period = c->min_period * power(c->max_period / c->min_period, fraction);
-        SineCosine turn = sine_cosine(2 * PI * (float)step.time / period);
-        values[i] = (float)turn.sine;
-        values[half + i] = (float)turn.cosine;
+        for (size_t row = 0; row < steps.count; row++) {
+            float time = (float)flow_step(c, steps.first + row).time;
+            SineCosine turn = sine_cosine(2 * PI * time / period);
+            values[row * width + i] = (float)turn.sine;
+            values[row * width + half + i] = (float)turn.cosine;
+        }
     }
-    return constant_floats(g, values, 1, width);
+    return constant_floats(g, values, steps.count, width);
 }
 
 /* No activation parts the projection from the joint layer. So with that layer as [A T],
  *     A (P x + p) + T t + b  =  (A P) x + (A p + T t + b),
  * and both brackets are constants. */
-Value join_time(Graph *g, Affine projection, Affine joint, Value actions, Value time)
+Value join_time(Graph *g, Linear projection, Linear joint, Value actions, Value time)
 {
     size_t width = channels_of(g, projection.bias);
     Value of_actions = slice_channels(g, joint.weight, (Span){0, width});
@@ -42,15 +50,16 @@ Value join_time(Graph *g, Affine projection, Affine joint, Value actions, Value 
     Value weight = project(g, of_actions, transposed(g, projection.weight));
     Value bias = project(g, projection.bias, of_actions);
     bias = add(g, add(g, bias, project(g, time, of_time)), joint.bias);
-    return affine(g, (Affine){weight, bias}, actions);
+    return affine(g, (Linear){weight, bias}, actions);
 }
 
 Value embed_actions(Scope s, const FlowConfig *c, Value actions, FlowStep step, size_t width)
 {
     Graph *g = s.graph;
-    Affine joint = linear_parameters(scope(s, "action_time_mlp_in"), 2 * width, width);
-    Affine first = linear_parameters(scope(s, "action_in_proj"), channels_of(g, actions), width);
-    Value h = join_time(g, first, joint, actions, time_embedding(g, c, step, width));
+    Linear joint = linear_parameters(scope(s, "action_time_mlp_in"), 2 * width, width);
+    Linear first = linear_parameters(scope(s, "action_in_proj"), channels_of(g, actions), width);
+    Value h =
+        join_time(g, first, joint, actions, time_embeddings(g, c, (Span){step.index, 1}, width));
     h = activate(g, MAP_SILU, h);
     return linear(scope(s, "action_time_mlp_out"), h, width);
 }

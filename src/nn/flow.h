@@ -22,8 +22,11 @@ typedef Value VelocityFunction(const void *context, Value actions, FlowStep step
 Value flow_integrate(Graph *g, const FlowConfig *c, Value noise, VelocityFunction *velocity,
                      const void *context);
 
+/* pi0's, with a row for each step: sines and then cosines, with geometrically spaced periods. */
+Value time_embeddings(Graph *g, const FlowConfig *c, Span steps, size_t width);
+
 /* The `joint` layer of each action's projection, with a constant row for the time beside it. */
-Value join_time(Graph *g, Affine projection, Affine joint, Value actions, Value time);
+Value join_time(Graph *g, Linear projection, Linear joint, Value actions, Value time);
 
 /* An expert's input, as in pi0: the actions projected, joined to the time, and through an MLP. */
 Value embed_actions(Scope s, const FlowConfig *c, Value actions, FlowStep step, size_t width);

@@ -40,22 +40,22 @@ Value conv_unbiased(Scope s, Value x, size_t outputs, Window window)
     return convolve(s.graph, x, parameter(s, "weight", shape), window);
 }
 
-Affine linear_parameters(Scope s, size_t inputs, size_t outputs)
+Linear linear_parameters(Scope s, size_t inputs, size_t outputs)
 {
     Value weight = parameter(s, "weight", SHAPE(outputs, inputs));
-    return (Affine){weight, parameter(s, "bias", SHAPE(outputs))};
+    return (Linear){weight, parameter(s, "bias", SHAPE(outputs))};
 }
 
-Value affine(Graph *g, Affine layer, Value x)
+Value affine(Graph *g, Linear layer, Value x)
 {
     return add(g, project(g, x, layer.weight), layer.bias);
 }
 
-Affine chosen_parameters(Scope s, const char *weight, const char *bias, Shape shape, size_t index)
+Linear chosen_parameters(Scope s, const char *weight, const char *bias, Shape shape, size_t index)
 {
     Value weights = transposed(s.graph, parameter_layer(s, weight, shape, index));
     Value biases = parameter(s, bias, SHAPE(shape.sides[0], shape.sides[2]));
-    return (Affine){weights, slice_rows(s.graph, biases, (Span){index, 1})};
+    return (Linear){weights, slice_rows(s.graph, biases, (Span){index, 1})};
 }
 
 Value take_rows(Graph *g, Value x, Span rows)

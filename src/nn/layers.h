@@ -24,14 +24,14 @@ Value biased(Scope s, Value x);
 /* A linear layer's parameters, wherever they came from. */
 typedef struct {
     Value weight, bias;
-} Affine;
+} Linear;
 
-Affine linear_parameters(Scope s, size_t inputs, size_t outputs);
-Value affine(Graph *g, Affine layer, Value x);
+Linear linear_parameters(Scope s, size_t inputs, size_t outputs);
+Value affine(Graph *g, Linear layer, Value x);
 
 /* One of several layers in tensors of these names. `shape` is their count, inputs and outputs.
  * The others are never read. */
-Affine chosen_parameters(Scope s, const char *weight, const char *bias, Shape shape, size_t index);
+Linear chosen_parameters(Scope s, const char *weight, const char *bias, Shape shape, size_t index);
 
 /* What slice_rows() does for a stored constant, for any value. */
 Value take_rows(Graph *g, Value x, Span rows);
