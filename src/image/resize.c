@@ -12,6 +12,7 @@
 #include "image/resize_weights.h"
 
 enum {
+    VECTOR_TAPS = 4,
     STRIP_PIXELS = 32,
     STRIP_VALUES = STRIP_PIXELS * COLOURS
 };
@@ -37,12 +38,18 @@ static inline float truncated_byte(float value)
     return (float)(int)clamp_byte(value * UINT8_MAX);
 }
 
-static inline double add_tap(Rule rule, double total, double weight, double value)
+/* PyTorch's x86 builds multiply the taps after the first in fours, and fuse only those left over.
+ */
+static inline bool fuses(size_t tap, Span window)
 {
-    double product = weight * value;
-    if (rule == RULE_TORCH_FLOATS)
+    return tap > (window.count - 1) / VECTOR_TAPS * VECTOR_TAPS;
+}
+
+static inline double add_tap(Rule rule, bool is_fused, double total, double product)
+{
+    if (rule == RULE_TORCH_FLOATS && is_fused)
         return (float)(total + product);
-    if (rule == RULE_SHARED_CELLS)
+    if (rule == RULE_TORCH_FLOATS || rule == RULE_SHARED_CELLS)
         return (float)total + (float)product;
     return total + product;
 }
@@ -70,8 +77,9 @@ static void filter_across(const Resizing *job, Span columns, size_t line, double
             /* Both coordinates wrap around in the padding before the picture. */
             size_t x = smaller(window.first + i, axis->source_size - 1) - job->left;
             for (size_t c = 0; x < p->width && c < COLOURS; c++)
-                totals[c] = add_tap(job->rule, totals[c], weights[i],
-                                    sample(job, y * p->line_step + x * p->pixel_step, c));
+                totals[c] =
+                    add_tap(job->rule, fuses(i, window), totals[c],
+                            weights[i] * sample(job, y * p->line_step + x * p->pixel_step, c));
         }
 
         for (size_t c = 0; c < COLOURS; c++)
@@ -80,7 +88,7 @@ static void filter_across(const Resizing *job, Span columns, size_t line, double
     }
 }
 
-static void add_line(Rule rule, double weight, const double *restrict filtered,
+static void add_line(Rule rule, bool is_fused, double weight, const double *restrict filtered,
                      double *restrict totals)
 {
     /* OpenCV drops bits from each term, to stay within 16-bit lanes. Two are left as a fraction. */
@@ -89,7 +97,7 @@ static void add_line(Rule rule, double weight, const double *restrict filtered,
             totals[i] += (int32_t)weight * ((int32_t)filtered[i] >> 4) >> 16;
     else
         for (size_t i = 0; i < STRIP_VALUES; i++)
-            totals[i] = add_tap(rule, totals[i], weight, filtered[i]);
+            totals[i] = add_tap(rule, is_fused, totals[i], weight * filtered[i]);
 }
 
 static uint8_t finished_byte(const Resizing *job, double total)
@@ -123,9 +131,10 @@ static void strip_task(const void *context, size_t task, size_t worker)
         filter_across(job, columns, line, filtered);
         for (size_t y = open; y < height && down->windows[y].first <= line; y++) {
             Span window = down->windows[y];
-            add_line(job->rule, down->weights[y * down->stride + line - window.first], filtered,
+            size_t tap = line - window.first;
+            add_line(job->rule, fuses(tap, window), down->weights[y * down->stride + tap], filtered,
                      totals + y * STRIP_VALUES);
-            if (line + 1 == window.first + window.count)
+            if (tap + 1 == window.count)
                 open = y + 1;
         }
     }
