@@ -12,6 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "oracle")
 import numpy as np
 import record
 import torch
+from families.checkpoint import TOKENS, noise_argument
 from full_size import checkpoint_folder
 from lerobot.policies.common.vla_utils import make_att_2d_masks
 from torch import Tensor
@@ -22,7 +23,7 @@ OPSET = 18
 
 
 def load(work: Path, policy: str) -> tuple[record.Checkpoint, record.Observation]:
-    checkpoint = record.Checkpoint(checkpoint_folder(work, policy))
+    checkpoint = record.open_checkpoint(checkpoint_folder(work, policy))
     return checkpoint, record.complete(checkpoint, record.Observation(task=TASK), seed=0)
 
 
@@ -83,7 +84,7 @@ def export_act(folder: Path, policy: Any, batch: dict[str, Any]) -> None:
 def export_smolvla(folder: Path, policy: Any, batch: dict[str, Any], noise: Tensor) -> None:
     """One step is a graph of its own: with all ten unrolled, the export takes over 15 minutes."""
     (first, second), _ = policy.prepare_images(batch)
-    inputs = {"first": first, "second": second, "tokens": batch[record.TOKENS]}
+    inputs = {"first": first, "second": second, "tokens": batch[TOKENS]}
     inputs["state"] = policy.prepare_state(batch)
     save_graph(folder / "model.onnx", SmolvlaPrefix(policy), **inputs)
 
@@ -110,5 +111,5 @@ def export(work: Path, policy: str) -> Path:
     if policy == "act":
         export_act(partial, checkpoint.policy, batch)
     else:
-        export_smolvla(partial, checkpoint.policy, batch, **record.noise_argument(observation))
+        export_smolvla(partial, checkpoint.policy, batch, **noise_argument(observation))
     return partial.rename(folder)

@@ -148,6 +148,18 @@ typedef struct sinew_load_options {
     /* Predict only this many of the chunk's first rows, which keep their bytes. It becomes the
      * model's chunk_size, and a limit on its action_steps. 0: all of them. */
     size_t action_rows;
+
+    /* The folder or Hugging Face name of the model that a LoRA adapter or a GR00T fine-tune started
+     * from, in place of the one that the checkpoint names. */
+    const char *base;
+
+    /* Where a checkpoint serves several robots, or holds the statistics of several datasets: which
+     * to use. If a choice is needed and there is none, the error lists them. */
+    const char *embodiment, *statistics;
+
+    /* The version of LeRobot that trained the checkpoint, such as "0.4". No file records it, and
+     * pi0 and pi0.5 were given other inputs before 0.5. */
+    const char *trained_with;
 } sinew_load_options;
 
 /* Loads a LeRobot or transformers folder, a GGUF file, or a Hugging Face name whose files are
@@ -234,6 +246,7 @@ typedef struct sinew_model_info {
     size_t noise_rows;                               /* those that a prediction reads */
     size_t solver_steps;                             /* 0 without a solver */
     size_t trained_chunk_size, trained_solver_steps; /* the checkpoint's, whatever the options */
+    const char *default_task;                        /* stands for an absent one; else NULL */
 } sinew_model_info;
 
 /* Valid until the model is freed. */

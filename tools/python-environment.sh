@@ -1,10 +1,11 @@
-# Shared by oracle-python and language-python, each of which defines `create`.
+# Shared by the scripts that run Python. One that calls run_python defines `create`.
 
 tools=$(dirname "$0")
+cache=${SINEW_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sinew}
 
 # Runs Python in the named environment, which follows tools/NAME-requirements.txt.
 run_python() {
-    environment=${SINEW_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sinew}/$1
+    environment=$cache/$1
     requirements=$tools/$1-requirements.txt
     shift
 

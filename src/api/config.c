@@ -15,13 +15,6 @@ static const char *const SHARED_OPTIONS[] = {
     "device", "use_amp", "push_to_hub", "repo_id", "private", "tags", "license", "pretrained_path",
     "pretrained_revision", NULL};
 
-static bool is_listed(const char *const *options, const char *key)
-{
-    while (*options && strcmp(*options, key) != 0)
-        options++;
-    return *options != NULL;
-}
-
 /* Forks and later versions of LeRobot add options. A switch that is on surely changes something. */
 static void judge_unknown_option(sinew_model *model, Json option)
 {
@@ -33,7 +26,7 @@ static void judge_unknown_option(sinew_model *model, Json option)
     }
 
     if (option.value)
-        add_warning(model, option.error,
+        add_warning(&model->warnings, option.error,
                     "%s: the unknown option %s is ignored; `sinew check --reference` shows whether "
                     "that matters",
                     option.file, option.key);

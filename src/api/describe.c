@@ -1,23 +1,5 @@
 /* Fills in what sinew_model_describe returns. */
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "api/model.h"
-
-void add_warning(sinew_model *model, Error *error, const char *format, ...)
-{
-    char *text = region_allocate(&model->region, sizeof error->message, 1, error);
-    if (!text || model->info.warning_count == MAX_WARNINGS)
-        return;
-
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof error->message, format, arguments);
-    va_end(arguments);
-
-    make_printable(text);
-    model->warnings[model->info.warning_count++] = text;
-}
 
 static bool describe_cameras(sinew_model *model, Error *error)
 {
@@ -42,7 +24,7 @@ static bool describe_cameras(sinew_model *model, Error *error)
         list[i] = &cameras[i];
 
         if (steps[i].skips_normalisation)
-            add_warning(model, error,
+            add_warning(&model->warnings, error,
                         "%s is not normalised, as in LeRobot: its statistics kept the name %s",
                         camera->name, steps[i].alias);
     }
@@ -124,9 +106,13 @@ static bool describe_policy(sinew_model *model, Error *error)
     info->architecture = model->architecture->type;
     info->needs_every_camera = model->architecture->needs_every_camera;
     info->needs_task = model->architecture->reads_text;
+    info->default_task = model->architecture->default_task;
     info->state_size = features->state_size;
     info->environment_state_size = features->environment_size;
-    info->typical_state = typical_values(model, &model->processors.state, info->state_size, error);
+    info->typical_state = model->traits.typical_state;
+    if (!info->typical_state)
+        info->typical_state =
+            typical_values(model, &model->processors.state, info->state_size, error);
     info->typical_environment_state =
         typical_values(model, &model->processors.environment, info->environment_state_size, error);
 
@@ -150,8 +136,12 @@ bool describe_model(sinew_model *model, Error *error)
     info->npu = program->npu.pool ? &program->npu.info : NULL;
     info->isa = program->cpu.kernels.isa;
     info->precision = precisions[program_arithmetic(program)];
-    info->warnings = model->warnings;
-    return describe_stages(model, error) && (model->language || describe_policy(model, error));
+    bool is_described =
+        describe_stages(model, error) && (model->language || describe_policy(model, error));
+
+    info->warnings = model->warnings.texts;
+    info->warning_count = model->warnings.count;
+    return is_described;
 }
 
 const sinew_model_info *sinew_model_describe(const sinew_model *model)

@@ -34,7 +34,7 @@ static bool find_recorded(const char *folder, const char *name, const char *back
 bool find_tokenizer(const sinew_model *model, const char *folder, const sinew_load_options *options,
                     Path *path, Error *error)
 {
-    const char *name = model->processors.tokenizer_name;
+    const char *name = model->processors.tokenizer.name;
     if (!name)
         return fail(error, SINEW_BAD_FILE,
                     "%s/policy_preprocessor.json has no tokenizer_processor step, but the policy "

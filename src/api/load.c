@@ -36,7 +36,7 @@ static bool read_model(const Load *load, const char *name)
 
     Path config_path = path_format("%s/config.json", path);
     Json config = json_open(config_path.text, load->error);
-    bool is_read = is_language_config(config)
+    bool is_read = is_language_config(path, config)
                        ? read_language_folder(load->model, path, config, load->options)
                        : read_policy(load->model, path, config, load->options);
     json_close(config);
@@ -95,6 +95,7 @@ static bool load_model(Load *load, const char *path)
                               .bundle = !options->no_fusion && !options->no_reordering,
                               .on_packed = on_packed,
                               .context = load};
+    load->model->warnings.region = &load->model->region;
     if (!choose_cpu(&compile.cpu, options, load->error) ||
         !check_device_options(options, load->error) || !read_model(load, path))
         return false;

@@ -1,7 +1,12 @@
 /* From a LeRobot folder to a policy's graph. */
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/model.h"
+#include "api/steps.h"
+#include "base/strings.h"
 #include "text/auto.h"
 
 typedef struct {
@@ -9,6 +14,8 @@ typedef struct {
     const sinew_load_options *options;
     const char *folder;
     Error *error;
+    StepFiles files;
+    PolicySource source;
 } Load;
 
 static bool open_weights(const Load *load, Json config)
@@ -29,29 +36,27 @@ static bool open_weights(const Load *load, Json config)
 static Json open_tokenizer(const Load *load, const char *path)
 {
     sinew_model *model = load->model;
-    Json settings = tokenizer_settings(path, model->processors.tokenizer_name, load->error);
-    model->tokenizer = tokenizer_open_auto(path, settings);
+    TokenizerPlan *plan = &model->processors.tokenizer;
+    Json settings = tokenizer_settings(path, plan->name, load->error);
+    model->tokenizer =
+        tokenizer_open_extended(path, settings, plan->added_tokens, plan->added_token_count);
     if (!settings.value)
-        add_warning(model, load->error,
+        add_warning(&model->warnings, load->error,
                     "%s has no tokenizer_config.json beside it, which can change a task's tokens",
                     path);
 
     const char *side = json_text(json_field(settings, "truncation_side"), "right");
-    model->processors.encoding.truncate_left = strcmp(side, "left") == 0;
+    plan->encoding.truncate_left = strcmp(side, "left") == 0;
     return settings;
 }
 
-static bool build_policy(const Load *load, Json config)
+static bool build_policy(const Load *load)
 {
     sinew_model *model = load->model;
     Path tokenizer_path = {""};
-    PolicySource source = {.weights = root_scope(model->graph),
-                           .config = config,
-                           .features = &model->features,
-                           .folder = load->folder,
-                           .backbone = load->options->backbone,
-                           .solver_steps = load->options->solver_steps,
-                           .tokenizer_path = tokenizer_path.text};
+    PolicySource source = load->source;
+    source.weights = root_scope(model->graph);
+    source.tokenizer_path = tokenizer_path.text;
 
     if (model->architecture->reads_text &&
         find_tokenizer(model, source.folder, load->options, &tokenizer_path, load->error))
@@ -90,44 +95,89 @@ static bool take_levers(const Load *load)
     return true;
 }
 
-static bool read_settings(const Load *load, Json config)
+static bool read_version(const char *text, unsigned *minor, Error *error)
+{
+    if (!text)
+        return true;
+
+    char *end = NULL;
+    if (starts_with(text, "0.") && isdigit((unsigned char)text[2]))
+        *minor = (unsigned)smaller(strtoul(text + 2, &end, 10), UINT_MAX);
+    return (end && *minor > 0 && (*end == '\0' || *end == '.')) ||
+           fail(error, SINEW_BAD_INPUT,
+                "--trained-with (trained_with) takes a version of LeRobot such as 0.4, not "
+                "\"%.100s\"",
+                text);
+}
+
+static bool take_choices(Load *load, Json config)
 {
     sinew_model *model = load->model;
-    if (config.value && !json_field(config, "type").value)
-        return fail(load->error, SINEW_UNSUPPORTED,
-                    "%s names no policy type and no model_type, so it is neither LeRobot's nor "
-                    "transformers'",
-                    config.file);
+    const sinew_load_options *options = load->options;
+    load->source = (PolicySource){.config = config,
+                                  .folder = load->folder,
+                                  .features = &model->features,
+                                  .steps = load->files.steps,
+                                  .region = &model->region,
+                                  .warnings = &model->warnings,
+                                  .backbone = options->backbone,
+                                  .base = options->base,
+                                  .embodiment = options->embodiment,
+                                  .statistics = options->statistics,
+                                  .solver_steps = options->solver_steps};
 
-    model->architecture = find_architecture(json_field(config, "type"));
-    return model->architecture && read_policy_config(model, config);
+    if (options->embodiment && !model->architecture->has_embodiments)
+        return fail(load->error, SINEW_BAD_INPUT,
+                    "--embodiment is for policies that serve several robots, but %s serves one",
+                    model->architecture->type);
+    return read_version(options->trained_with, &load->source.trained_with, load->error);
+}
+
+/* All that needs no weights. */
+static bool read_settings(Load *load, Json config)
+{
+    sinew_model *model = load->model;
+    const Architecture *architecture = require_architecture(load->folder, config);
+    model->architecture = architecture;
+    if (!architecture || !take_choices(load, config))
+        return false;
+
+    if (json_field(config, "type").value && (!read_policy_config(model, config) ||
+                                             !open_steps(&load->files, load->folder, load->error)))
+        return false;
+    load->source.step_count = load->files.count;
+
+    model->policy = region_allocate(&model->region, 1, architecture->size, load->error);
+    if (model->policy && architecture->prepare)
+        architecture->prepare(model->policy, &load->source, &model->features,
+                              &model->processors.tokenizer);
+    return !failed(load->error) &&
+           read_processors(&model->processors, architecture, &load->source, &model->features);
 }
 
 bool read_policy(sinew_model *model, const char *folder, Json config,
                  const sinew_load_options *options)
 {
-    Load load = {model, options, folder, config.error};
-    if (!read_settings(&load, config) || !take_levers(&load) || !open_weights(&load, config) ||
-        !read_processors(&model->processors, folder, &model->features, config, &model->region))
-        return false;
+    Load load = {.model = model, .options = options, .folder = folder, .error = config.error};
+    if (read_settings(&load, config) && take_levers(&load) && open_weights(&load, config))
+        model->graph = graph_create(&model->file.set, load.error);
 
-    model->policy = region_allocate(&model->region, 1, model->architecture->size, load.error);
-    model->graph = graph_create(&model->file.set, load.error);
-    return model->policy && model->graph && build_policy(&load, config);
+    bool is_built = model->graph && build_policy(&load);
+    close_steps(&load.files);
+    return is_built;
 }
 
 Tokenizer *open_policy_tokenizer(const char *folder, Json config, const sinew_load_options *options)
 {
-    sinew_model model = {0};
-    Load load = {&model, options, folder, config.error};
+    sinew_model model = {.warnings.region = &model.region};
+    Load load = {.model = &model, .options = options, .folder = folder, .error = config.error};
     if (read_settings(&load, config) && !model.architecture->reads_text)
         error_set(load.error, SINEW_BAD_INPUT, "this policy reads no text, so it has no tokenizer");
 
     Path path;
-    if (!failed(load.error) &&
-        read_processors(&model.processors, folder, &model.features, config, &model.region) &&
-        find_tokenizer(&model, folder, options, &path, load.error))
+    if (!failed(load.error) && find_tokenizer(&model, folder, options, &path, load.error))
         json_close(open_tokenizer(&load, path.text));
+    close_steps(&load.files);
     region_free(&model.region);
     return model.tokenizer;
 }

@@ -5,6 +5,7 @@
 
 #include "format/gguf.h"
 #include "format/hub.h"
+#include "models/policy.h"
 
 static bool ends_with(const char *text, const char *end)
 {
@@ -92,9 +93,10 @@ bool locate_model(const char *name, Location *location, Error *error)
     return look_inside(location, error);
 }
 
-bool is_language_config(Json config)
+bool is_language_config(const char *folder, Json config)
 {
-    return !json_field(config, "type").value && json_field(config, "model_type").value;
+    return !json_field(config, "type").value && json_field(config, "model_type").value &&
+           !find_architecture(folder, config);
 }
 
 bool find_mmproj(const char *model, Path *mmproj)

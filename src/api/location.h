@@ -12,8 +12,8 @@ typedef struct {
 
 bool locate_model(const char *name, Location *location, Error *error);
 
-/* Whether a folder's config.json is one of transformers, and not of LeRobot. */
-bool is_language_config(Json config);
+/* Whether a folder's config.json is one of transformers, and not of a policy. */
+bool is_language_config(const char *folder, Json config);
 
 /* A GGUF file's tower, if the hub's cache has one from the same repository. Elsewhere a neighbour
  * could belong to any model, and a wrong tower of the right width gives fluent nonsense. */

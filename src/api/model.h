@@ -7,8 +7,7 @@
 #include "runtime/device.h"
 
 enum {
-    MAX_FRAME_SIDE = 1 << 16,
-    MAX_WARNINGS = 16
+    MAX_FRAME_SIDE = 1 << 16
 };
 
 struct sinew_model {
@@ -29,7 +28,7 @@ struct sinew_model {
     PolicyTraits traits;
 
     sinew_model_info info;
-    const char *warnings[MAX_WARNINGS];
+    Warnings warnings;
 };
 
 /* Gives the model its policy and graph. Free the model even after an error. */
@@ -53,8 +52,6 @@ bool find_tokenizer(const sinew_model *model, const char *folder, const sinew_lo
 /* Those of the session that the NPU's pool has room for. Its options may be NULL. */
 bool planned_npu_limits(const sinew_model *model, const sinew_session_options *given,
                         SlotLimits *limits, Error *error);
-
-PRINTF_LIKE(3) void add_warning(sinew_model *model, Error *error, const char *format, ...);
 
 bool describe_model(sinew_model *model, Error *error);
 

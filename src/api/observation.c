@@ -35,7 +35,9 @@ static bool take_noise(sinew_session *session, const float *noise, size_t size, 
                         : "");
 
     /* A seed's first rows are the same however many are drawn. */
-    if (!noise)
+    if (!noise && session->model->traits.has_uniform_noise)
+        uniform_noise(seed, session->noise, expected);
+    else if (!noise)
         normal_noise(seed, session->noise, expected);
     input->noise = noise ? noise : session->noise;
     return check_vector("noise", input->noise, expected, expected, error);
@@ -67,7 +69,10 @@ static bool take_tokens(sinew_session *session, const int32_t *tokens, size_t co
 static bool take_task(sinew_session *session, const char *task, PolicyInput *input, Error *error)
 {
     const sinew_model *model = session->model;
+    const Architecture *architecture = model->architecture;
     if (!task || task[strspn(task, " \t\r\n")] == '\0')
+        task = architecture->default_task;
+    if (!task)
         return fail(
             error, SINEW_BAD_INPUT,
             "missing task: this policy acts on an instruction, such as \"pick up the cube\"");
@@ -76,13 +81,20 @@ static bool take_task(sinew_session *session, const char *task, PolicyInput *inp
     if (length > MAX_TASK_BYTES)
         return fail(error, SINEW_BAD_INPUT, "the task is longer than %d bytes", MAX_TASK_BYTES);
 
-    memcpy(session->task, task, length);
-    if (model->processors.ends_task_with_newline && task[length - 1] != '\n')
-        session->task[length++] = '\n';
+    Prompt prompt = session->prompt;
+    prompt.error = error;
+    if (architecture->write_prompt)
+        architecture->write_prompt(model->policy, task, input, &prompt);
+    else
+        prompt_append(&prompt, task, length);
+    if (model->processors.ends_task_with_newline &&
+        (prompt.length == 0 || prompt.text[prompt.length - 1] != '\n'))
+        prompt_append(&prompt, "\n", 1);
 
     Encoding encoding;
-    if (!tokenizer_encode(model->tokenizer, session->tokenizer_scratch, session->task, length,
-                          model->processors.encoding, &encoding, error))
+    if (failed(error) ||
+        !tokenizer_encode(model->tokenizer, session->tokenizer_scratch, prompt.text, prompt.length,
+                          model->processors.tokenizer.encoding, &encoding, error))
         return false;
 
     session->info.dropped_tokens = encoding.dropped;
@@ -111,15 +123,18 @@ bool take_observation(sinew_session *session, const sinew_observation *observati
     if (!check_cameras_present(session, input, error) ||
         !check_vector("state", o->state, o->state_size, features->state_size, error) ||
         !check_vector("environment state", o->environment_state, o->environment_state_size,
-                      features->environment_size, error) ||
-        (model->tokenizer && !take_task(session, o->task, input, error)))
+                      features->environment_size, error))
         return false;
 
     const Processors *steps = &model->processors;
     input->state = normalise_vector(&steps->state, o->state, features->state_size, session->state);
     input->environment = normalise_vector(&steps->environment, o->environment_state,
                                           features->environment_size, session->environment);
-    return take_noise(session, o->noise, o->noise_size, o->seed, input, error);
+    if (model->architecture->normalise_state)
+        model->architecture->normalise_state(model->policy, session->state);
+
+    return (!model->tokenizer || take_task(session, o->task, input, error)) &&
+           take_noise(session, o->noise, o->noise_size, o->seed, input, error);
 }
 
 static bool take_planes(const sinew_session *session, const sinew_planes *planes,

@@ -46,7 +46,12 @@ static bool predict_raw(sinew_session *session, const void *given, Error *error)
         return false;
 
     const sinew_model *model = session->model;
+    const Architecture *architecture = model->architecture;
+    if (architecture->before_unnormalising)
+        architecture->before_unnormalising(model->policy, session->chunk);
     postprocess(&model->processors, &model->features, observation.state, session->chunk);
+    if (architecture->after_unnormalising)
+        architecture->after_unnormalising(model->policy, observation.state, session->chunk);
     return check_finite(session, error);
 }
 

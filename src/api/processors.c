@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/safetensors.h"
+#include "base/strings.h"
 
 typedef enum {
     STEP_BATCH = 1 << 0,
@@ -19,11 +19,13 @@ typedef enum {
 typedef struct {
     Processors *result;
     Features *features;
-    const char *folder;
+    const Architecture *architecture;
+    const PolicySource *source;
     Region *region;
     unsigned seen;
     bool *relative_joints;
-    Json step, config; /* of the step in hand */
+    Json config; /* of the step in hand */
+    const TensorSet *state;
 } Reader;
 
 static void read_device(Reader *reader)
@@ -59,11 +61,11 @@ static void read_tokenize(Reader *reader)
 {
     Json config = reader->config;
     const char *name = json_text(json_field(config, "tokenizer_name"), "tokenizer");
-    reader->result->tokenizer_name = region_format(reader->region, config.error, "%s", name);
+    reader->result->tokenizer.name = region_format(reader->region, config.error, "%s", name);
 
     size_t length = (size_t)json_integer(json_field(config, "max_length"), 512, 1, 1 << 16);
     bool truncates = json_flag(json_field(config, "truncation"), true);
-    reader->result->encoding =
+    reader->result->tokenizer.encoding =
         (EncodeOptions){.add_special_tokens = true, .max_tokens = truncates ? length : 0};
 }
 
@@ -104,34 +106,16 @@ static void read_absolute(Reader *reader)
         json_refuse(enabled, SINEW_BAD_FILE, "the state has fewer values than an action");
 }
 
-/* A step that saved no statistics has no file, and then every lookup is refused by name. */
-static void open_statistics(const Reader *reader, Safetensors *file)
-{
-    *file = (Safetensors){.set = {.source = reader->step.file}};
-    const char *name = json_text(json_field(reader->step, "state_file"), NULL);
-    if (!name)
-        return;
-
-    Path path = path_format("%s/%s", reader->folder, name);
-    if (!is_file(path.text))
-        error_set(reader->step.error, SINEW_BAD_FILE, "missing statistics: there is no file %s",
-                  path.text);
-    else if (!safetensors_open(file, path.text, reader->step.error))
-        file->set.count = 0;
-}
-
 static void read_scalings(Reader *reader)
 {
-    Safetensors file;
-    open_statistics(reader, &file);
-    ScalingSource source = {reader->config, &file.set, reader->region};
+    ScalingSource source = {reader->config, reader->state, reader->region,
+                            reader->architecture->pads_statistics};
 
     if (reader->seen & STEP_UNNORMALISE)
         reader->result->action =
             read_scaling(&source, ACTION_KEY, "ACTION", reader->features->action_size);
     else
         read_normaliser(reader->result, reader->features, &source);
-    safetensors_close(&file);
 }
 
 typedef struct {
@@ -158,42 +142,30 @@ static const StepType POST_STEPS[] = {
     {"absolute_actions_processor", STEP_ABSOLUTE, STEP_ABSOLUTE, read_absolute},
     {0}};
 
-static void read_step(Reader *reader, const StepType *type, Json step)
+static void read_step(Reader *reader, const ProcessorStep *step)
 {
-    const char *name = json_text(json_field(step, "class"), "");
-    name = json_text(json_field(step, "registry_name"), name);
-    while (type->name && strcmp(type->name, name) != 0)
+    const Architecture *architecture = reader->architecture;
+    bool is_own = is_listed(
+        step->is_after_policy ? architecture->post_steps : architecture->pre_steps, step->name);
+    if (is_own && find_step(reader->source, step->name) == step)
+        return;
+
+    const StepType *type = step->is_after_policy ? POST_STEPS : PRE_STEPS;
+    while (type->name && strcmp(type->name, step->name) != 0)
         type++;
 
-    if (!type->name || (reader->seen & type->cannot_follow)) {
-        error_set(step.error, SINEW_UNSUPPORTED, "%s: %s processor step \"%.200s\"", step.file,
-                  type->name ? "repeated or misplaced" : "unknown", name);
+    if (is_own || !type->name || (reader->seen & type->cannot_follow)) {
+        error_set(step->config.error, SINEW_UNSUPPORTED, "%s: %s processor step \"%.200s\"",
+                  step->config.file, is_own || type->name ? "repeated or misplaced" : "unknown",
+                  step->name);
         return;
     }
 
     reader->seen |= type->kind;
-    reader->step = step;
-    reader->config = json_field(step, "config");
+    reader->config = step->config;
+    reader->state = step->state;
     if (type->read)
         type->read(reader);
-}
-
-static void read_pipeline(Reader *reader, const char *file, const StepType *types, Error *error)
-{
-    Path path = path_format("%s/%s", reader->folder, file);
-    if (!is_file(path.text)) {
-        error_set(error, SINEW_BAD_FILE,
-                  "missing statistics and processor steps: there is no file %s; a folder from "
-                  "before LeRobot 0.4 needs LeRobot's migrate_policy_normalization first",
-                  path.text);
-        return;
-    }
-
-    Json root = json_open(path.text, error);
-    Json steps = json_required(root, "steps");
-    for (size_t i = 0; i < json_length(steps) && !failed(error); i++)
-        read_step(reader, types, json_item(steps, i));
-    json_close(root);
 }
 
 /* Without its step, normalised values would reach the arm as if they were in the robot's units. */
@@ -207,10 +179,12 @@ static void require_step(const Reader *reader, Json config, const char *type, St
                   kind == STEP_NORMALISE ? "normalizer_processor" : "unnormalizer_processor");
 }
 
-bool read_processors(Processors *processors, const char *folder, Features *features, Json config,
-                     Region *region)
+bool read_processors(Processors *processors, const Architecture *architecture,
+                     const PolicySource *source, Features *features)
 {
+    Json config = source->config;
     Error *error = config.error;
+    Region *region = source->region;
     processors->cameras =
         region_allocate(region, features->camera_count, sizeof(CameraSteps), error);
     if (!processors->cameras)
@@ -218,20 +192,25 @@ bool read_processors(Processors *processors, const char *folder, Features *featu
     for (size_t camera = 0; camera < features->camera_count; camera++)
         fill_levels(&processors->cameras[camera].levels, &(Scaling){.kind = SCALING_IDENTITY});
 
-    Reader reader = {
-        .result = processors, .features = features, .folder = folder, .region = region};
-    read_pipeline(&reader, "policy_preprocessor.json", PRE_STEPS, error);
-    read_pipeline(&reader, "policy_postprocessor.json", POST_STEPS, error);
+    Reader reader = {.result = processors,
+                     .features = features,
+                     .architecture = architecture,
+                     .source = source,
+                     .region = region};
+    for (size_t i = 0; i < source->step_count && !failed(error); i++)
+        read_step(&reader, &source->steps[i]);
     drop_unused_placeholders(processors, features);
 
-    require_step(&reader, config, "VISUAL", STEP_NORMALISE);
-    require_step(&reader, config, "STATE", STEP_NORMALISE);
-    require_step(&reader, config, "ACTION", STEP_UNNORMALISE);
+    if (!architecture->normalises_itself) {
+        require_step(&reader, config, "VISUAL", STEP_NORMALISE);
+        require_step(&reader, config, "STATE", STEP_NORMALISE);
+        require_step(&reader, config, "ACTION", STEP_UNNORMALISE);
+    }
     if (reader.relative_joints && !processors->is_relative)
         return fail(error, SINEW_BAD_FILE,
                     "%s: the preprocessor makes actions relative, but the postprocessor has no "
                     "enabled absolute_actions_processor",
-                    folder);
+                    source->folder);
     return !failed(error);
 }
 

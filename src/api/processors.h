@@ -21,16 +21,15 @@ typedef struct {
     Scaling state, environment, action;
 
     bool ends_task_with_newline;
-    const char *tokenizer_name; /* NULL if there is no tokenizer step */
-    EncodeOptions encoding;
+    TokenizerPlan tokenizer; /* its name is NULL without one */
 
     bool *is_relative; /* for each joint; NULL unless actions are relative to the state */
 } Processors;
 
-/* Reads policy_preprocessor.json, policy_postprocessor.json and their statistics. `config` is the
- * policy's, which says what must be normalised. The features are corrected by what is found. */
-bool read_processors(Processors *processors, const char *folder, Features *features, Json config,
-                     Region *region);
+/* Reads the steps that are not the architecture's own. `features` are the source's, and are
+ * corrected by what is found. */
+bool read_processors(Processors *processors, const Architecture *architecture,
+                     const PolicySource *source, Features *features);
 
 /* Turns a normalised chunk into the robot's units, in place. `state` is the raw one. */
 void postprocess(const Processors *processors, const Features *features, const float *state,

@@ -80,7 +80,8 @@ static float *read_statistic(const ScalingSource *source, const char *feature, c
     }
 
     size_t count = shape_elements(tensor->shape);
-    if ((count != size && count != 1) || tensor->type == ELEMENT_OTHER) {
+    bool fits = count == size || count == 1 || (source->is_padded && count > size);
+    if (!fits || tensor->type == ELEMENT_OTHER) {
         error_set(error, SINEW_BAD_FILE,
                   "%s: the statistics %s are %s of shape [%s], but the feature has %zu values",
                   source->statistics->source, key.text, tensor->type_name,
@@ -88,7 +89,7 @@ static float *read_statistic(const ScalingSource *source, const char *feature, c
         return NULL;
     }
 
-    float *values = region_allocate(source->region, size, sizeof(float), error);
+    float *values = region_allocate(source->region, larger(size, count), sizeof(float), error);
     if (values)
         tensor_read(tensor, values);
     for (size_t i = 0; values && i < size; i++) {

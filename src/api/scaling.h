@@ -22,6 +22,7 @@ typedef struct {
     Json config; /* of the step */
     const TensorSet *statistics;
     Region *region;
+    bool is_padded; /* statistics may go on past a feature's last value */
 } ScalingSource;
 
 /* Where LeRobot would pass a feature through for want of statistics, this latches an error. */

@@ -14,7 +14,8 @@ static PolicyLimits choose_limits(const sinew_model *model, const sinew_session_
         declared.width = larger(declared.width, model->features.cameras[camera].frame.width);
     }
 
-    size_t tokens = model->processors.encoding.max_tokens;
+    size_t tokens = model->processors.tokenizer.encoding.max_tokens;
+    tokens = tokens ? tokens : model->traits.max_tokens;
     return (PolicyLimits){
         .frame = {options->max_frame_height ? options->max_frame_height : declared.height,
                   options->max_frame_width ? options->max_frame_width : declared.width},
@@ -67,10 +68,11 @@ static bool allocate_inputs(sinew_session *session, Error *error)
     session->chunk = region_allocate(region, chunk_floats, sizeof(float), error);
 
     if (model->tokenizer) {
-        size_t with_newline = MAX_TASK_BYTES + 1;
-        session->task = region_allocate(region, with_newline, 1, error);
-        session->tokenizer_scratch =
-            tokenizer_scratch_create(model->tokenizer, with_newline, error);
+        size_t newline_and_end = 2;
+        size_t capacity = MAX_TASK_BYTES + model->traits.prompt_bytes + newline_and_end;
+        session->prompt =
+            (Prompt){.text = region_allocate(region, capacity, 1, error), .capacity = capacity};
+        session->tokenizer_scratch = tokenizer_scratch_create(model->tokenizer, capacity, error);
     }
     return !failed(error) && queue_create(&session->queue, features, region, error);
 }

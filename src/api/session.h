@@ -21,7 +21,7 @@ struct sinew_session {
     bool allows_missing_cameras;
 
     TokenizerScratch *tokenizer_scratch;
-    char *task;
+    Prompt prompt; /* empty, with no error to latch in */
     float *state, *environment, *noise;
     float *chunk; /* a failed call must leave the caller's buffer alone */
     ActionQueue queue;

@@ -25,7 +25,7 @@ static Tokenizer *open_from_folder(const char *folder, const sinew_load_options 
     Json config = json_open_if_present(path.text, error);
     Path chosen;
     Tokenizer *tokenizer;
-    if (json_field(config, "type").value)
+    if (json_field(config, "type").value || find_architecture(folder, config))
         tokenizer = open_policy_tokenizer(folder, config, options);
     else if (options->tokenizer)
         tokenizer = open_chosen_tokenizer(options->tokenizer, &chosen, error);

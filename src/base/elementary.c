@@ -94,3 +94,10 @@ void normal_noise(uint64_t seed, float *values, size_t count)
         values[i] = (float)(radius * sine_cosine(2 * PI * next_uniform(&seed)).cosine);
     }
 }
+
+void uniform_noise(uint64_t seed, float *values, size_t count)
+{
+    /* On a grid that floats hold exactly, so that none rounds up to 1. */
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(1 - ceil(next_uniform(&seed) * 0x1p24) * 0x1p-23);
+}

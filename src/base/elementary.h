@@ -24,4 +24,7 @@ double next_uniform(uint64_t *state);
 /* Standard normal values. One seed gives one sequence, on every machine and in every release. */
 void normal_noise(uint64_t seed, float *values, size_t count);
 
+/* The same for values that are uniform from -1 up to 1. */
+void uniform_noise(uint64_t seed, float *values, size_t count);
+
 #endif

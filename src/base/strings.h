@@ -10,4 +10,12 @@ static inline bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* NULL ends the list, or stands for an empty one. */
+static inline bool is_listed(const char *const *list, const char *text)
+{
+    while (list && *list && strcmp(*list, text) != 0)
+        list++;
+    return list && *list;
+}
+
 #endif

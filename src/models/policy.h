@@ -2,6 +2,7 @@
 #ifndef SINEW_MODELS_POLICY_H
 #define SINEW_MODELS_POLICY_H
 
+#include "base/warnings.h"
 #include "models/common.h"
 
 enum {
@@ -33,18 +34,45 @@ typedef struct {
     size_t unused_placeholders; /* those of them that are not in `cameras` */
 } Features;
 
-/* Everything here but the features lasts only while the policy is built. */
+/* One step of policy_preprocessor.json or policy_postprocessor.json. */
 typedef struct {
-    Scope weights;
+    const char *name;
     Json config;
-    const Features *features;
+    const TensorSet *state; /* empty if it saved none */
+    bool is_after_policy;
+} ProcessorStep;
+
+/* Only the features, the region and the tokenizer outlast the building of the policy. */
+typedef struct {
+    Json config;
     const char *folder;
-    const char *backbone;       /* the user's choice, or NULL */
-    size_t solver_steps;        /* the user's choice, or 0 */
+    const Features *features;
+    const ProcessorStep *steps; /* all of them, in the order that they run */
+    size_t step_count;
+    Region *region;
+    Warnings *warnings;
+
+    /* The user's choices, or NULL or 0. */
+    const char *backbone, *base, *embodiment, *statistics;
+    size_t solver_steps;
+    unsigned trained_with; /* 4 for LeRobot 0.4 */
+
+    /* For `build` only. */
+    Scope weights;
     const Tokenizer *tokenizer; /* NULL unless the architecture reads text */
     const char *tokenizer_path;
     Json tokenizer_settings;
 } PolicySource;
+
+/* For a policy that tokenizes by itself. A tokenizer_processor step sets the name and encoding. */
+typedef struct {
+    const char *name; /* a path or a Hugging Face name */
+    EncodeOptions encoding;
+
+    /* Special tokens that take the next free ids, in order, unless the tokenizer has them. */
+    const char *const *added_tokens;
+    size_t added_token_count;
+} TokenizerPlan;
 
 typedef struct {
     size_t taken, trained;
@@ -55,6 +83,11 @@ typedef struct {
     size_t noise_rows, noise_width;
     SolverSteps steps; /* zeros without a solver */
     bool resizes_frames;
+    bool has_uniform_noise; /* from -1 to 1, and not normal */
+
+    size_t prompt_bytes;        /* the most that write_prompt adds to a task */
+    size_t max_tokens;          /* more are refused, unless the encoding cuts them. 0: 1,024 */
+    const float *typical_state; /* for a policy that normalises by itself */
 } PolicyTraits;
 
 /* The most that a session will ask for. */
@@ -72,6 +105,13 @@ typedef struct {
     const float *noise;
 } PolicyInput;
 
+/* The text to tokenize, which is not terminated. Writing too much latches an error. */
+typedef struct {
+    char *text;
+    size_t length, capacity;
+    Error *error;
+} Prompt;
+
 typedef struct {
     const char *type; /* as in config.json */
     size_t size;      /* of the `policy` that the functions below receive */
@@ -79,9 +119,17 @@ typedef struct {
     bool reads_text, reads_environment;
     bool pads_state;
     bool needs_every_camera;
+    bool has_embodiments;
+    bool pads_statistics;     /* they may go on past a feature's last value */
+    bool normalises_itself;   /* so it needs no normalizer_processor, whatever the config says */
+    const char *default_task; /* stands for an absent or blank one; if NULL, that is refused */
 
     /* Its own keys in config.json, whether honoured or of no effect at inference. NULL ends it. */
     const char *const *options;
+
+    /* Its own processor steps, each allowed once. NULL ends a list, or stands for an empty one. A
+     * shared step that is listed here is left to the architecture. */
+    const char *const *pre_steps, *const *post_steps;
 
     /* Describes the graph. Errors latch in the graph's. */
     PolicyTraits (*build)(void *policy, const PolicySource *source);
@@ -90,13 +138,51 @@ typedef struct {
 
     /* Writes the needed rows of the normalised chunk. Errors latch in the runner's. */
     void (*predict)(const void *policy, Runner *runner, const PolicyInput *input, float *actions);
+
+    /* The rest may be NULL. */
+
+    /* Decides in place of `type`, for versions that share one and for folders that have none. */
+    bool (*recognises)(const char *folder, Json config);
+
+    /* Runs before the weights, the shared steps and the tokenizer are read, and may correct the
+     * features. A folder with no `type` is not LeRobot's: it has no steps, and all its features
+     * come from here. Errors latch in the config's. */
+    void (*prepare)(void *policy, const PolicySource *source, Features *features,
+                    TokenizerPlan *tokenizer);
+
+    /* In place, after any shared normaliser. */
+    void (*normalise_state)(const void *policy, float *state);
+
+    /* The input has its pictures and its normalised state. Without this, the prompt is the task. */
+    void (*write_prompt)(const void *policy, const char *task, const PolicyInput *input,
+                         Prompt *prompt);
+
+    /* In place, on the needed rows: before the shared unnormaliser, and after both that and the
+     * shared absolute step. `state` is the robot's own. */
+    void (*before_unnormalising)(const void *policy, float *actions);
+    void (*after_unnormalising)(const void *policy, const float *state, float *actions);
 } Architecture;
 
 extern const Architecture ACT_ARCHITECTURE;
 extern const Architecture SMOLVLA_ARCHITECTURE;
 
-/* Latches an error that lists the known types, and returns NULL, if `type` is not one of them. */
-const Architecture *find_architecture(Json type);
+/* NULL if the folder's config.json is that of none. */
+const Architecture *find_architecture(const char *folder, Json config);
+
+/* The same, but latches an error that lists the known types. */
+const Architecture *require_architecture(const char *folder, Json config);
+
+/* NULL if the checkpoint has no such step. Of two steps, the earlier has the lower address. */
+const ProcessorStep *find_step(const PolicySource *source, const char *name);
+
+/* The same, but latches an error and returns an empty step. */
+ProcessorStep required_step(const PolicySource *source, const char *name);
+
+/* Latches an error if the checkpoint has both steps, and runs `second` first. */
+void require_step_order(const PolicySource *source, const char *first, const char *second);
+
+void prompt_append(Prompt *prompt, const char *text, size_t length);
+PRINTF_LIKE(2) void prompt_format(Prompt *prompt, const char *format, ...);
 
 /* `count` is the config's. The user's choice goes before it. */
 SolverSteps read_solver_steps(const PolicySource *source, Json count, size_t fallback);

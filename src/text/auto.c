@@ -52,13 +52,44 @@ static void rewrite_as_gpt2(Json root, bool add_prefix_space)
     }
 }
 
-Tokenizer *tokenizer_open_auto(const char *path, Json settings)
+static void add_special_token(Json root, const char *token)
+{
+    static const char flags[] = "{\"special\": true, \"normalized\": false, \"lstrip\": false, "
+                                "\"rstrip\": false, \"single_word\": false}";
+    Json list = json_required(root, "added_tokens");
+    for (size_t i = 0; i < json_length(list); i++)
+        if (strcmp(json_text(json_field(json_item(list, i), "content"), ""), token) == 0)
+            return;
+    if (failed(root.error))
+        return;
+
+    Json entry = json_parse(flags, strlen(flags), root.file, root.error);
+    json_object *content = json_object_new_string(token);
+    bool is_whole =
+        entry.value && content && json_object_object_add(entry.value, "content", content) == 0;
+    if (!is_whole)
+        json_object_put(content);
+    if (!is_whole || json_object_array_add(list.value, entry.value) != 0) {
+        error_set(root.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s", root.file);
+        json_close(entry);
+    }
+}
+
+Tokenizer *tokenizer_open_extended(const char *path, Json settings, const char *const *tokens,
+                                   size_t count)
 {
     Json root = json_open(path, settings.error);
+    for (size_t i = 0; i < count; i++)
+        add_special_token(root, tokens[i]);
     if (names_gpt2(settings))
         rewrite_as_gpt2(root, json_flag(json_field(settings, "add_prefix_space"), false));
 
     Tokenizer *tokenizer = tokenizer_load(root, (Json){0});
     json_close(root);
     return tokenizer;
+}
+
+Tokenizer *tokenizer_open_auto(const char *path, Json settings)
+{
+    return tokenizer_open_extended(path, settings, NULL, 0);
 }

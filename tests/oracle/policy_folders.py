@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from lerobot.configs import FeatureType, PolicyFeature
-from lerobot.policies.factory import make_pre_post_processors
+from lerobot.configs.types import FeatureType, PolicyFeature
+from lerobot.policies import factory
 
 CAMERA_PREFIX = "observation.images."
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -56,7 +56,7 @@ def draw_statistics(config: Any, seed: int) -> Statistics:
 
 
 def make_processors(config: Any, statistics: Statistics) -> Any:
-    return make_pre_post_processors(config, dataset_stats=statistics)
+    return factory.make_pre_post_processors(config, dataset_stats=statistics)
 
 
 def save_parts(folder: Path, *parts: Any) -> None:

@@ -71,7 +71,7 @@ def checksum(bits: np.ndarray) -> int:
     return int((bits * (2 * np.arange(bits.size, dtype=np.uint32) + 1)).sum(dtype=np.uint32))
 
 
-def distribution(name: str, shape: list[int], text_width: int) -> tuple[float, float]:
+def distribution(name: str, shape: list[int], text_width: int = 1) -> tuple[float, float]:
     """A centre and spread that keep activations near 1."""
     if name.endswith("running_var"):
         return 1, 0.5
@@ -90,15 +90,19 @@ def distribution(name: str, shape: list[int], text_width: int) -> tuple[float, f
     return 0, float(f"{scale * gain * math.sqrt(3 / inputs):.3g}")
 
 
-def read_recipes(weights: Path, type_of: Callable[[str], str], outlier_period: int) -> list[Recipe]:
+def read_recipes(
+    weights: Path,
+    type_of: Callable[[str], str],
+    distribution_of: Callable[[str, list[int]], tuple[float, float]],
+    outlier_period: int,
+) -> list[Recipe]:
     """Takes the names and shapes from a file that LeRobot saved."""
     with safe_open(weights, "pt") as file:
         shapes = {name: file.get_slice(name).get_shape() for name in file.offset_keys()}
-    text_width = shapes.get("model.state_proj.weight", [1])[0]
 
     recipes = []
     for name, shape in sorted(shapes.items()):
-        centre, spread = distribution(name, shape, text_width)
+        centre, spread = distribution_of(name, shape)
         period = outlier_period if re.search(r"norm\d?\.weight", name) else 0
         recipes.append(Recipe(name, type_of(name), shape, centre, spread, period))
     return recipes

@@ -135,10 +135,24 @@ int fixture_tear_down(void **state)
     return 0;
 }
 
+static bool is_wanted(const char *name)
+{
+    const char *word = getenv("SINEW_CASES");
+    while (word) {
+        size_t length = strcspn(word, ",");
+        if (strncmp(name, word, length) == 0)
+            return true;
+        if (!word[length])
+            return false;
+        word += length + 1;
+    }
+    return true;
+}
+
 /* Files have extensions, and cases do not. */
 static int is_case(const struct dirent *entry)
 {
-    return !strchr(entry->d_name, '.');
+    return !strchr(entry->d_name, '.') && is_wanted(entry->d_name);
 }
 
 int run_on_every_case(const char *folder, CMUnitTestFunction test, CMFixtureFunction set_up,
@@ -146,7 +160,7 @@ int run_on_every_case(const char *folder, CMUnitTestFunction test, CMFixtureFunc
 {
     struct dirent **cases;
     int count = scandir(folder, &cases, is_case, alphasort);
-    require(count > 0 && count <= MAX_CASES, "cannot list the cases in %s", folder);
+    require(count > 0 && count <= MAX_CASES, "found no cases, or too many, in %s", folder);
 
     struct CMUnitTest tests[MAX_CASES];
     for (int i = 0; i < count; i++) {

@@ -45,7 +45,8 @@ Rows stored_rows(Fixture *fixture, const char *file, const char *name);
 int fixture_set_up(void **state);
 int fixture_tear_down(void **state);
 
-/* Runs `test` in that way on every case, and returns the number of failures. */
+/* Runs `test` in that way on every case, and returns the number of failures. SINEW_CASES, if
+ * set, narrows them to those whose names start with one of its words, as in `act_basic,pi0`. */
 int run_on_every_fixture(CMUnitTestFunction test);
 int run_on_every_case(const char *folder, CMUnitTestFunction test, CMFixtureFunction set_up,
                       CMFixtureFunction tear_down);

@@ -5,7 +5,7 @@
 #define STAGE_PREFIX "stage."
 
 enum {
-    MAX_STAGES = 12
+    MAX_STAGES = 24
 };
 
 typedef struct {

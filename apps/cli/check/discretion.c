@@ -20,6 +20,7 @@ static size_t given_path_at(const Context *context, const char *text)
                            load->npu_program_folder,
                            load->tokenizer,
                            load->backbone,
+                           load->base,
                            load->mmproj,
                            load->chat_template,
                            getenv("DSP_LIBRARY_PATH")};

@@ -77,7 +77,8 @@ static void warn_of_ignored(sinew_model *model, Json generation)
     for (size_t i = 0; i < COUNT_OF(ignored); i++) {
         Json option = json_field(generation, ignored[i].key);
         if (has_effect(option, ignored[i].neutral))
-            add_warning(model, option.error, "%s: %s is ignored", option.file, option.key);
+            add_warning(&model->warnings, option.error, "%s: %s is ignored", option.file,
+                        option.key);
     }
 }
 

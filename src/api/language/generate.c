@@ -97,7 +97,7 @@ static bool add_next_token(Generation *g, const float *logits)
 static const float *run_last_token(Generator *generator)
 {
     const TextModel *text = &generator->network->text;
-    Prompt *cached = &generator->cached;
+    TokenPrompt *cached = &generator->cached;
     embed_tokens(generator, (Span){cached->count, 1});
     const float *logits = text_run(text, generator->runner, cached->count, true);
     cached->count += logits != NULL;
@@ -107,7 +107,7 @@ static const float *run_last_token(Generator *generator)
 static void answer_prompt(Generation *g, double start)
 {
     Generator *generator = g->generator;
-    const Prompt *prompt = &generator->incoming;
+    const TokenPrompt *prompt = &generator->incoming;
     sinew_answer *answer = &generator->answer;
     char *text = generator->texts[answer->text == generator->texts[0]];
     *answer = (sinew_answer){.text = text,

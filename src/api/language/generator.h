@@ -14,7 +14,7 @@ typedef struct Generator {
 
     /* The count of `cached` is the rows that the caches hold. The rest of its tokens are still to
      * run. A request that is refused touches only `incoming`, so the caches outlive it. */
-    Prompt cached, incoming;
+    TokenPrompt cached, incoming;
 
     size_t mapped_tokens; /* embedded since the file's pages were last given back */
     Sampler sampler;

@@ -18,7 +18,7 @@ typedef struct {
 /* The picture whose embedding belongs in this row, or NULL for a token of text. */
 static const PlacedPicture *picture_at(const Generator *generator, size_t row)
 {
-    const Prompt *prompt = &generator->cached;
+    const TokenPrompt *prompt = &generator->cached;
     if (prompt->tokens[row] != generator->network->vision.token)
         return NULL;
 
@@ -114,7 +114,7 @@ static const float *run_chunk(Prefill *p)
 
 const float *prefill(Generator *generator, const sinew_request *request)
 {
-    Prompt prompt = generator->incoming;
+    TokenPrompt prompt = generator->incoming;
     Prefill p = {.generator = generator, .request = request, .count = prompt.count};
 
     /* The last token runs even if it is cached, for its logits. */

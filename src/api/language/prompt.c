@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    Prompt *prompt;
+    TokenPrompt *prompt;
     const sinew_model *model;
     const sinew_request *request;
     const Vision *vision;
@@ -49,7 +49,7 @@ static bool check_model_sees(const Builder *b)
 
 static bool add_picture(const Builder *b, const sinew_frame *frame)
 {
-    Prompt *prompt = b->prompt;
+    TokenPrompt *prompt = b->prompt;
     Picture source;
     if (!check_model_sees(b) || !picture_of_frame(frame, "the prompt", &source, b->error))
         return false;
@@ -207,7 +207,7 @@ static bool check_length(const Builder *b)
     return true;
 }
 
-bool build_prompt(Prompt *prompt, const sinew_model *model, const sinew_request *request,
+bool build_prompt(TokenPrompt *prompt, const sinew_model *model, const sinew_request *request,
                   size_t context_length, Error *error)
 {
     Builder b = {prompt, model, request, &model->language->network.vision, context_length, error};
@@ -244,12 +244,12 @@ bool build_prompt(Prompt *prompt, const sinew_model *model, const sinew_request 
     return true;
 }
 
-static size_t picture_start(const Prompt *prompt, size_t index)
+static size_t picture_start(const TokenPrompt *prompt, size_t index)
 {
     return index < prompt->picture_count ? prompt->pictures[index].rows.first : SIZE_MAX;
 }
 
-size_t shared_prefix(const Prompt *a, const Prompt *b)
+size_t shared_prefix(const TokenPrompt *a, const TokenPrompt *b)
 {
     size_t same = 0;
     while (same < smaller(a->picture_count, b->picture_count) &&

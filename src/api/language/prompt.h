@@ -19,14 +19,14 @@ typedef struct {
     PlacedPicture *pictures;
     size_t picture_count, picture_capacity;
     size_t reduced_count; /* of the pictures, by the budget */
-} Prompt;
+} TokenPrompt;
 
 /* Refuses a prompt that leaves no room for an answer. */
-bool build_prompt(Prompt *prompt, const sinew_model *model, const sinew_request *request,
+bool build_prompt(TokenPrompt *prompt, const sinew_model *model, const sinew_request *request,
                   size_t context_length, Error *error);
 
 /* How many tokens at the start of both stand for the same thing. */
-size_t shared_prefix(const Prompt *a, const Prompt *b);
+size_t shared_prefix(const TokenPrompt *a, const TokenPrompt *b);
 
 bool check_tokens(const int32_t *tokens, size_t count, size_t vocabulary, const char *name,
                   Error *error);

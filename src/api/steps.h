@@ -1,0 +1,27 @@
+/* The files of a checkpoint's processor steps, which stay open while it loads. */
+#ifndef SINEW_API_STEPS_H
+#define SINEW_API_STEPS_H
+
+#include "format/safetensors.h"
+#include "models/policy.h"
+
+#define PREPROCESSOR_FILE "policy_preprocessor.json"
+#define POSTPROCESSOR_FILE "policy_postprocessor.json"
+
+enum {
+    MAX_PROCESSOR_STEPS = 32
+};
+
+typedef struct {
+    ProcessorStep steps[MAX_PROCESSOR_STEPS];
+    Safetensors states[MAX_PROCESSOR_STEPS];
+    size_t count;
+    Json preprocessor, postprocessor;
+    Region region;
+} StepFiles;
+
+/* Takes zeroed files. Close them even after an error. */
+bool open_steps(StepFiles *files, const char *folder, Error *error);
+void close_steps(StepFiles *files);
+
+#endif
