@@ -117,6 +117,89 @@ void normalise_rows(const RowNorm *norm, float *to, const float *from, uint32_t 
         normalise_row(norm, share, to + row * norm->width, from + row * norm->width);
 }
 
+/* The least and the greatest float of a group, in every lane. */
+typedef struct {
+    Vector least, greatest;
+} Extremes;
+
+static Extremes group_extremes(const GroupNorm *norm)
+{
+    Vector any = float_order(floats_from_real(real_from_float(norm->values)));
+    Vector least = any;
+    Vector greatest = any;
+    for (uint32_t first = 0; first < norm->width; first += VECTOR_LANES) {
+        Mask inside = lanes_before(norm->width, first);
+        for (uint32_t row = 0; row < norm->rows; row++) {
+            Vector x = load_where(inside, norm->values + row * norm->stride + first);
+            x = choose(inside, float_order(x), any);
+            least = minimum(least, x);
+            greatest = maximum(greatest, x);
+        }
+    }
+
+    /* Complementing reverses the order. */
+    least = bits_xor(all_maximum(bits_xor(least, splat(-1))), splat(-1));
+    return (Extremes){float_order(least), float_order(all_maximum(greatest))};
+}
+
+/* Digits at this exponent, less the centre, and shifted up by the lift. */
+typedef struct {
+    Vector exponent, centre, lift;
+} Frame;
+
+/* The mean of a group's digits, or of their squares over 2^31. */
+static Real group_moment(const GroupNorm *norm, const Frame *frame, bool is_square)
+{
+    const uint32_t tally_rows = MOST_DEPTH / norm->width;
+    Real total = {zeros(), splat(EXPONENT_OF_ZERO)};
+    for (uint32_t start = 0; start < norm->rows; start += tally_rows) {
+        Tally tally = tally_begin();
+        for (uint32_t first = 0; first < norm->width; first += VECTOR_LANES) {
+            Mask inside = lanes_before(norm->width, first);
+            for (uint32_t row = start; row < lesser(start + tally_rows, norm->rows); row++) {
+                Real x = load_real(norm->values + row * norm->stride, norm->width, first);
+                Vector digits = subtract(real_digits_at(x, frame->exponent), frame->centre);
+                digits = shift_left_each(choose(inside, digits, zeros()), frame->lift);
+                tally = tally_add(tally, is_square ? times_q31(digits, digits) : digits);
+            }
+        }
+        total = real_normal(real_add(total, tally_total(tally)));
+    }
+
+    Real count = real_normal((Real){splat((int32_t)(norm->rows * norm->width)), zeros()});
+    return real_normal(real_multiply(total, real_inverse(count)));
+}
+
+void measure_group(const GroupNorm *norm, float *shifts, float *gains)
+{
+    Extremes ends = group_extremes(norm);
+    Vector peak = maximum(float_sizes(ends.least), float_sizes(ends.greatest));
+    *norm->worst = maximum(*norm->worst, peak);
+
+    /* A spare bit leaves room to subtract the mean. */
+    Vector exponent = add(real_from_floats(maximum(peak, splat(LEAST_FLOAT))).exponent, splat(1));
+    Frame frame = {exponent, zeros(), zeros()};
+    frame.centre = real_digits_at(group_moment(norm, &frame, false), zeros());
+
+    Vector below = subtract(real_digits_at(real_from_floats(ends.least), exponent), frame.centre);
+    Vector above =
+        subtract(real_digits_at(real_from_floats(ends.greatest), exponent), frame.centre);
+    Vector reach = maximum(magnitude(below), magnitude(above));
+    frame.lift = maximum(subtract(spare_bits(reach), splat(1)), zeros());
+
+    Real variance = group_moment(norm, &frame, true);
+    Vector unit = subtract(exponent, frame.lift);
+    variance.exponent = add(variance.exponent, add(add(unit, unit), splat(31)));
+    Real gain = real_inverse_root(real_normal(real_add(variance, real_from_float(norm->epsilon))));
+
+    Vector shift = floats_from_real(real_negate((Real){frame.centre, exponent}));
+    for (uint32_t first = 0; first < norm->width; first += VECTOR_LANES) {
+        Real weight = load_real(norm->weight, norm->width, first);
+        store_before(shifts, norm->width, first, shift);
+        store_before(gains, norm->width, first, floats_from_real(real_multiply(gain, weight)));
+    }
+}
+
 INLINE void turn(Vector *x, Vector *y, Real cosine, Real sine)
 {
     Real first = real_from_floats(*x);

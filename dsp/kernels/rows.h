@@ -31,6 +31,17 @@ typedef struct {
 
 void normalise_rows(const RowNorm *norm, float *to, const float *from, uint32_t rows);
 
+/* One group's channels, in every row. */
+typedef struct {
+    const float *values;
+    uint32_t rows, width, stride;
+    const float *weight, *epsilon;
+    Vector *worst;
+} GroupNorm;
+
+/* Writes what to add to each channel, and what then to multiply it by. */
+void measure_group(const GroupNorm *norm, float *shifts, float *gains);
+
 /* The table has half a head of cosines, then sines. */
 typedef struct {
     uint32_t heads, head_size;

@@ -114,6 +114,35 @@ INLINE Vector gelu(Vector floats)
     return gated(floats, tail, subtract(splat(ONE), tail));
 }
 
+/* With t = e^-|x|, the share is (1 + 2t) / (1 + 2t + 2t^2) above zero, and below it is
+ * (2t + t^2) / (2 + 2t + t^2). Each fraction is worked in Q28. */
+INLINE Vector mish(Vector floats)
+{
+    const int32_t twenty_four = 0x41c00000;
+    const int32_t one = 1 << 28;
+    Vector power = times_q31(clamped_size(floats, twenty_four, 25), splat(FIXED(LOG2_E, 22)));
+    Vector tail = halvings(minimum(power, splat(MOST_POWER)));
+    Vector twice = shift_right(tail, 1);
+    Vector twice_square = times_q31(tail, tail);
+
+    Mask is_negative = greater(zeros(), floats);
+    Vector top = add(twice, choose(is_negative, shift_right(twice_square, 1), splat(one)));
+    Vector bottom = add(top, choose(is_negative, splat(2 * one), twice_square));
+
+    Vector spare = spare_bits(bottom);
+    Vector share =
+        times_q31(shift_left_each(top, spare), reciprocal(shift_left_each(bottom, spare)));
+    share = shift_left(share, 1);
+    return gated(floats, share, share);
+}
+
+/* As on the CPU, a NaN passes through. */
+INLINE Vector greater_unless_nan(Vector x, Vector operand)
+{
+    Vector larger = float_order(maximum(float_order(x), float_order(operand)));
+    return choose(greater(float_sizes(x), splat(EXPONENT_FIELD)), x, larger);
+}
+
 INLINE Vector step_result(StepKind kind, Vector x, Vector operand)
 {
     switch (kind) {
@@ -125,6 +154,10 @@ INLINE Vector step_result(StepKind kind, Vector x, Vector operand)
         return gelu(x);
     case STEP_GELU_TANH:
         return gelu_tanh(x);
+    case STEP_MISH:
+        return mish(x);
+    case STEP_MAXIMUM:
+        return greater_unless_nan(x, operand);
     case STEP_ADD:
         return floats_from_real(real_add(real_from_floats(x), real_from_floats(operand)));
     default:
@@ -178,4 +211,8 @@ void patch_step(Patch *patch, StepKind kind, const float *operand, uint32_t stri
         step_rows(patch, STEP_GELU, operand, 0);
     else if (kind == STEP_GELU_TANH)
         step_rows(patch, STEP_GELU_TANH, operand, 0);
+    else if (kind == STEP_MISH)
+        step_rows(patch, STEP_MISH, operand, 0);
+    else if (kind == STEP_MAXIMUM)
+        step_rows(patch, STEP_MAXIMUM, operand, stride);
 }

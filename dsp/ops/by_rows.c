@@ -37,6 +37,24 @@ void run_copy(const Job *job)
     share_rows(job, job, copy_task);
 }
 
+static float *group_shifts(const Job *job)
+{
+    return (float *)job->shared;
+}
+
+static float *group_gains(const Job *job)
+{
+    return (float *)(job->shared + group_norm_row(job->command->channels));
+}
+
+static void normalise_patch(const Job *job, Patch *patch, uint32_t column)
+{
+    patch_step(patch, STEP_ADD, group_shifts(job) + column, 0);
+    patch_step(patch, STEP_MULTIPLY, group_gains(job) + column, 0);
+    patch_step(patch, STEP_ADD, job_input(job, 2) + column, 0);
+}
+
+/* A group norm ends as a map does, once its groups are measured. */
 static void map_task(const void *context, uint32_t task, uint32_t worker)
 {
     (void)worker;
@@ -50,6 +68,8 @@ static void map_task(const void *context, uint32_t task, uint32_t worker)
     for (uint32_t column = 0; column < finish.channels; column += PANEL_COLUMNS) {
         patch.columns = lesser(PANEL_COLUMNS, finish.channels - column);
         patch_load(&patch, x + column, finish.channels);
+        if (job->command->operation == DSP_GROUP_NORM)
+            normalise_patch(job, &patch, column);
         finish_patch(&finish, &patch, rows.first, column);
     }
 }
@@ -115,6 +135,28 @@ static void norm_task(const void *context, uint32_t task, uint32_t worker)
 void run_norm(const Job *job)
 {
     share_rows(job, job, norm_task);
+}
+
+static void measure_group_task(const void *context, uint32_t group, uint32_t worker)
+{
+    const Job *job = context;
+    const Command *command = job->command;
+    uint32_t first = group * command->norm.width;
+    GroupNorm norm = {.values = job_input(job, 0) + first,
+                      .rows = command->rows,
+                      .width = command->norm.width,
+                      .stride = command->channels,
+                      .weight = job_input(job, 1) + first,
+                      .epsilon = &command->norm.epsilon,
+                      .worst = &job->worst[worker]};
+    measure_group(&norm, group_shifts(job) + first, group_gains(job) + first);
+}
+
+void run_norm_of_groups(const Job *job)
+{
+    const Command *command = job->command;
+    crew_run(job->machine->crew, command->channels / command->norm.width, measure_group_task, job);
+    run_map(job);
 }
 
 static void rope_task(const void *context, uint32_t task, uint32_t worker)

@@ -32,7 +32,8 @@ static bool holds_any_rows(const Machine *machine, Place place, uint32_t rows, u
 
 static bool steps_are_valid(const Machine *machine, const Command *c)
 {
-    bool takes_steps = c->operation == DSP_MAP || c->operation == DSP_PRODUCT;
+    bool takes_steps =
+        c->operation == DSP_MAP || c->operation == DSP_PRODUCT || c->operation == DSP_GROUP_NORM;
     if (c->step_count > (takes_steps ? COMMAND_STEPS : 0))
         return false;
 
@@ -44,14 +45,19 @@ static bool steps_are_valid(const Machine *machine, const Command *c)
     return true;
 }
 
+static uint64_t sweep_outputs(const Sweep *sweep)
+{
+    uint64_t lines = sweep->is_line ? 1 : sweep_side(sweep, sweep->height);
+    return lines * sweep_side(sweep, sweep->width);
+}
+
 static bool sweep_is_valid(const Machine *machine, const Command *c, const Sweep *sweep)
 {
     return is_within(sweep->size, MOST_WINDOW) && is_within(sweep->stride, MOST_WINDOW) &&
            is_within(sweep->dilation, MOST_WINDOW) && sweep->padding <= MOST_WINDOW &&
            is_within(sweep->channels, MOST_CHANNELS) && is_within(sweep->width, MOST_ROWS) &&
-           is_within(sweep->height, MOST_ROWS / sweep->width) &&
-           (uint64_t)sweep_side(sweep, sweep->height) * sweep_side(sweep, sweep->width) ==
-               c->rows &&
+           is_within(sweep->height, sweep->is_line ? 1 : MOST_ROWS / sweep->width) &&
+           sweep_outputs(sweep) == c->rows &&
            holds_rows(machine, c->inputs[0], sweep->height * sweep->width, sweep->channels);
 }
 
@@ -71,7 +77,7 @@ static bool product_is_valid(const Machine *machine, const Command *c)
 {
     const Sweep *sweep = &c->product.sweep;
     if (!sweep_is_valid(machine, c, sweep) || !form_is_valid(&c->product.form, sweep) ||
-        sweep->channels > MOST_DEPTH / (sweep->size * sweep->size))
+        sweep->channels > MOST_DEPTH / sweep_taps(sweep))
         return false;
 
     WeightLayout layout = weight_layout(sweep, &c->product.form);
@@ -81,7 +87,7 @@ static bool product_is_valid(const Machine *machine, const Command *c)
 static bool pool_is_valid(const Machine *machine, const Command *c)
 {
     return sweep_is_valid(machine, c, &c->pool) && c->pool.channels == c->channels &&
-           c->pool.dilation == 1 && c->pool.padding < c->pool.size;
+           !c->pool.is_line && c->pool.dilation == 1 && c->pool.padding < c->pool.size;
 }
 
 static bool cache_is_valid(const Machine *machine, const Command *c)
@@ -142,6 +148,10 @@ static bool inputs_are_valid(const Machine *machine, const Command *c)
         return has_first && divides(c->norm.width, MOST_DEPTH, c->channels) &&
                holds_rows(machine, c->inputs[1], 1, c->norm.width) &&
                holds_any_rows(machine, c->inputs[2], 1, c->norm.width);
+    case DSP_GROUP_NORM:
+        return has_first && divides(c->norm.width, MOST_DEPTH, c->channels) &&
+               holds_rows(machine, c->inputs[1], 1, c->channels) &&
+               holds_rows(machine, c->inputs[2], 1, c->channels);
     case DSP_ROPE:
         return has_first && divides(c->rope.head_size, MOST_CHANNELS, c->channels) &&
                c->rope.head_size % 2 == 0 &&

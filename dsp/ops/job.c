@@ -82,9 +82,10 @@ uint32_t job_size(const Command *commands, uint32_t count)
 static bool run_operation(const Job *job)
 {
     static void (*const runs[])(const Job *) = {
-        [DSP_COPY] = run_copy,         [DSP_MAP] = run_map,   [DSP_PRODUCT] = run_product,
-        [DSP_POOL] = run_max_pool,     [DSP_NORM] = run_norm, [DSP_ROPE] = run_rope,
-        [DSP_CACHE] = run_cache_append};
+        [DSP_COPY] = run_copy,          [DSP_MAP] = run_map,
+        [DSP_PRODUCT] = run_product,    [DSP_POOL] = run_max_pool,
+        [DSP_NORM] = run_norm,          [DSP_ROPE] = run_rope,
+        [DSP_CACHE] = run_cache_append, [DSP_GROUP_NORM] = run_norm_of_groups};
 
     if (job->command->operation == DSP_ATTENTION)
         return run_attend(job);

@@ -69,6 +69,7 @@ void run_map(const Job *job);
 void run_product(const Job *job);
 void run_max_pool(const Job *job);
 void run_norm(const Job *job);
+void run_norm_of_groups(const Job *job);
 void run_rope(const Job *job);
 void run_cache_append(const Job *job);
 bool run_attend(const Job *job);

@@ -36,7 +36,8 @@ static Corner corner_of(const ProductInput *input, uint32_t row)
     const Sweep *sweep = input->sweep;
     uint32_t y = row / input->across;
     uint32_t x = row - y * input->across;
-    return (Corner){y * sweep->stride - sweep->padding, x * sweep->stride - sweep->padding,
+    uint32_t above = sweep->is_line ? 0 : sweep->padding;
+    return (Corner){y * sweep->stride - above, x * sweep->stride - sweep->padding,
                     input->across - x};
 }
 
@@ -60,9 +61,8 @@ static inline uint32_t pixel_at(const Sweep *sweep, Corner corner, uint32_t tap_
 /* How many windows from this one, up to `most`, are dense, in one line and inside the picture. */
 static uint32_t whole_windows(const Sweep *sweep, Corner corner, uint32_t most)
 {
-    uint32_t last = sweep->size - 1;
     if (sweep->dilation > 1 || pixel_at(sweep, corner, 0, 0) == PADDING ||
-        pixel_at(sweep, corner, last, last) == PADDING)
+        pixel_at(sweep, corner, sweep_lines(sweep) - 1, sweep->size - 1) == PADDING)
         return 0;
     return lesser(most, (sweep->width - sweep->size - corner.column) / sweep->stride + 1);
 }
@@ -70,8 +70,8 @@ static uint32_t whole_windows(const Sweep *sweep, Corner corner, uint32_t most)
 static void unfold_at_edge(const Sweep *sweep, const float *pixels, Corner corner, float *window)
 {
     uint32_t channels = sweep->channels;
-    clear_floats(window, sweep->size * sweep->size * channels);
-    for (uint32_t tap_y = 0; tap_y < sweep->size; tap_y++) {
+    clear_floats(window, sweep_taps(sweep) * channels);
+    for (uint32_t tap_y = 0; tap_y < sweep_lines(sweep); tap_y++) {
         for (uint32_t tap_x = 0; tap_x < sweep->size; tap_x++, window += channels) {
             uint32_t pixel = pixel_at(sweep, corner, tap_y, tap_x);
             if (pixel != PADDING)
@@ -95,7 +95,7 @@ static void unfold(const ProductInput *input, Range rows, float *windows, uint32
             unfold_at_edge(&sweep, pixels, corner, window);
 
         /* Each line of a window overwrites what passed the end of the one before. */
-        for (uint32_t line = 0; count > 0 && line < sweep.size; line++)
+        for (uint32_t line = 0; count > 0 && line < sweep_lines(&sweep); line++)
             copy_lines(window + line * length, stride,
                        pixels + pixel_at(&sweep, corner, line, 0) * sweep.channels,
                        sweep.stride * sweep.channels, count, length);
@@ -203,7 +203,7 @@ static void list_pixels(const ProductInput *input, Range rows, Vector *offsets, 
     Corners corners;
     find_corners(input, &sweep, corner_of(input, rows.first), rows.count, &corners);
 
-    for (uint32_t down = 0; down < sweep.size * sweep.dilation; down += sweep.dilation) {
+    for (uint32_t down = 0; down < sweep_lines(&sweep) * sweep.dilation; down += sweep.dilation) {
         for (uint32_t along = 0; along < sweep.size * sweep.dilation; along += sweep.dilation) {
             Vector inside = bits_and(ends_inside(corners.lines.vector, down, sweep.height),
                                      ends_inside(corners.columns.vector, along, sweep.width));

@@ -34,15 +34,16 @@ typedef struct {
 
 /* With the inputs of each. */
 typedef enum {
-    DSP_COPY,      /* first rows, and any that follow them */
-    DSP_MAP,       /* x */
-    DSP_PRODUCT,   /* x, packed weight */
-    DSP_POOL,      /* x */
-    DSP_NORM,      /* x, weight, any bias */
-    DSP_ROPE,      /* x, table */
-    DSP_CACHE,     /* keys, values; the result is the whole cache */
-    DSP_ATTENTION, /* queries, keys or a cache, values, any visible ranges */
-    DSP_GATHER,    /* table, indices */
+    DSP_COPY,       /* first rows, and any that follow them */
+    DSP_MAP,        /* x */
+    DSP_PRODUCT,    /* x, packed weight */
+    DSP_POOL,       /* x */
+    DSP_NORM,       /* x, weight, any bias */
+    DSP_ROPE,       /* x, table */
+    DSP_CACHE,      /* keys, values; the result is the whole cache */
+    DSP_ATTENTION,  /* queries, keys or a cache, values, any visible ranges */
+    DSP_GATHER,     /* table, indices */
+    DSP_GROUP_NORM, /* x, weight, bias */
     DSP_OPERATION_COUNT
 } DspOperation;
 
@@ -52,10 +53,12 @@ typedef enum {
     STEP_SILU,
     STEP_GELU,
     STEP_GELU_TANH,
+    STEP_MISH,
 
     /* These take an operand. */
     STEP_ADD,
     STEP_MULTIPLY,
+    STEP_MAXIMUM,
     STEP_KIND_COUNT
 } StepKind;
 
@@ -69,6 +72,7 @@ typedef struct {
 typedef struct {
     uint32_t height, width, channels;
     uint32_t size, stride, padding, dilation;
+    uint32_t is_line; /* the picture and the window are 1 high, with no padding above or below */
 } Sweep;
 
 typedef enum {
@@ -101,7 +105,7 @@ typedef struct {
     Place result;
     Place inputs[COMMAND_INPUTS];
 
-    uint32_t step_count; /* of a map or a product */
+    uint32_t step_count; /* of a map, a product or a group norm */
     Step steps[COMMAND_STEPS];
 
     union {
@@ -115,7 +119,8 @@ typedef struct {
         } product;
         Sweep pool;
         struct {
-            uint32_t width, is_centred;
+            uint32_t width,
+                is_centred; /* a group norm has a group's width, and is always centred */
             float epsilon;
         } norm;
         struct {

@@ -9,7 +9,7 @@ uint32_t sweep_side(const Sweep *sweep, uint32_t input)
 
 WeightLayout weight_layout(const Sweep *sweep, const WeightForm *form)
 {
-    uint32_t taps = sweep->size * sweep->size;
+    uint32_t taps = sweep_taps(sweep);
     bool is_by_tap = sweep->channels >= VECTOR_LANES;
     WeightLayout layout = {.segments = is_by_tap ? taps : 1,
                            .depth = is_by_tap ? sweep->channels : taps * sweep->channels};

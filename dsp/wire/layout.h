@@ -18,7 +18,7 @@ enum {
 
     MOST_ROWS = 1 << 26,
     MOST_CHANNELS = 1 << 21,
-    MOST_DEPTH = 1 << 16, /* of a product, and the width of a norm */
+    MOST_DEPTH = 1 << 16, /* of a product, and the width of a norm or of its group */
     MOST_HEAD_SIZE = 1024,
     MOST_KEYS = 1 << 19,
     MOST_WINDOW = 256
@@ -41,6 +41,16 @@ static inline uint32_t padded_to(uint32_t count, uint32_t unit)
 
 /* The outputs along one side of the input. 0 if the window does not fit. */
 uint32_t sweep_side(const Sweep *sweep, uint32_t input);
+
+static inline uint32_t sweep_lines(const Sweep *sweep)
+{
+    return sweep->is_line ? 1 : sweep->size;
+}
+
+static inline uint32_t sweep_taps(const Sweep *sweep)
+{
+    return sweep_lines(sweep) * sweep->size;
+}
 
 /* ---- Weights ----
  *

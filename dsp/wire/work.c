@@ -85,6 +85,8 @@ WorkSize command_work(const Command *command)
         return (WorkSize){storing_work(command->cache.head_size), 0};
     case DSP_NORM:
         return (WorkSize){units_for(command->norm.width, VECTOR_LANES), 0};
+    case DSP_GROUP_NORM:
+        return (WorkSize){0, 2 * (uint64_t)group_norm_row(command->channels)};
     default:
         return (WorkSize){0, 0};
     }

@@ -51,6 +51,12 @@ static inline uint32_t window_vectors(const WeightLayout *weight)
 /* The rows that are quantised together, for a product that does not read pixels. */
 uint32_t band_rows(const WeightLayout *weight);
 
+/* A group norm shares a row of shifts and one of gains. A panel is read whole, past their end. */
+static inline uint32_t group_norm_row(uint32_t channels)
+{
+    return units_for(channels, PANEL_COLUMNS) * PANEL_VECTORS;
+}
+
 /* A thread's part in attention. The scores of a tile's rows come first. */
 typedef struct {
     uint32_t row;     /* the size of one row of scores, or of anything else for each key */

@@ -8,6 +8,7 @@ typedef enum {
     MAP_SILU,
     MAP_GELU,
     MAP_GELU_TANH,
+    MAP_MISH,
 
     /* These take a second operand. */
     MAP_ADD,

@@ -49,7 +49,7 @@ bool graph_require(Graph *graph, bool holds, const char *rule)
 
 /* Everything that decides a new node's result, free of padding. A new node has one step at most. */
 typedef struct {
-    uint64_t words[23];
+    uint64_t words[25];
 } Identity;
 
 static Identity identity_of(const Node *node)
@@ -75,6 +75,8 @@ static Identity identity_of(const Node *node)
                        w->stride,
                        w->padding,
                        w->dilation,
+                       node->is_line,
+                       node->groups,
                        node->head_size,
                        bits_from_float(node->epsilon),
                        node->centred,
@@ -125,11 +127,19 @@ static bool make_room(Graph *graph)
     return true;
 }
 
+static bool gives_one_row(const Graph *graph, const Node *node)
+{
+    if (node->op == OP_LINEAR || node->op == OP_MAP || node->op == OP_GATHER)
+        return graph->nodes[node->inputs[node->op == OP_GATHER ? 1 : 0].id].is_one_row;
+    return node->is_one_row;
+}
+
 Value graph_add(Graph *graph, Node node)
 {
     if (failed(graph->error) || !make_room(graph))
         return NO_VALUE;
 
+    node.is_one_row = gives_one_row(graph, &node);
     node.is_constant = is_pure(node.op);
     for (size_t i = 0; i < MAX_INPUTS; i++) {
         const Node *input = &graph->nodes[node.inputs[i].id];
@@ -180,12 +190,33 @@ Value slot_read(Graph *graph, Slot slot)
     return graph_add(graph, (Node){.op = OP_READ, .channels = channels, .slot = slot});
 }
 
-void slot_append(Graph *graph, Slot slot, Value rows)
+Value slot_read_row(Graph *graph, Slot slot)
+{
+    size_t channels = graph->slots[slot.index].channels;
+    return graph_add(graph,
+                     (Node){.op = OP_READ, .channels = channels, .slot = slot, .is_one_row = true});
+}
+
+static void slot_write(Graph *graph, Slot slot, Value rows, bool replaces)
 {
     size_t channels = graph->slots[slot.index].channels;
     graph_require(graph, channels_of(graph, rows) == channels, "rows must be as wide as the slot");
     graph->nodes[rows.id].is_result = true;
-    graph_add(graph, (Node){.op = OP_APPEND, .channels = channels, .inputs = {rows}, .slot = slot});
+    graph_add(graph, (Node){.op = OP_APPEND,
+                            .channels = channels,
+                            .inputs = {rows},
+                            .slot = slot,
+                            .replaces = replaces});
+}
+
+void slot_append(Graph *graph, Slot slot, Value rows)
+{
+    slot_write(graph, slot, rows, false);
+}
+
+void slot_replace(Graph *graph, Slot slot, Value rows)
+{
+    slot_write(graph, slot, rows, true);
 }
 
 Value tap(Graph *graph, const char *name, Value value)

@@ -66,6 +66,14 @@ Slot slot_declare(Graph *graph, const char *name, size_t channels);
 Value slot_read(Graph *graph, Slot slot);
 void slot_append(Graph *graph, Slot slot, Value rows);
 
+/* Of a slot that holds one row. Like a constant row it applies to every row of a sum or product,
+ * and so does what it gathers, and a projection or an activation of either. */
+Value slot_read_row(Graph *graph, Slot slot);
+
+/* Overwrites the slot, so that a stage that runs in a loop can carry rows from turn to turn. It
+ * must come after every use of the slot's old rows. */
+void slot_replace(Graph *graph, Slot slot, Value rows);
+
 /* Shows the value to a session's observer under this name, and returns it. */
 Value tap(Graph *graph, const char *name, Value value);
 
@@ -83,6 +91,7 @@ float *graph_floats(Graph *graph, size_t rows, size_t channels);
 Value slice_rows(Graph *graph, Value stored, Span rows);
 Value slice_channels(Graph *graph, Value stored, Span channels);
 Value transposed(Graph *graph, Value stored);
+Value every_nth_row(Graph *graph, Value stored, size_t first, size_t step);
 
 /* ---- Operations ---- */
 
@@ -93,9 +102,16 @@ Value project(Graph *graph, Value x, Value weight);
 Value convolve(Graph *graph, Value x, Value weight, Window window);
 Value max_pool(Graph *graph, Value x, Window window);
 
+/* In one dimension: the window slides along the rows. */
+Value convolve_sequence(Graph *graph, Value x, Value weight, Window window);
+
 /* Layer norm if `centred`, else RMS norm. `bias` may be NO_VALUE. A weight as wide as one head
  * normalises each head on its own. */
 Value normalise(Graph *graph, Value x, Value weight, Value bias, float epsilon, bool centred);
+
+/* Each group of neighbouring channels has one mean and variance, over all of the rows. */
+Value normalise_groups(Graph *graph, Value x, Value weight, Value bias, float epsilon,
+                       size_t groups);
 
 /* Which channels of a head turn together. */
 typedef enum {
@@ -121,10 +137,14 @@ Value gather(Graph *graph, Value table, Value indices);
 /* The rows of `first`, then those of `second`. Either may be NO_VALUE. */
 Value concatenate(Graph *graph, Value first, Value second);
 
+/* The same values in the same order, as a sequence of rows of another width. */
+Value reshape(Graph *graph, Value x, size_t channels);
+
 /* `b` has the rows of `a`, or is a constant of one row that applies to all of them. */
 Value add(Graph *graph, Value a, Value b);
 Value multiply(Graph *graph, Value a, Value b);
 Value scale(Graph *graph, Value x, float factor);
+Value clip(Graph *graph, Value x, float low, float high);
 Value activate(Graph *graph, MapOp activation, Value x);
 
 #endif

@@ -11,11 +11,13 @@ const char *op_name(Op op)
                                         [OP_CONV] = "conv",
                                         [OP_POOL] = "pool",
                                         [OP_NORM] = "norm",
+                                        [OP_GROUP_NORM] = "group norm",
                                         [OP_ROPE] = "rope",
                                         [OP_CACHE] = "cache",
                                         [OP_ATTENTION] = "attention",
                                         [OP_GATHER] = "gather",
                                         [OP_CONCATENATE] = "concatenate",
+                                        [OP_RESHAPE] = "reshape",
                                         [OP_MAP] = "map"};
     return names[op];
 }
@@ -53,7 +55,7 @@ Grid window_grid(Window window, Grid input)
     return (Grid){window_side(window, input.height), window_side(window, input.width)};
 }
 
-Grid node_grid(const Node *node, const Buffer *buffers)
+Grid node_grid(const Graph *graph, const Node *node, const Buffer *buffers)
 {
     Grid first = buffers[node->inputs[0].id].grid;
     Grid second = buffers[node->inputs[1].id].grid;
@@ -63,7 +65,11 @@ Grid node_grid(const Node *node, const Buffer *buffers)
         return sequence(node->matrix.rows);
     case OP_CONV:
     case OP_POOL:
-        return window_grid(node->window, first);
+        return node->is_line ? sequence(window_side(node->window, grid_rows(first)))
+                             : window_grid(node->window, first);
+    case OP_RESHAPE:
+        return sequence(size_product(grid_rows(first), channels_of(graph, node->inputs[0])) /
+                        node->channels);
     case OP_GATHER:
         return second;
     case OP_CONCATENATE:
@@ -82,11 +88,14 @@ static bool rows_agree(const Graph *graph, const Node *node, size_t rows, const 
 {
     for (size_t i = OWN_INPUTS; i < MAX_INPUTS; i++) {
         Value operand = node->inputs[i];
-        if (operand.id && !is_broadcast(&graph->nodes[operand.id]) &&
-            input_rows(node, i, buffers) != rows)
+        size_t expected = is_broadcast(&graph->nodes[operand.id]) ? 1 : rows;
+        if (operand.id && input_rows(node, i, buffers) != expected)
             return false;
     }
 
+    if (node->op == OP_RESHAPE)
+        return input_rows(node, 0, buffers) * channels_of(graph, node->inputs[0]) ==
+               rows * node->channels;
     if (node->op == OP_CACHE)
         return input_rows(node, 0, buffers) == input_rows(node, 1, buffers);
     if (node->op == OP_ROPE)

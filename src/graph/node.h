@@ -14,11 +14,13 @@ typedef enum {
     OP_CONV,
     OP_POOL,
     OP_NORM,
+    OP_GROUP_NORM,
     OP_ROPE,
     OP_CACHE,
     OP_ATTENTION,
     OP_GATHER,
     OP_CONCATENATE,
+    OP_RESHAPE,
     OP_MAP
 } Op;
 
@@ -43,17 +45,21 @@ typedef struct {
 
     Matrix matrix;    /* constant */
     Slot slot;        /* read, append */
+    bool replaces;    /* append */
     const char *name; /* tap */
     Window window;    /* conv, pool */
+    bool is_line;     /* conv: the rows are one line of pixels, and the window is one high */
     size_t head_size; /* attention, cache */
     Pairing pairing;  /* rope */
-    float epsilon;    /* norm */
+    float epsilon;    /* norm, group norm */
     bool centred;     /* norm */
+    size_t groups;    /* group norm */
 
     bool is_sensitive; /* a projection whose errors count most, so i8 takes two passes for it */
     bool is_result;    /* a stage appends it to a slot */
     bool is_constant;  /* stored, or computed from constants alone */
     bool is_flat;      /* a constant whose groups have no peaks to speak of */
+    bool is_one_row;   /* at run time, whatever the request */
     bool is_live;
     bool joins_previous; /* runs as one job with the node scheduled before it */
 } Node;
@@ -110,6 +116,11 @@ static inline bool has_weight(const Node *node)
     return node->op == OP_LINEAR || node->op == OP_CONV;
 }
 
+static inline size_t window_lines(const Node *node)
+{
+    return node->is_line ? 1 : node->window.size;
+}
+
 /* Whether a projection runs in i8 whatever the precision: its weight is quantised, and its stage
  * has its bit in `byte_stages`. */
 bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages);
@@ -122,10 +133,10 @@ bool is_early_convolution(const Graph *graph, const Node *node);
 /* Whether the input is read where it is stored, instead of as rows of floats. */
 bool reads_in_place(const Graph *graph, const Node *node, size_t input);
 
-/* Whether the value is a single constant row, which applies to every row of the other operand. */
+/* Whether the value is a single row, which applies to every row of the other operand. */
 static inline bool is_broadcast(const Node *operand)
 {
-    return operand->op == OP_CONSTANT && operand->matrix.rows == 1;
+    return operand->op == OP_CONSTANT ? operand->matrix.rows == 1 : operand->is_one_row;
 }
 
 /* A value at run time. */
@@ -136,7 +147,7 @@ typedef struct {
 
 /* The grid that an operation gives, from its inputs' buffers. No grid shrinks when an input's
  * grows, which lets one memory plan serve every request. */
-Grid node_grid(const Node *node, const Buffer *buffers);
+Grid node_grid(const Graph *graph, const Node *node, const Buffer *buffers);
 
 /* Checks that the rows of the operation's inputs agree with each other. */
 bool node_check_rows(const Graph *graph, Value value, const Buffer *buffers, Error *error);

@@ -60,6 +60,18 @@ Value transposed(Graph *graph, Value stored)
     return constant(graph, (Matrix){m.type, m.data, m.columns, m.rows, m.column_step, m.row_step});
 }
 
+Value every_nth_row(Graph *graph, Value stored, size_t first, size_t step)
+{
+    size_t rows = stored_matrix(graph, stored).rows;
+    if (!graph_require(graph, first < rows && step > 0, "a slice passes the end"))
+        return NO_VALUE;
+
+    Matrix view = stored_matrix(graph, slice_rows(graph, stored, (Span){first, rows - first}));
+    view.rows = divide_up(view.rows, step);
+    view.row_step *= step;
+    return constant(graph, view);
+}
+
 /* The rows of a stored constant, or of an operation that keeps the rows of one. */
 static size_t constant_rows(Graph *graph, Value value)
 {
@@ -80,14 +92,24 @@ Value project(Graph *graph, Value x, Value weight)
     return graph_add(graph, (Node){.op = OP_LINEAR, .channels = outputs, .inputs = {x, weight}});
 }
 
-Value convolve(Graph *graph, Value x, Value weight, Window window)
+static Value convolution(Graph *graph, Value x, Value weight, Window window, bool is_line)
 {
-    size_t depth = size_product(channels_of(graph, x), window.size * window.size);
+    Node node = {.op = OP_CONV, .inputs = {x, weight}, .window = window, .is_line = is_line};
+    size_t depth = size_product(channels_of(graph, x), window_lines(&node) * window.size);
     graph_require(graph, depth == channels_of(graph, weight),
                   "a convolution's weight must cover its window");
-    size_t outputs = constant_rows(graph, weight);
-    return graph_add(
-        graph, (Node){.op = OP_CONV, .channels = outputs, .inputs = {x, weight}, .window = window});
+    node.channels = constant_rows(graph, weight);
+    return graph_add(graph, node);
+}
+
+Value convolve(Graph *graph, Value x, Value weight, Window window)
+{
+    return convolution(graph, x, weight, window, false);
+}
+
+Value convolve_sequence(Graph *graph, Value x, Value weight, Window window)
+{
+    return convolution(graph, x, weight, window, true);
 }
 
 Value max_pool(Graph *graph, Value x, Window window)
@@ -116,6 +138,21 @@ Value normalise(Graph *graph, Value x, Value weight, Value bias, float epsilon, 
                                    .inputs = {x, weight, bias},
                                    .epsilon = epsilon,
                                    .centred = centred});
+}
+
+Value normalise_groups(Graph *graph, Value x, Value weight, Value bias, float epsilon,
+                       size_t groups)
+{
+    size_t channels = channels_of(graph, x);
+    graph_require(graph, divides(groups, channels), "a norm needs whole groups of channels");
+    graph_require(graph,
+                  channels_of(graph, weight) == channels && channels_of(graph, bias) == channels,
+                  "a group norm's parameters must be as wide as its input");
+    return graph_add(graph, (Node){.op = OP_GROUP_NORM,
+                                   .channels = channels,
+                                   .inputs = {x, weight, bias},
+                                   .epsilon = epsilon,
+                                   .groups = groups});
 }
 
 Value rope(Graph *graph, Value x, Value table, Pairing pairing)
@@ -189,6 +226,12 @@ Value concatenate(Graph *graph, Value first, Value second)
                      (Node){.op = OP_CONCATENATE, .channels = channels, .inputs = {first, second}});
 }
 
+Value reshape(Graph *graph, Value x, size_t channels)
+{
+    graph_require(graph, channels > 0, "a row needs a channel");
+    return graph_add(graph, (Node){.op = OP_RESHAPE, .channels = channels, .inputs = {x}});
+}
+
 static Value map(Graph *graph, MapOp op, Value x, Value operand)
 {
     size_t channels = channels_of(graph, x);
@@ -214,6 +257,16 @@ Value multiply(Graph *graph, Value a, Value b)
 Value scale(Graph *graph, Value x, float factor)
 {
     return multiply(graph, x, constant_filled(graph, 1, channels_of(graph, x), factor));
+}
+
+static Value at_least(Graph *graph, Value x, float least)
+{
+    return map(graph, MAP_MAXIMUM, x, constant_filled(graph, 1, channels_of(graph, x), least));
+}
+
+Value clip(Graph *graph, Value x, float low, float high)
+{
+    return scale(graph, at_least(graph, scale(graph, at_least(graph, x, low), -1), -high), -1);
 }
 
 Value activate(Graph *graph, MapOp activation, Value x)

@@ -23,7 +23,7 @@ typedef struct {
 static bool can_host(const Graph *graph, const Usage *usage, Value host, Value operand)
 {
     const Node *node = &graph->nodes[host.id];
-    bool takes_steps = has_weight(node) || node->op == OP_MAP;
+    bool takes_steps = has_weight(node) || node->op == OP_GROUP_NORM || node->op == OP_MAP;
     bool operand_is_ready = operand.id < host.id || graph->nodes[operand.id].is_constant;
     return takes_steps && operand_is_ready && !node->is_constant && usage[host.id].readers == 1 &&
            node->step_count < MAX_STEPS;
@@ -35,7 +35,8 @@ static void fuse_step(Graph *graph, Usage *usage, size_t id)
     Value host = graph->nodes[id].inputs[0];
     Value operand = graph->nodes[id].inputs[OWN_INPUTS];
 
-    bool commutes = step == MAP_ADD || step == MAP_MULTIPLY;
+    bool commutes =
+        (step == MAP_ADD || step == MAP_MULTIPLY) && !is_broadcast(&graph->nodes[operand.id]);
     if (commutes && !can_host(graph, usage, host, operand)) {
         operand = host;
         host = graph->nodes[id].inputs[OWN_INPUTS];

@@ -46,6 +46,9 @@ static const float EXP2_TERMS[] = {1.32647273e-3f, 9.67151299e-3f, 5.55073358e-2
 #define GELU_LINEAR (-2 * 0.79788456f * LOG2_E)
 #define GELU_CUBIC (GELU_LINEAR * 0.044715f)
 
+/* Mish is x n / (n + 2), with n = e^x (e^x + 2). From this power of two on, that is x. */
+#define MISH_MOST 16.0f
+
 /* The normal distribution's tail beyond x is t P(t) exp(-x^2 / 2), with t = 1 / (1 + SLOPE x),
  * within 1e-7: Abramowitz and Stegun's formula 7.1.26. */
 #define TAIL_SLOPE (0.3275911f * 0.70710678f)

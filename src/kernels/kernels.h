@@ -109,6 +109,16 @@ typedef struct {
     bool centred;
 } Norm;
 
+/* Of all the values together. Each MOMENT_ROWS rows are summed apart, and those sums by Kahan's
+ * method, so that the many pixels of a picture lose no more to rounding than a row does. */
+typedef struct {
+    float mean, variance;
+} Moments;
+
+enum {
+    MOMENT_ROWS = 32
+};
+
 /* Turns pairs of each head's channels: i with i + half, or else each with its neighbour. A table
  * row is the cosines, then the sines. */
 typedef struct {
@@ -152,6 +162,7 @@ typedef struct {
     void (*map)(const Map *map);
     void (*affine)(const Affine *affine);
     void (*norm)(const Norm *norm);
+    Moments (*moments)(size_t rows, size_t columns, Source source);
     void (*rotate)(const Rotation *rotation);
     void (*softmax)(const Softmax *softmax);
 

@@ -60,6 +60,7 @@ bool kernels_select(Kernels *kernels, sinew_isa isa, Error *error)
         .map = portable_map,
         .affine = portable_affine,
         .norm = portable_norm,
+        .moments = portable_moments,
         .rotate = portable_rotate,
         .softmax = portable_softmax,
         .transpose = portable_transpose,

@@ -54,7 +54,7 @@ static bool fold_node(Program *program, Pool *pool, Value value)
     Node *node = &graph->nodes[value.id];
     Buffer *buffer = &program->constants[value.id];
 
-    buffer->grid = node_grid(node, program->constants);
+    buffer->grid = node_grid(graph, node, program->constants);
     size_t rows = grid_rows(buffer->grid);
     buffer->values = graph_floats(graph, rows, node->channels);
     if (!buffer->values || !node_check_rows(graph, value, program->constants, graph->error) ||

@@ -27,9 +27,9 @@ bool bind_value(Runner *runner, Value value)
         return true;
     }
 
-    buffer->grid = node_grid(node, runner->buffers);
+    buffer->grid = node_grid(graph, node, runner->buffers);
     if (node->op == OP_APPEND) {
-        size_t filled = grid_rows(slot->grid);
+        size_t filled = node->replaces ? 0 : grid_rows(slot->grid);
         buffer->values = slot->values + filled * node->channels;
         return resize_slot(runner, node->slot, sequence(filled + grid_rows(buffer->grid)));
     }

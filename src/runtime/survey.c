@@ -13,8 +13,8 @@ static void find_lifetimes(Survey *survey, const Program *program, const SlotLim
     for (size_t place = 0; place < program->schedule.count; place++) {
         uint32_t id = program->schedule.order[place].id;
         const Node *node = &program->graph->nodes[id];
-        Grid grid =
-            node->op == OP_READ ? limits->of[node->slot.index] : node_grid(node, survey->buffers);
+        Grid grid = node->op == OP_READ ? limits->of[node->slot.index]
+                                        : node_grid(program->graph, node, survey->buffers);
         if (node->op == OP_CACHE)
             grid = sequence(limits->cache_rows);
         survey->buffers[id].grid = grid;

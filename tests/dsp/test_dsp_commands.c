@@ -15,7 +15,7 @@ enum {
 };
 
 enum {
-    ATTENTION_WITH_RANGES = 11,
+    ATTENTION_WITH_RANGES = 14,
     GATHER,
     SOUND_COMMANDS
 };
@@ -28,18 +28,36 @@ static Command sound_command(size_t index)
     const Place y = {REGION_OUTPUTS, 0};
     const Step bias = {STEP_ADD, true, w};
     const Step gate = {STEP_MULTIPLY, false, s};
+    const Step least = {STEP_MAXIMUM, true, w};
     const WeightForm bytes = {.kind = WEIGHT_BYTES, .is_precise = true};
     const WeightForm precise = {.kind = WEIGHT_WORDS, .is_precise = true};
 
     const Command commands[SOUND_COMMANDS] = {
         {DSP_COPY, 9, 37, y, {x, s}, .copy = {4}},
         {DSP_MAP, 9, 70, y, {x}, .step_count = 2, {{.kind = STEP_GELU}, bias}},
-        {DSP_PRODUCT, 9, 70, y, {x, w}, 1, {gate}, .product = {.sweep = {9, 1, 270, 1, 1, 0, 1}}},
-        {DSP_PRODUCT, 5, 7, y, {x, w}, .product = {.sweep = {5, 1, 70, 1, 1, 0, 1}, bytes}},
-        {DSP_PRODUCT, 6, 7, y, {x, w}, .product = {.sweep = {5, 3, 33, 3, 2, 1, 1}}},
-        {DSP_PRODUCT, 15, 7, y, {x, w}, .product = {.sweep = {5, 3, 3, 3, 1, 1, 1}, precise}},
-        {DSP_POOL, 6, 33, y, {x}, .pool = {5, 3, 33, 3, 2, 1, 1}},
+        {DSP_PRODUCT,
+         9,
+         70,
+         y,
+         {x, w},
+         1,
+         {gate},
+         .product = {.sweep = {9, 1, 270, 1, 1, 0, 1, 0}}},
+        {DSP_PRODUCT, 5, 7, y, {x, w}, .product = {.sweep = {5, 1, 70, 1, 1, 0, 1, 0}, bytes}},
+        {DSP_PRODUCT, 6, 7, y, {x, w}, .product = {.sweep = {5, 3, 33, 3, 2, 1, 1, 0}}},
+        {DSP_PRODUCT, 15, 7, y, {x, w}, .product = {.sweep = {5, 3, 3, 3, 1, 1, 1, 0}, precise}},
+        {DSP_PRODUCT, 4, 7, y, {x, w}, .product = {.sweep = {1, 8, 33, 3, 2, 1, 1, true}}},
+        {DSP_PRODUCT, 8, 7, y, {x, w}, .product = {.sweep = {1, 8, 6, 5, 1, 2, 1, true}, precise}},
+        {DSP_POOL, 6, 33, y, {x}, .pool = {5, 3, 33, 3, 2, 1, 1, 0}},
         {DSP_NORM, 3, 74, y, {x, w, w}, .norm = {37, true, 1e-5f}},
+        {DSP_GROUP_NORM,
+         3,
+         74,
+         y,
+         {x, w, w},
+         2,
+         {{.kind = STEP_MISH}, least},
+         .norm = {37, true, 1e-5f}},
         {DSP_ROPE, 3, 72, y, {x, s}, .rope = {36, true}},
         {DSP_CACHE, 3, 20, s, {x, x}, .cache = {10, 70}},
         {DSP_ATTENTION, 3, 40, y, {x, s}, .attention = {10, 73, 2, true, 1}},
@@ -172,7 +190,8 @@ static void what_is_not_finite_is_reported(void **state)
     for (size_t i = 0; i < COUNT_OF(bad) * SOUND_COMMANDS; i++) {
         uint32_t operation = sound_command(i / COUNT_OF(bad)).operation;
         bool quantises = operation == DSP_PRODUCT || operation == DSP_NORM ||
-                         operation == DSP_CACHE || operation == DSP_ATTENTION;
+                         operation == DSP_GROUP_NORM || operation == DSP_CACHE ||
+                         operation == DSP_ATTENTION;
         floats_of(&machine, REGION_INPUTS)[17] = bad[i % COUNT_OF(bad)];
         assert_int_equal(run_sound(&machine, i / COUNT_OF(bad)),
                          quantises ? DSP_NOT_FINITE : DSP_OK);

@@ -144,10 +144,25 @@ static DspResult convolution(Workbench *bench, size_t index)
                        grid_rows(window_grid(window, grid)), CONVOLUTIONS[index].tolerance};
 }
 
+/* The same windows, along a sequence of as many rows as the picture is wide. */
+static DspResult convolution_of_sequence(Workbench *bench, size_t index)
+{
+    Grid grid = sequence(CONVOLUTIONS[index].grid.width);
+    Window window = CONVOLUTIONS[index].window;
+    size_t inputs = CONVOLUTIONS[index].inputs;
+    Operand x = workbench_input(bench, grid, inputs);
+    roughen(x, grid.height, inputs, 6, 10);
+
+    Operand weight = workbench_constant(bench, CONVOLUTIONS[index].outputs, inputs * window.size);
+    return (DspResult){convolve_sequence(bench->graph, x.value, weight.value, window),
+                       window_grid(window, grid).height, CONVOLUTIONS[index].tolerance};
+}
+
 static void convolutions_take_any_window(void **state)
 {
     (void)state;
     check_dsp_cases(convolution, COUNT_OF(CONVOLUTIONS), IN_I16);
+    check_dsp_cases(convolution_of_sequence, COUNT_OF(CONVOLUTIONS), IN_I16);
 }
 
 int main(void)

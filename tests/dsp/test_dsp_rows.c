@@ -67,6 +67,48 @@ static void norms_take_any_size_of_row(void **state)
     check_dsp_cases(norm, 4 * (COUNT_OF(WIDTHS) - 1), IN_I16);
 }
 
+/* The tallest groups have more values than one tally holds. Odd cases ride on an offset. */
+static DspResult norm_of_groups(Workbench *bench, size_t index)
+{
+    static const struct {
+        size_t rows, groups, width;
+    } shapes[] = {{1, 1, 7}, {16, 9, 59}, {301, 5, 1}, {7, 1, 531}, {4500, 2, 16}};
+    size_t rows = shapes[index / 2].rows;
+    size_t groups = shapes[index / 2].groups;
+    size_t channels = groups * shapes[index / 2].width;
+    Graph *g = bench->graph;
+    Operand x = workbench_input(bench, sequence(rows), channels);
+    roughen(x, rows, channels, index % 2 ? 0 : 3, index % 2 ? 1 : 1000);
+    for (size_t i = 0; index % 2 && i < rows * channels; i++)
+        x.values[i] = (x.values[i] - 5) * 1e6f;
+
+    Value weight = workbench_constant(bench, 1, channels).value;
+    Value bias = workbench_constant(bench, 1, channels).value;
+    Value y = normalise_groups(g, x.value, weight, bias, 1e-5f, groups);
+    return (DspResult){scale(g, y, 3), rows, 1e-5};
+}
+
+static void group_norms_take_any_size_of_group(void **state)
+{
+    (void)state;
+    check_dsp_cases(norm_of_groups, 10, IN_I16);
+}
+
+static DspResult modulation(Workbench *bench, size_t index)
+{
+    Graph *g = bench->graph;
+    workbench_input(bench, sequence(1), WIDTHS[index]);
+    Value row = activate(g, MAP_RELU, slot_read_row(g, (Slot){0}));
+    Value x = workbench_input(bench, sequence(11), WIDTHS[index]).value;
+    return (DspResult){multiply(g, x, row), 11, 2e-7};
+}
+
+static void a_computed_row_applies_to_every_row(void **state)
+{
+    (void)state;
+    check_dsp_cases(modulation, COUNT_OF(WIDTHS), IN_I16);
+}
+
 static DspResult rotation(Workbench *bench, size_t index)
 {
     static const size_t head_sizes[] = {2, 22, 64, 72, 130};
@@ -100,11 +142,19 @@ static DspResult joining(Workbench *bench, size_t index)
     return (DspResult){concatenate(bench->graph, first.value, second.value), 73, 0};
 }
 
+static DspResult reshaping_and_clipping(Workbench *bench, size_t index)
+{
+    Value x = workbench_input(bench, sequence(WIDTHS[index]), 9).value;
+    return (DspResult){clip(bench->graph, reshape(bench->graph, x, WIDTHS[index]), -0.3f, 0.7f), 9,
+                       0};
+}
+
 static void pooling_and_copies_are_exact(void **state)
 {
     (void)state;
     check_dsp_cases(pooling, 20, IN_I16);
     check_dsp_cases(joining, COUNT_OF(WIDTHS), IN_I16);
+    check_dsp_cases(reshaping_and_clipping, COUNT_OF(WIDTHS), IN_I16);
 }
 
 static const ElementType TABLE_TYPES[] = {ELEMENT_F32,  ELEMENT_F16,  ELEMENT_BF16, ELEMENT_Q4_0,
@@ -140,6 +190,8 @@ int main(void)
         cmocka_unit_test(sums_and_products_round_as_floats_do),
         cmocka_unit_test(activations_follow_their_curves),
         cmocka_unit_test(norms_take_any_size_of_row),
+        cmocka_unit_test(group_norms_take_any_size_of_group),
+        cmocka_unit_test(a_computed_row_applies_to_every_row),
         cmocka_unit_test(rotations_pair_either_way),
         cmocka_unit_test(pooling_and_copies_are_exact),
         cmocka_unit_test(tables_of_every_type_are_read),

@@ -30,6 +30,7 @@ static void activations_are_accurate(void **state)
         expect_close(MAP_SILU, x, x / (1 + exp(-(double)x)));
         expect_close(MAP_GELU, x, 0.5 * x * (1 + erf(x / sqrt(2))));
         expect_close(MAP_GELU_TANH, x, 0.5 * x * (1 + tanh(inner)));
+        expect_close(MAP_MISH, x, x * tanh(log1p(exp((double)x))));
     }
 }
 

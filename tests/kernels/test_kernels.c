@@ -139,6 +139,18 @@ static size_t norm(const Kernels *kernels, Trial *trial, int centred)
     return n.rows * n.columns;
 }
 
+static size_t moments(const Kernels *kernels, Trial *trial, int typical_rows)
+{
+    size_t rows = trial_size(trial, 2 * (size_t)typical_rows, (size_t)typical_rows);
+    size_t columns = trial_size(trial, 8192 / (size_t)typical_rows, 4096 / (size_t)typical_rows);
+    Source source = trial_source(trial, rows, columns, 3);
+    Moments *result = trial_bytes(trial, sizeof *result);
+
+    while (trial_repeat(trial))
+        *result = kernels->moments(rows, columns, source);
+    return rows * columns;
+}
+
 static size_t rotate(const Kernels *kernels, Trial *trial, int typical_half)
 {
     Rotation r = {0};
@@ -213,6 +225,7 @@ static NamedCase CASES[] = {{"product f32", product, false},
                             {"silu", map, MAP_SILU},
                             {"gelu", map, MAP_GELU},
                             {"tanh gelu", map, MAP_GELU_TANH},
+                            {"mish", map, MAP_MISH},
                             {"add", map, MAP_ADD},
                             {"multiply", map, MAP_MULTIPLY},
                             {"maximum", map, MAP_MAXIMUM},
@@ -220,6 +233,8 @@ static NamedCase CASES[] = {{"product f32", product, false},
                             {"affine and relu", affine, true},
                             {"rms norm", norm, false},
                             {"layer norm", norm, true},
+                            {"moments of a sequence", moments, 16},
+                            {"moments of a picture", moments, 256},
                             {"rotate", rotate, 32},
                             {"softmax", softmax, false},
                             {"masked softmax", softmax, true},

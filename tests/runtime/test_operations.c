@@ -85,6 +85,127 @@ static void convolutions_follow_their_definition(void **state)
     }
 }
 
+static double line_result(const Conv *conv, const float *x, size_t row, const float *filter)
+{
+    Window w = conv->window;
+    double result = 0;
+    for (size_t tap = 0; tap < w.size; tap++) {
+        size_t source = row * w.stride + tap * w.dilation - w.padding;
+        for (size_t c = 0; source < conv->grid.height && c < conv->inputs; c++)
+            result += (double)x[source * conv->inputs + c] * filter[c * w.size + tap];
+    }
+    return result;
+}
+
+static void convolutions_of_a_sequence_follow_their_definition(void **state)
+{
+    static const Conv cases[] = {{{16, 1}, 531, 77, {5, 1, 2, 1}}, {{301, 1}, 6, 21, {5, 1, 2, 1}},
+                                 {{13, 1}, 96, 32, {3, 1, 1, 1}},  {{8, 1}, 259, 19, {3, 2, 1, 1}},
+                                 {{1, 1}, 70, 33, {7, 1, 3, 1}},   {{11, 1}, 300, 7, {1, 1, 0, 1}},
+                                 {{23, 1}, 67, 50, {4, 3, 0, 2}}};
+    (void)state;
+
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        const Conv *conv = &cases[i / 2];
+        size_t depth = conv->inputs * conv->window.size;
+        size_t rows = window_grid(conv->window, conv->grid).height;
+
+        Workbench bench;
+        workbench_open(&bench);
+        Operand x = workbench_input(&bench, conv->grid, conv->inputs);
+        Operand weight = workbench_constant(&bench, conv->outputs, depth);
+        Value result = convolve_sequence(bench.graph, x.value, weight.value, conv->window);
+        const float *y = workbench_run(&bench, result, rows, i % 2);
+
+        Distance distance = {0};
+        for (size_t row = 0; row < rows; row++)
+            for (size_t c = 0; c < conv->outputs; c++)
+                measure(&distance, *y++,
+                        line_result(conv, x.values, row, weight.values + c * depth));
+        expect_within_precision(distance, i % 2, i / 2);
+        workbench_close(&bench);
+    }
+}
+
+typedef struct {
+    size_t rows, groups, width;
+} Groups;
+
+static void measure_group(Distance *distance, Groups g, const float *x, const float *weight,
+                          const float *bias, const float *result)
+{
+    size_t count = g.rows * g.width;
+    size_t channels = g.groups * g.width;
+    double mean = 0;
+    double variance = 0;
+    for (size_t i = 0; i < count; i++)
+        mean += x[i / g.width * channels + i % g.width] / (double)count;
+    for (size_t i = 0; i < count; i++)
+        variance += pow(x[i / g.width * channels + i % g.width] - mean, 2) / (double)count;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i / g.width * channels + i % g.width;
+        double unit = (x[place] - mean) / sqrt(variance + 1e-5);
+        measure(distance, result[place], unit * weight[i % g.width] + bias[i % g.width]);
+    }
+}
+
+/* The tallest is a picture that is mostly one colour, where a plain sum would drift. */
+static void group_norms_follow_their_definition(void **state)
+{
+    static const Groups cases[] = {
+        {1, 1, 2}, {16, 9, 59}, {301, 5, 1}, {7, 1, 531}, {76800, 2, 16}};
+    (void)state;
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Groups g = cases[i];
+        size_t channels = g.groups * g.width;
+        Workbench bench;
+        workbench_open(&bench);
+        Operand x = workbench_input(&bench, sequence(g.rows), channels);
+        Operand weight = workbench_constant(&bench, 1, channels);
+        Operand bias = workbench_constant(&bench, 1, channels);
+        for (size_t at = 0; at < g.rows * channels; at++)
+            x.values[at] =
+                at / channels > 20000 ? 0.3f : x.values[at] * (at % 97 == 5 ? 30.0f : 1) + 2;
+
+        Value result =
+            normalise_groups(bench.graph, x.value, weight.value, bias.value, 1e-5f, g.groups);
+        const float *y = workbench_run(&bench, result, g.rows, IN_F32);
+
+        Distance distance = {0};
+        for (size_t first = 0; first < channels; first += g.width)
+            measure_group(&distance, g, x.values + first, weight.values + first,
+                          bias.values + first, y + first);
+        expect_within_precision(distance, false, i);
+        workbench_close(&bench);
+    }
+}
+
+/* The row is computed last, so a fusion that swapped the operands would put the sum in it. */
+static void a_computed_row_applies_to_every_row(void **state)
+{
+    enum {
+        ROWS = 6,
+        WIDTH = 35
+    };
+    (void)state;
+
+    Workbench bench;
+    workbench_open(&bench);
+    Graph *g = bench.graph;
+    Operand row = workbench_input(&bench, sequence(1), WIDTH);
+    Operand x = workbench_input(&bench, sequence(ROWS * WIDTH), 1);
+    Value rows = reshape(g, x.value, WIDTH);
+    Value sum = add(g, rows, activate(g, MAP_RELU, slot_read_row(g, (Slot){0})));
+    const float *y = workbench_run(&bench, clip(g, sum, -0.25f, 0.75f), ROWS, IN_F32);
+
+    for (size_t i = 0; i < ROWS * WIDTH; i++)
+        assert_true(y[i] ==
+                    fminf(fmaxf(x.values[i] + fmaxf(row.values[i % WIDTH], 0), -0.25f), 0.75f));
+    workbench_close(&bench);
+}
+
 static void pooling_takes_the_maximum_inside_the_picture(void **state)
 {
     (void)state;
@@ -232,6 +353,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(convolutions_follow_their_definition),
+        cmocka_unit_test(convolutions_of_a_sequence_follow_their_definition),
+        cmocka_unit_test(group_norms_follow_their_definition),
+        cmocka_unit_test(a_computed_row_applies_to_every_row),
         cmocka_unit_test(pooling_takes_the_maximum_inside_the_picture),
         cmocka_unit_test(attention_follows_its_definition),
         cmocka_unit_test(a_nan_that_was_cached_spoils_no_later_request),

@@ -88,6 +88,8 @@ ScratchSize cpu_scratch_size(const Call *call)
         size = attention_scratch_size(call);
     else if (node->op == OP_CACHE)
         size = cache_scratch_size(call);
+    else if (node->op == OP_GROUP_NORM)
+        size = group_norm_scratch_size(call);
 
     size.each_worker = size_sum(size.each_worker, NOTE_BYTES);
     return size;
@@ -144,6 +146,8 @@ bool cpu_run(const Call *call, const Workspace *workspace)
         run_attention(&job);
     else if (node->op == OP_CACHE)
         run_cache(&job);
+    else if (node->op == OP_GROUP_NORM)
+        run_group_norm(&job);
     else if (node->op == OP_POOL)
         run_pool(&job);
     else

@@ -65,6 +65,9 @@ typedef struct {
 Tiling plan_tiling(const Job *job, size_t rows, size_t most_rows, size_t panels);
 Span tiling_rows(const Tiling *tiling, size_t block);
 
+/* For an operation that goes row by row: few enough that a chain of steps stays in the cache. */
+size_t task_rows(const Job *job);
+
 /* Runs a member's steps on part of its result, from `source` into its buffer. */
 void finish_tile(const Call *call, size_t member, Span rows, Span columns, Source source);
 
@@ -77,6 +80,8 @@ ScratchSize attention_scratch_size(const Call *call);
 void run_attention(const Job *job);
 ScratchSize cache_scratch_size(const Call *call);
 void run_cache(const Job *job);
+ScratchSize group_norm_scratch_size(const Call *call);
+void run_group_norm(const Job *job);
 void run_pool(const Job *job);
 void run_row_by_row(const Job *job);
 

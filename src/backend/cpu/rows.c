@@ -4,10 +4,10 @@
 #include "backend/cpu/job.h"
 
 enum {
-    TASK_ELEMENTS = 4096 /* fits the first-level cache, so that a chain of steps stays there */
+    TASK_ELEMENTS = 4096 /* fits the first-level cache */
 };
 
-static size_t task_rows(const Job *job)
+size_t task_rows(const Job *job)
 {
     return larger(TASK_ELEMENTS / job->node->channels, 1);
 }
@@ -72,6 +72,10 @@ static void rows_task(const void *context, size_t task, size_t worker)
         break;
     case OP_GATHER:
         gather_rows(job, rows);
+        break;
+    case OP_RESHAPE:
+        memcpy(output_from(job, first).values, x.values + first * node->channels,
+               rows.count * node->channels * sizeof(float));
         break;
     default:
         copy_rows(job, rows);

@@ -41,18 +41,25 @@ void unfold_windows(const Job *job, Span pixels, float *rows)
     Input input = call_input(job->call, 0);
     Window window = job->node->window;
     size_t width = job->output.grid.width;
-    size_t depth = window.size * window.size * input.channels;
+    size_t lines = window_lines(job->node);
+    size_t above = window.padding;
+    size_t depth = lines * window.size * input.channels;
+    if (job->node->is_line) {
+        input.grid = (Grid){1, grid_rows(input.grid)};
+        width = job->rows;
+        above = 0;
+    }
 
     for (size_t done = 0, windows; done < pixels.count; done += windows) {
         size_t pixel = pixels.first + done;
-        size_t top = pixel / width * window.stride - window.padding;
+        size_t top = pixel / width * window.stride - above;
         size_t left = pixel % width * window.stride - window.padding;
         size_t inside = windows_inside(window, left, input.grid.width);
         size_t run = inside > 0 && window.dilation == 1 ? window.size : 1;
         windows = smaller(larger(inside, 1), pixels.count - done);
 
         Target target = {rows + done * depth, depth};
-        for (size_t line = 0; line < window.size; line++) {
+        for (size_t line = 0; line < lines; line++) {
             for (size_t tap = 0; tap < window.size; tap += run) {
                 Taps taps = {top + line * window.dilation, left + tap * window.dilation, run};
                 copy_taps(job, input, taps, windows, target);

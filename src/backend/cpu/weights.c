@@ -139,7 +139,7 @@ static void read_filter(const Packing *packing, size_t row, float *stored, float
     if (packing->points == PATCH_POINTS)
         arrange_by_point(stored, channels, arranged);
     else if (node->op == OP_CONV)
-        arrange_by_tap(stored, channels, node->window.size * node->window.size, arranged);
+        arrange_by_tap(stored, channels, window_lines(node) * node->window.size, arranged);
 }
 
 static void pack_task(const void *context, size_t panel, size_t worker)

@@ -33,8 +33,8 @@ typedef struct {
 bool uses_winograd(const Graph *graph, const Node *node)
 {
     Window w = node->window;
-    return node->op == OP_CONV && w.size == 3 && w.stride == 1 && w.padding == 1 &&
-           w.dilation == 1 && node->channels % LANES == 0 &&
+    return node->op == OP_CONV && !node->is_line && w.size == 3 && w.stride == 1 &&
+           w.padding == 1 && w.dilation == 1 && node->channels % LANES == 0 &&
            channels_of(graph, node->inputs[0]) % LANES == 0;
 }
 

@@ -50,13 +50,16 @@ static Sweep sweep_over(const Graph *graph, const Node *node, Grid grid)
     Window window = node->op == OP_LINEAR ? (Window){1, 1, 0, 1} : node->window;
     if (node->op == OP_LINEAR)
         grid = sequence(grid_rows(grid));
+    if (node->is_line)
+        grid = (Grid){1, grid_rows(grid)};
     return (Sweep){narrowed(grid.height),
                    narrowed(grid.width),
                    narrowed(input_node(graph, node, 0)->channels),
                    narrowed(window.size),
                    narrowed(window.stride),
                    narrowed(window.padding),
-                   narrowed(window.dilation)};
+                   narrowed(window.dilation),
+                   node->is_line};
 }
 
 static NpuWeight weight_of(NpuPrecision precision, const Graph *graph, const Node *node)
@@ -81,7 +84,9 @@ bool npu_check_node(const Graph *graph, const Node *node)
     Window w = node->window;
     size_t reach = larger(larger(w.size, w.stride), larger(w.padding, w.dilation));
     bool has_depth = has_weight(node) || node->op == OP_NORM;
-    return check_limit(graph, node, "width", node->channels, MOST_CHANNELS) &&
+    size_t group = node->groups ? node->channels / node->groups : 0;
+    return check_limit(graph, node, "group", group, MOST_DEPTH) &&
+           check_limit(graph, node, "width", node->channels, MOST_CHANNELS) &&
            check_limit(graph, node, "window", reach, MOST_WINDOW) &&
            check_limit(graph, node, "head size", node->head_size, MOST_HEAD_SIZE) &&
            check_limit(graph, node, "depth", has_depth ? input_node(graph, node, 1)->channels : 0,
@@ -109,7 +114,8 @@ bool npu_packs_alike(NpuPrecision precision, const Graph *graph, const Node *a, 
 
     NpuWeight first = weight_of(precision, graph, a);
     NpuWeight second = weight_of(precision, graph, b);
-    return first.form.kind == second.form.kind && first.sweep.size == second.sweep.size &&
+    return first.form.kind == second.form.kind &&
+           sweep_taps(&first.sweep) == sweep_taps(&second.sweep) &&
            first.layout.panel_vectors == second.layout.panel_vectors;
 }
 
@@ -188,10 +194,11 @@ size_t npu_cache_size(const Node *node, size_t rows)
 
 static void encode_steps(const Graph *graph, const Node *node, Command *command)
 {
-    static const StepKind kinds[] = {
-        [MAP_COPY] = STEP_COPY,        [MAP_RELU] = STEP_RELU,           [MAP_SILU] = STEP_SILU,
-        [MAP_GELU] = STEP_GELU,        [MAP_GELU_TANH] = STEP_GELU_TANH, [MAP_ADD] = STEP_ADD,
-        [MAP_MULTIPLY] = STEP_MULTIPLY};
+    static const StepKind kinds[] = {[MAP_COPY] = STEP_COPY,           [MAP_RELU] = STEP_RELU,
+                                     [MAP_SILU] = STEP_SILU,           [MAP_GELU] = STEP_GELU,
+                                     [MAP_GELU_TANH] = STEP_GELU_TANH, [MAP_ADD] = STEP_ADD,
+                                     [MAP_MULTIPLY] = STEP_MULTIPLY,   [MAP_MISH] = STEP_MISH,
+                                     [MAP_MAXIMUM] = STEP_MAXIMUM};
 
     command->step_count = narrowed(node->step_count);
     for (size_t i = 0; i < node->step_count; i++) {
@@ -211,13 +218,19 @@ static void encode_attention(const Graph *graph, const Node *node, size_t keys, 
 
 static DspOperation operation_for(Op op)
 {
-    static const DspOperation operations[] = {
-        [OP_APPEND] = DSP_COPY,   [OP_LINEAR] = DSP_PRODUCT,
-        [OP_CONV] = DSP_PRODUCT,  [OP_POOL] = DSP_POOL,
-        [OP_NORM] = DSP_NORM,     [OP_ROPE] = DSP_ROPE,
-        [OP_CACHE] = DSP_CACHE,   [OP_ATTENTION] = DSP_ATTENTION,
-        [OP_GATHER] = DSP_GATHER, [OP_CONCATENATE] = DSP_COPY,
-        [OP_MAP] = DSP_MAP};
+    static const DspOperation operations[] = {[OP_APPEND] = DSP_COPY,
+                                              [OP_LINEAR] = DSP_PRODUCT,
+                                              [OP_CONV] = DSP_PRODUCT,
+                                              [OP_POOL] = DSP_POOL,
+                                              [OP_NORM] = DSP_NORM,
+                                              [OP_ROPE] = DSP_ROPE,
+                                              [OP_CACHE] = DSP_CACHE,
+                                              [OP_ATTENTION] = DSP_ATTENTION,
+                                              [OP_GATHER] = DSP_GATHER,
+                                              [OP_CONCATENATE] = DSP_COPY,
+                                              [OP_MAP] = DSP_MAP,
+                                              [OP_RESHAPE] = DSP_COPY,
+                                              [OP_GROUP_NORM] = DSP_GROUP_NORM};
     return operations[op];
 }
 
@@ -234,7 +247,7 @@ Command npu_command(NpuPrecision precision, const Graph *graph, Value value, con
 
     switch (command.operation) {
     case DSP_COPY:
-        command.copy.first_rows = narrowed(grid_rows(input));
+        command.copy.first_rows = narrowed(node->op == OP_RESHAPE ? rows : grid_rows(input));
         break;
     case DSP_PRODUCT:
         command.product.sweep = sweep_over(graph, node, input);
@@ -247,6 +260,10 @@ Command npu_command(NpuPrecision precision, const Graph *graph, Value value, con
     case DSP_NORM:
         command.norm.width = narrowed(input_node(graph, node, 1)->channels);
         command.norm.is_centred = node->centred;
+        command.norm.epsilon = node->epsilon;
+        break;
+    case DSP_GROUP_NORM:
+        command.norm.width = narrowed(node->channels / node->groups);
         command.norm.epsilon = node->epsilon;
         break;
     case DSP_ROPE:

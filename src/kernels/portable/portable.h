@@ -23,6 +23,7 @@ void portable_quantise_lines(const float *lines, size_t count, int16_t *codes, f
 void portable_map(const Map *map);
 void portable_affine(const Affine *affine);
 void portable_norm(const Norm *norm);
+Moments portable_moments(size_t rows, size_t columns, Source source);
 void portable_rotate(const Rotation *rotation);
 void portable_softmax(const Softmax *softmax);
 

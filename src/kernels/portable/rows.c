@@ -36,6 +36,14 @@ static float gelu(float x)
     return maximum(0, x) - fabsf(x) * (tail * two_to_the(x * x * TAIL_DECAY));
 }
 
+static float mish(float x)
+{
+    float exponent = x * LOG2_E;
+    float growth = two_to_the(MISH_MOST < exponent ? MISH_MOST : exponent);
+    float n = growth * (growth + 2);
+    return x * (n / (n + 2));
+}
+
 static float apply(MapOp op, float x, float operand)
 {
     switch (op) {
@@ -49,6 +57,8 @@ static float apply(MapOp op, float x, float operand)
         return gelu(x);
     case MAP_GELU_TANH:
         return gated(x, x * fmaf(x * x, GELU_CUBIC, GELU_LINEAR));
+    case MAP_MISH:
+        return mish(x);
     case MAP_ADD:
         return x + operand;
     case MAP_MULTIPLY:
@@ -116,6 +126,35 @@ void portable_norm(const Norm *norm)
     for (size_t row = 0; row < norm->rows; row++)
         norm_row(norm, norm->source.values + row * norm->source.stride,
                  norm->target.values + row * norm->target.stride);
+}
+
+/* The mean of the values' distances from the centre, or of their squares. */
+static float moment(size_t rows, size_t columns, Source source, float centre, bool is_square)
+{
+    float totals[LANES] = {0};
+    float excess[LANES] = {0};
+    for (size_t first = 0; first < rows; first += MOMENT_ROWS) {
+        float sums[LANES] = {0};
+        for (size_t row = first; row < smaller(first + MOMENT_ROWS, rows); row++) {
+            for (size_t i = 0; i < columns; i++) {
+                float x = element(source, row, i) - centre;
+                sums[i % LANES] = is_square ? fmaf(x, x, sums[i % LANES]) : sums[i % LANES] + x;
+            }
+        }
+        for (size_t lane = 0; lane < LANES; lane++) {
+            float term = sums[lane] - excess[lane];
+            float total = totals[lane] + term;
+            excess[lane] = (total - totals[lane]) - term;
+            totals[lane] = total;
+        }
+    }
+    return sum_lanes(totals) / (float)(rows * columns);
+}
+
+Moments portable_moments(size_t rows, size_t columns, Source source)
+{
+    float mean = moment(rows, columns, source, 0, false);
+    return (Moments){mean, moment(rows, columns, source, mean, true)};
 }
 
 static void rotate_head(size_t half, const float *restrict source, const float *restrict table,

@@ -48,6 +48,15 @@ INLINE Lanes lanes_gelu_tanh(Lanes x)
     return lanes_gated(x, lanes_multiply(x, slope));
 }
 
+INLINE Lanes lanes_mish(Lanes x)
+{
+    Lanes two = lanes_splat(2);
+    Lanes exponent = lanes_multiply(x, lanes_splat(LOG2_E));
+    Lanes growth = lanes_two_to_the(lanes_minimum(lanes_splat(MISH_MOST), exponent));
+    Lanes n = lanes_multiply(growth, lanes_add(growth, two));
+    return lanes_multiply(x, lanes_divide(n, lanes_add(n, two)));
+}
+
 INLINE Lanes lanes_apply(MapOp op, Lanes x, Lanes operand)
 {
     switch (op) {
@@ -61,6 +70,8 @@ INLINE Lanes lanes_apply(MapOp op, Lanes x, Lanes operand)
         return lanes_gelu(x);
     case MAP_GELU_TANH:
         return lanes_gelu_tanh(x);
+    case MAP_MISH:
+        return lanes_mish(x);
     case MAP_ADD:
         return lanes_add(x, operand);
     case MAP_MULTIPLY:
@@ -115,6 +126,9 @@ static void simd_map(const Map *map)
         break;
     case MAP_GELU_TANH:
         map_rows(*map, MAP_GELU_TANH);
+        break;
+    case MAP_MISH:
+        map_rows(*map, MAP_MISH);
         break;
     case MAP_ADD:
         map_rows(*map, MAP_ADD);
@@ -179,6 +193,36 @@ static void simd_norm(const Norm *norm)
     for (size_t row = 0; row < norm->rows; row++)
         norm_row(*norm, norm->source.values + row * norm->source.stride,
                  norm->target.values + row * norm->target.stride);
+}
+
+INLINE Lanes lanes_moment(size_t rows, size_t columns, Source source, Lanes centre, bool is_square)
+{
+    Lanes totals = lanes_splat(0);
+    Lanes excess = lanes_splat(0);
+    for (size_t first = 0; first < rows; first += MOMENT_ROWS) {
+        Lanes sums = lanes_splat(0);
+        for (size_t row = first; row < smaller(first + MOMENT_ROWS, rows); row++) {
+            const float *values = source.values + row * source.stride;
+            for (size_t i = 0; i < columns; i += LANES) {
+                Lanes x = lanes_subtract(load_up_to(values + i, columns - i, centre), centre);
+                sums = is_square ? lanes_fma(x, x, sums) : lanes_add(sums, x);
+            }
+        }
+        Lanes term = lanes_subtract(sums, excess);
+        Lanes total = lanes_add(totals, term);
+        excess = lanes_subtract(lanes_subtract(total, totals), term);
+        totals = total;
+    }
+    return lanes_divide(reduce_one(totals, lanes_add), lanes_splat((float)(rows * columns)));
+}
+
+static Moments simd_moments(size_t rows, size_t columns, Source source)
+{
+    Moments moments;
+    Lanes mean = lanes_moment(rows, columns, source, lanes_splat(0), false);
+    lanes_store_first(&moments.mean, 1, mean);
+    lanes_store_first(&moments.variance, 1, lanes_moment(rows, columns, source, mean, true));
+    return moments;
 }
 
 INLINE Lanes peak_lanes(const float *scores, size_t keys)

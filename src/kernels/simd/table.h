@@ -37,6 +37,7 @@ static void add_simd_kernels(Kernels *kernels)
     kernels->affine = simd_affine;
     kernels->norm = simd_norm;
     kernels->rotate = simd_rotate;
+    kernels->moments = simd_moments;
     kernels->softmax = simd_softmax;
     kernels->winograd_input = simd_winograd_input;
     kernels->winograd_output = simd_winograd_output;
