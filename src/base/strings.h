@@ -5,6 +5,15 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* Without overlaps. `part` is not empty. */
+static inline size_t count_occurrences(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (const char *at = strstr(text, part); at; at = strstr(at + strlen(part), part))
+        count++;
+    return count;
+}
+
 static inline bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;

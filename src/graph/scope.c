@@ -107,13 +107,18 @@ Value parameter_layer(Scope s, const char *name, Shape shape, size_t index)
     return constant(s.graph, matrix_dense(flat.type, flat.data, shape.sides[1], shape.sides[2]));
 }
 
-float *parameter_values(Scope s, const char *name, size_t count)
+float *parameter_copy(Scope s, const char *name, Shape shape)
 {
-    const Tensor *tensor = claim(s, name, SHAPE(count));
-    float *values = tensor ? graph_floats(s.graph, 1, count) : NULL;
+    const Tensor *tensor = claim(s, name, shape);
+    float *values = tensor ? graph_floats(s.graph, 1, shape_elements(shape)) : NULL;
     if (values)
         tensor_read(tensor, values);
     return values;
+}
+
+float *parameter_values(Scope s, const char *name, size_t count)
+{
+    return parameter_copy(s, name, SHAPE(count));
 }
 
 void ignore_parameters(Scope s, const char *start)

@@ -26,7 +26,9 @@ Value parameter(Scope scope, const char *name, Shape shape);
 /* One of the matrices that a tensor of three axes stacks along its first. */
 Value parameter_layer(Scope scope, const char *name, Shape shape, size_t index);
 
-/* A vector's values, for a model to compute with as it is built. NULL once there is an error. */
+/* A small tensor's values, or a vector's, for a model to compute with. They live as long as the
+ * graph. NULL once there is an error. */
+float *parameter_copy(Scope scope, const char *name, Shape shape);
 float *parameter_values(Scope scope, const char *name, size_t count);
 
 bool has_parameter(Scope scope, const char *name);

@@ -79,15 +79,20 @@ static void refuse_partial_rotation(Json object)
 }
 
 /* transformers 5 saves rope_parameters, but lets the older rope_scaling win. */
-static void read_frequencies(Json config, LlamaConfig *c)
+Json rope_settings(Json config)
 {
-    Json rope = json_field(config, "rope_scaling");
-    if (!json_fields(rope).next)
-        rope = json_field(config, "rope_parameters");
+    Json older = json_field(config, "rope_scaling");
+    return json_fields(older).next ? older : json_field(config, "rope_parameters");
+}
+
+static void read_frequencies(Json config, const Family *family, LlamaConfig *c)
+{
+    Json rope = rope_settings(config);
     refuse_partial_rotation(config);
     refuse_partial_rotation(rope);
 
-    float older_base = read_positive(json_field(config, "rope_theta"), 10000);
+    float usual_base = family->rope_base > 0 ? family->rope_base : 10000;
+    float older_base = read_positive(json_field(config, "rope_theta"), usual_base);
     size_t count = c->block.head_size / 2;
     fill_frequencies(c->block.head_size, read_positive(json_field(rope, "rope_theta"), older_base),
                      c->frequencies);
@@ -152,6 +157,6 @@ LlamaConfig read_llama_config(Graph *graph, Json config, const Family *family)
 
     c.frequencies = graph_floats(graph, 1, c.block.head_size / 2);
     if (c.frequencies)
-        read_frequencies(config, &c);
+        read_frequencies(config, family, &c);
     return c;
 }

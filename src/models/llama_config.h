@@ -12,6 +12,7 @@ typedef struct {
 
     /* transformers' defaults, which a config may leave out. 0: it follows from the others. */
     size_t hidden, vocabulary, context_length, key_heads, head_size;
+    float rope_base; /* 0: 10,000 */
 } Family;
 
 extern const Family LLAMA_FAMILY, QWEN2_FAMILY, QWEN3_FAMILY;
@@ -26,6 +27,9 @@ typedef struct {
 
 /* Only the block's sizes, which is all that a policy takes from its backbone. */
 DecoderConfig read_decoder_config(Json config, const Family *family);
+
+/* The object that holds the rotary settings, under either of its names. */
+Json rope_settings(Json config);
 
 LlamaConfig read_llama_config(Graph *graph, Json config, const Family *family);
 

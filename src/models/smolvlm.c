@@ -9,15 +9,6 @@
 
 #include "nn/layers.h"
 
-/* In the order and the precisions of transformers. */
-static void fill_levels(const SmolVisionConfig *c, Levels *levels)
-{
-    for (size_t colour = 0; colour < COLOURS; colour++)
-        for (int byte = 0; byte < BYTE_LEVELS; byte++)
-            levels->of[colour][byte] =
-                ((float)(byte * c->rescale) - c->mean[colour]) / c->deviation[colour];
-}
-
 Vision build_smolvlm_vision(const LanguageSource *source, const SmolVisionConfig *config,
                             size_t width)
 {
@@ -42,7 +33,7 @@ Vision build_smolvlm_vision(const LanguageSource *source, const SmolVisionConfig
                   "%s does not match the language model, whose tokenizer lacks SmolVLM's tokens "
                   "for pictures",
                   settings.file);
-    fill_levels(c, &vision.levels);
+    fill_scaled_levels(&c->scaling, &vision.levels);
 
     vision.pixels = slot_declare(g, "view", COLOURS);
     vision.embeddings = slot_declare(g, "view embeddings", width);

@@ -1,6 +1,7 @@
 #ifndef SINEW_MODELS_SMOLVLM_H
 #define SINEW_MODELS_SMOLVLM_H
 
+#include "models/image_processor.h"
 #include "models/language.h"
 #include "nn/vit.h"
 
@@ -12,8 +13,7 @@ typedef struct {
     VitConfig tower;
     size_t shuffle_factor;
     TileConfig tiles;
-    double rescale;
-    float mean[COLOURS], deviation[COLOURS];
+    PixelScaling scaling;
 } SmolVisionConfig;
 
 /* These two latch their errors. The second makes the graph look tensors up by their GGUF names. */

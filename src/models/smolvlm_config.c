@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/hub.h"
+#include "models/backbone_files.h"
 #include "models/llama_config.h"
 
 #define DEFAULT_OWNER "HuggingFaceTB/"
@@ -72,35 +73,11 @@ static SmolVlmConfig read_file(const char *path, Error *error)
     return config;
 }
 
-static bool describes_smolvlm(const char *path)
-{
-    Error ignored = {0};
-    Json root = json_open(path, &ignored);
-    bool has_tower = json_field(root, "vision_config").value != NULL;
-    json_close(root);
-    return has_tower;
-}
-
 SmolVlmConfig find_smolvlm_config(const PolicySource *source, Json name)
 {
     const char *recorded = json_text(name, DEFAULT_OWNER DEFAULT_MODEL);
-    const char *wanted = source->backbone ? source->backbone : recorded;
-
     Path path;
-    if (find_model_file(source->backbone ? "." : source->folder, wanted, "config.json", &path))
+    if (find_backbone_config(source, recorded, names_model(recorded, DEFAULT_MODEL), &path))
         return read_file(path.text, name.error);
-    if (!source->backbone && names_model(recorded, DEFAULT_MODEL))
-        return DEFAULT_BACKBONE;
-
-    path = sibling_path(source->tokenizer_path, "config.json");
-    if (!source->backbone && describes_smolvlm(path.text))
-        return read_file(path.text, name.error);
-
-    error_set(
-        name.error, SINEW_BAD_FILE,
-        "cannot find config.json of the backbone \"%.300s\", as a path or in the Hugging Face "
-        "cache; download it with `hf download NAME config.json`, or give its folder with "
-        "--backbone",
-        wanted);
     return DEFAULT_BACKBONE;
 }

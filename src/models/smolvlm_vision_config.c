@@ -1,7 +1,6 @@
 /* The settings of SmolVLM's tower and image processor. */
 #include <string.h>
 
-#include "base/file.h"
 #include "models/smolvlm.h"
 #include "models/smolvlm_config.h"
 
@@ -11,19 +10,7 @@ enum {
     MAX_TILE = 4096
 };
 
-/* One number for all the colours, or one for each. */
-static void read_colours(Json json, float fallback, bool is_divisor, float *colours)
-{
-    bool is_list = json_object_is_type(json.value, json_type_array);
-    if (is_list && json_length(json) != COLOURS)
-        json_refuse(json, SINEW_BAD_FILE, "it must have one number for each of three colours");
-
-    for (size_t colour = 0; colour < COLOURS; colour++) {
-        Json number = is_list ? json_item(json, colour) : json;
-        colours[colour] =
-            is_divisor ? read_positive(number, fallback) : (float)json_number(number, fallback);
-    }
-}
+static const PixelScaling USUAL_SCALING = {1.0 / 255, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
 
 static size_t read_edge(Json size, size_t fallback, size_t most)
 {
@@ -41,16 +28,7 @@ static void read_image_processor(Json processor, SmolVisionConfig *c)
     c->tiles.splits = json_flag(json_field(processor, "do_image_splitting"), true);
     c->tiles.filter = (Filter)json_integer(json_field(processor, "resample"), FILTER_LANCZOS, 0,
                                            FILTER_COUNT - 1);
-
-    bool rescales = json_flag(json_field(processor, "do_rescale"), true);
-    c->rescale = rescales ? json_number(json_field(processor, "rescale_factor"), 1.0 / 255) : 1;
-
-    bool normalises = json_flag(json_field(processor, "do_normalize"), true);
-    Json nothing = {.error = processor.error};
-    read_colours(normalises ? json_field(processor, "image_mean") : nothing, normalises ? 0.5f : 0,
-                 false, c->mean);
-    read_colours(normalises ? json_field(processor, "image_std") : nothing, normalises ? 0.5f : 1,
-                 true, c->deviation);
+    c->scaling = read_pixel_scaling(processor, USUAL_SCALING);
 }
 
 SmolVisionConfig read_smolvlm_processor(const LanguageSource *source)
@@ -59,20 +37,15 @@ SmolVisionConfig read_smolvlm_processor(const LanguageSource *source)
     SmolVlmConfig whole = read_smolvlm_config(source->config);
     SmolVisionConfig c = {.tower = whole.tower, .shuffle_factor = whole.shuffle_factor};
 
-    /* transformers 5 nests the image processor, and prefers that to the older file. */
-    Path path = path_format("%s/processor_config.json", source->folder);
-    Path older_path = path_format("%s/preprocessor_config.json", source->folder);
-    Json processor = json_open_if_present(path.text, error);
-    Json nested = json_field(processor, "image_processor");
-    Json older = nested.value ? (Json){0} : json_open(older_path.text, error);
-    read_image_processor(nested.value ? nested : older, &c);
+    ProcessorFiles files;
+    open_processor_files(&files, source->folder, error);
+    read_image_processor(files.settings, &c);
 
     size_t across = c.tiles.tile / c.tower.patch_size / c.shuffle_factor;
-    Json tokens = json_field(processor, "image_seq_len");
+    Json tokens = json_field(files.processor, "image_seq_len");
     if (json_size(tokens, across * across) != across * across)
         json_refuse(tokens, SINEW_BAD_FILE, "the tower gives another count of tokens for a view");
-    json_close(older);
-    json_close(processor);
+    close_processor_files(&files);
 
     int32_t token;
     Json declared = json_field(source->config, "image_token_id");
@@ -141,7 +114,7 @@ SmolVisionConfig read_smolvlm_mmproj(const LanguageSource *source, size_t text_w
     check_mmproj_matches(m, text_width);
 
     SmolVisionConfig c = {.tiles = {.splits = true, .filter = FILTER_LANCZOS},
-                          .rescale = 1.0 / 255};
+                          .scaling = USUAL_SCALING};
     c.tiles.tile = (size_t)json_integer(json_required(m, "clip.vision.image_size"), 1, 1, MAX_TILE);
     c.tiles.longest_edge =
         (size_t)json_integer(json_field(m, "clip.vision.preproc_image_size"),
@@ -149,8 +122,8 @@ SmolVisionConfig read_smolvlm_mmproj(const LanguageSource *source, size_t text_w
     c.tower = read_mmproj_tower(m, c.tiles.tile);
     c.shuffle_factor =
         (size_t)json_integer(json_required(m, "clip.vision.projector.scale_factor"), 1, 1, 64);
-    read_colours(json_required(m, "clip.vision.image_mean"), 0, false, c.mean);
-    read_colours(json_required(m, "clip.vision.image_std"), 1, true, c.deviation);
+    read_colours(json_required(m, "clip.vision.image_mean"), false, c.scaling.mean);
+    read_colours(json_required(m, "clip.vision.image_std"), true, c.scaling.deviation);
 
     Graph *g = source->weights.graph;
     rename_parameters(g, NULL, 0);

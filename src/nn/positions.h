@@ -13,6 +13,30 @@ void fill_frequencies(size_t head_size, double base, float *frequencies);
 /* The same table from those, which a model may have rescaled. */
 void fill_rotations_at(Span positions, size_t head_size, const float *frequencies, float *table);
 
+/* A line and a column of a grid. */
+typedef struct {
+    size_t y, x;
+} Cell;
+
+/* One row of that table for a patch: half the pairs turn with its line, and the rest with its
+ * column. `frequencies` are those of half a head. */
+void fill_cell_rotations(Cell cell, size_t head_size, const float *frequencies, float *row);
+
+/* How many of a head's pairs turn with a token's line, and with its column. */
+typedef struct {
+    size_t height, width;
+} Sections;
+
+/* One row for a token of a picture that starts at `position`. Text is a picture of one token. The
+ * pairs go to time, line and column in turn, and to time once a section is used up. */
+void fill_interleaved_rotations(size_t position, Cell cell, Sections sections, size_t head_size,
+                                const float *frequencies, float *row);
+
+/* A cell's row of a learned side x side table that is stretched over a grid, bilinearly and corner
+ * to corner. */
+void fill_stretched_position(const float *table, size_t side, size_t channels, Grid grid, Cell cell,
+                             float *row);
+
 /* DETR's positions for a feature map: the y half, then the x half, each with sines and cosines in
  * turn. `channels` is a multiple of 4. */
 void fill_grid_sinusoid(Grid grid, size_t channels, float *table);

@@ -41,14 +41,18 @@ class Backbone:
     truncation_side: str = "right"
 
 
-def make_tokenizer(truncation_side: str) -> PreTrainedTokenizerFast:
+def byte_tokenizer() -> Tokenizer:
     merges = [tuple(merge.split()) for merge in MERGES]
     pieces = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges)]
     tokenizer = Tokenizer(models.BPE({piece: i for i, piece in enumerate(pieces)}, merges))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
+    return tokenizer
+
+
+def make_tokenizer(truncation_side: str) -> PreTrainedTokenizerFast:
     return PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer,
+        tokenizer_object=byte_tokenizer(),
         pad_token=PAD_TOKEN,
         extra_special_tokens=NAMED_TOKENS,
         truncation_side=truncation_side,

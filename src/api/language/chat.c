@@ -3,6 +3,7 @@
 
 #include "api/language/defaults.h"
 #include "api/model.h"
+#include "template/find.h"
 
 /* The first to give a name wins. */
 static void name_token(sinew_model *model, const char *name, const char *text, Error *error)
@@ -37,37 +38,6 @@ static void read_named_tokens(sinew_model *model, Json settings)
         if (json_object_is_type(token.value, json_type_string))
             name_token(model, cursor.field.key, json_text(token, NULL), settings.error);
     }
-}
-
-static void parse_template(Chat *chat, const char *text, size_t length, const char *name)
-{
-    chat->template = template_parse(text, length, name, &chat->fault);
-}
-
-static void read_template_file(Chat *chat, const char *path, Error *error)
-{
-    MappedFile file;
-    if (file_map(&file, path, error))
-        parse_template(chat, (const char *)file.bytes, file.size, path);
-    file_unmap(&file);
-}
-
-/* A string, or a list of named ones. */
-static void read_template_field(Chat *chat, Json field)
-{
-    bool is_list = json_object_is_type(field.value, json_type_array);
-    const char *text = is_list ? NULL : json_text(field, NULL);
-    for (size_t i = 0; is_list && i < json_length(field); i++)
-        if (strcmp(json_text(json_field(json_item(field, i), "name"), ""), "default") == 0)
-            text = json_text(json_field(json_item(field, i), "template"), NULL);
-
-    if (text)
-        parse_template(chat, text, strlen(text),
-                       path_format("the chat template of %s", field.file).text);
-    else
-        error_set(&chat->fault, SINEW_UNSUPPORTED,
-                  "this model has no chat template; give one with --chat-template, or continue "
-                  "plain text with --raw");
 }
 
 /* The special token that follows an answer, with nothing but space between. */
@@ -110,6 +80,10 @@ static bool finish_chat(sinew_model *model, Error *error)
 {
     LanguageModel *language = model->language;
     Chat *chat = &language->chat;
+    if (!chat->template)
+        error_set(&chat->fault, SINEW_UNSUPPORTED,
+                  "this model has no chat template; give one with --chat-template, or continue "
+                  "plain text with --raw");
     if (chat->fault.status == SINEW_OUT_OF_MEMORY)
         error_set(error, chat->fault.status, "%s", chat->fault.message);
     language->info.has_chat_template = chat->template != NULL;
@@ -127,28 +101,9 @@ static bool finish_chat(sinew_model *model, Error *error)
 enum {
     TOKENIZER_SETTINGS,
     SPECIAL_TOKENS,
-    OLDER_TEMPLATE,
-    PROCESSOR,
     GENERATION,
     FILE_COUNT
 };
-
-static void find_template(Chat *chat, const char *const folders[2], const Json *files)
-{
-    for (size_t i = 0; i < 2; i++) {
-        Path path = path_format("%s/chat_template.jinja", folders[i]);
-        if (is_file(path.text)) {
-            read_template_file(chat, path.text, files[0].error);
-            return;
-        }
-    }
-
-    static const size_t holders[] = {OLDER_TEMPLATE, PROCESSOR, TOKENIZER_SETTINGS};
-    Json field = {0};
-    for (size_t i = 0; i < COUNT_OF(holders) && !field.value; i++)
-        field = json_field(files[holders[i]], "chat_template");
-    read_template_field(chat, field);
-}
 
 bool read_folder_chat(sinew_model *model, const char *folder, const char *tokenizer_folder,
                       Json config, const char *chosen)
@@ -156,8 +111,6 @@ bool read_folder_chat(sinew_model *model, const char *folder, const char *tokeni
     const Path paths[FILE_COUNT] = {
         [TOKENIZER_SETTINGS] = path_format("%s/tokenizer_config.json", tokenizer_folder),
         [SPECIAL_TOKENS] = path_format("%s/special_tokens_map.json", tokenizer_folder),
-        [OLDER_TEMPLATE] = path_format("%s/chat_template.json", folder),
-        [PROCESSOR] = path_format("%s/processor_config.json", folder),
         [GENERATION] = path_format("%s/generation_config.json", folder)};
     Json files[FILE_COUNT];
     for (size_t i = 0; i < FILE_COUNT; i++)
@@ -167,10 +120,9 @@ bool read_folder_chat(sinew_model *model, const char *folder, const char *tokeni
     read_named_tokens(model, files[SPECIAL_TOKENS]);
     read_folder_defaults(model, files[GENERATION], config);
 
-    if (chosen)
-        read_template_file(&model->language->chat, chosen, config.error);
-    else
-        find_template(&model->language->chat, (const char *[]){folder, tokenizer_folder}, files);
+    Chat *chat = &model->language->chat;
+    chat->template = chosen ? template_from_file(chosen, config.error, &chat->fault)
+                            : template_find(folder, tokenizer_folder, config.error, &chat->fault);
 
     for (size_t i = 0; i < FILE_COUNT; i++)
         json_close(files[i]);
@@ -191,10 +143,9 @@ bool read_gguf_chat(sinew_model *model, Json settings, const char *chosen)
     }
     read_gguf_defaults(model, settings);
 
-    if (chosen)
-        read_template_file(&model->language->chat, chosen, settings.error);
-    else
-        read_template_field(&model->language->chat,
-                            json_field(settings, "tokenizer.chat_template"));
+    Chat *chat = &model->language->chat;
+    Json field = json_field(settings, "tokenizer.chat_template");
+    chat->template = chosen ? template_from_file(chosen, settings.error, &chat->fault)
+                            : template_from_field(field, &chat->fault);
     return finish_chat(model, settings.error);
 }

@@ -1,0 +1,124 @@
+#include "models/backbone_files.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/strings.h"
+#include "format/hub.h"
+#include "template/find.h"
+
+/* A template that trims or recases its text would lose this. */
+#define PROBE " Any Task "
+
+static bool find_named(const PolicySource *source, const char *name, const char *file, Path *path)
+{
+    return source->backbone ? find_model_file(".", source->backbone, file, path)
+                            : find_model_file(source->folder, name, file, path);
+}
+
+static void report_missing(const PolicySource *source, const char *name, const char *file)
+{
+    error_set(source->config.error, SINEW_BAD_FILE,
+              "cannot find %s of the backbone \"%.300s\", as a path or in the Hugging Face cache; "
+              "download it with `hf download NAME %s`, or give its folder with --backbone",
+              file, source->backbone ? source->backbone : name, file);
+}
+
+/* The config.json beside a tokenizer may be the policy's own. */
+static bool describes_a_tower(const char *path)
+{
+    Error ignored = {0};
+    Json root = json_open(path, &ignored);
+    bool has_tower = json_field(root, "vision_config").value != NULL;
+    json_close(root);
+    return has_tower;
+}
+
+bool find_backbone_config(const PolicySource *source, const char *name, bool is_built_in,
+                          Path *path)
+{
+    if (find_named(source, name, "config.json", path))
+        return true;
+    if (!source->backbone && is_built_in)
+        return false;
+
+    *path = sibling_path(source->tokenizer_path, "config.json");
+    if (!source->backbone && describes_a_tower(path->text))
+        return true;
+
+    report_missing(source, name, "config.json");
+    return false;
+}
+
+Path find_backbone_folder(const PolicySource *source, const char *name, const char *const *files)
+{
+    Path path;
+    for (size_t i = 0; files[i]; i++)
+        if (find_named(source, name, files[i], &path))
+            return sibling_path(path.text, ".");
+
+    path = sibling_path(source->tokenizer_path, ".");
+    for (size_t i = 0; files[i]; i++)
+        if (has_file(path.text, files[i]))
+            return path;
+
+    report_missing(source, name, files[0]);
+    return path;
+}
+
+/* ---- The chat template ---- */
+
+static Json turn_variables(TurnPlan plan, Error *error)
+{
+    static const char picture[] = "{\"type\": \"image\"}, ";
+    char pictures[MAX_CAMERAS * sizeof picture] = "";
+    char *end = pictures;
+    for (size_t i = 0; i < smaller(plan.pictures, MAX_CAMERAS); i++)
+        end = stpcpy(end, picture);
+
+    char text[sizeof pictures + 256];
+    snprintf(text, sizeof text,
+             "{\"add_generation_prompt\": %s, \"tools\": null, \"documents\": null, \"messages\": "
+             "[{\"role\": \"user\", \"content\": [%s{\"type\": \"text\", \"text\": \"%s\"}]}]}",
+             plan.opens_answer ? "true" : "false", pictures, PROBE);
+    return json_parse(text, strlen(text), "a user's turn", error);
+}
+
+/* Returns what the template fails to do, or NULL. */
+static const char *split_turn(ChatTurn *turn, const char *text, TurnPlan plan)
+{
+    const char *probe = strstr(text, PROBE);
+    if (!probe || count_occurrences(text, PROBE) != 1)
+        return "show the user's text once and unchanged";
+    if (plan.mark && count_occurrences(text, plan.mark) != plan.pictures)
+        return "mark each picture once";
+
+    int before = snprintf(turn->before, sizeof turn->before, "%.*s", (int)(probe - text), text);
+    int after = snprintf(turn->after, sizeof turn->after, "%s", probe + strlen(PROBE));
+    bool fits = (size_t)before < sizeof turn->before && (size_t)after < sizeof turn->after;
+    return fits ? NULL : "write under 2,048 bytes before the user's text, and under 256 after it";
+}
+
+void find_chat_turn(ChatTurn *turn, const PolicySource *source, const char *name, TurnPlan plan)
+{
+    static const char *const files[] = {"chat_template.json", "chat_template.jinja",
+                                        "tokenizer_config.json", NULL};
+    Error *error = source->config.error;
+    Path folder = find_backbone_folder(source, name, files);
+    Template *template = template_find(folder.text, folder.text, error, error);
+    if (!template)
+        report_missing(source, name, files[0]);
+
+    Json variables = turn_variables(plan, error);
+    TemplateInput input = {.trusted = variables.value};
+    Rendering rendering = {0};
+    const char *duty = NULL;
+    if (!failed(error) && template_render(template, &input, &rendering, error))
+        duty = split_turn(turn, rendering.text, plan);
+    if (duty)
+        error_set(error, SINEW_UNSUPPORTED, "the chat template in %s must %s", folder.text, duty);
+
+    rendering_free(&rendering);
+    json_close(variables);
+    template_free(template);
+}
