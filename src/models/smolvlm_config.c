@@ -5,6 +5,7 @@
 #include "format/hub.h"
 #include "models/backbone_files.h"
 #include "models/llama_config.h"
+#include "models/siglip_config.h"
 
 #define DEFAULT_OWNER "HuggingFaceTB/"
 #define DEFAULT_MODEL "SmolVLM2-500M-Video-Instruct"
@@ -29,26 +30,7 @@ static const SmolVlmConfig DEFAULT_BACKBONE = {.tower = {.width = 768,
                                                .text_layers = 32,
                                                .vocabulary = 49280};
 
-/* The fallbacks here and below are those of transformers, which may leave them out of the file. */
-static VitConfig read_tower(Json config)
-{
-    Json width = json_field(config, "hidden_size");
-    VitConfig tower = {.width = json_size(width, 1152),
-                       .hidden = json_size(json_field(config, "intermediate_size"), 3072),
-                       .heads = json_size(json_field(config, "num_attention_heads"), 16),
-                       .layers = read_layer_count(json_field(config, "num_hidden_layers"), 12),
-                       .patch_size = json_size(json_field(config, "patch_size"), 32),
-                       .activation =
-                           read_activation(json_field(config, "hidden_act"), MAP_GELU_TANH),
-                       .epsilon = read_unsigned(json_field(config, "layer_norm_eps"), 1e-6f)};
-    tower.side = json_size(json_field(config, "image_size"), 224) / tower.patch_size;
-
-    json_integer(json_field(config, "num_channels"), COLOURS, COLOURS, COLOURS);
-    if (tower.width % tower.heads != 0)
-        json_refuse(width, SINEW_BAD_FILE, "it must be a multiple of num_attention_heads");
-    return tower;
-}
-
+/* The fallbacks are those of transformers, which may leave them out of the file. */
 SmolVlmConfig read_smolvlm_config(Json root)
 {
     Json text = json_required(root, "text_config");
@@ -56,7 +38,9 @@ SmolVlmConfig read_smolvlm_config(Json root)
     if (strcmp(json_text(type, "llama"), "llama") != 0)
         json_refuse(type, SINEW_UNSUPPORTED, "the text model must be a llama");
 
-    SmolVlmConfig config = {.tower = read_tower(json_required(root, "vision_config"))};
+    VitConfig usual = {.width = 1152, .heads = 16, .patch_size = 32};
+    SmolVlmConfig config = {.tower =
+                                read_siglip_config(json_required(root, "vision_config"), usual)};
     config.shuffle_factor = (size_t)json_integer(json_field(root, "scale_factor"), 2, 1, 64);
     config.text = read_decoder_config(text, &LLAMA_FAMILY);
     config.text_layers = read_layer_count(json_field(text, "num_hidden_layers"), 32);

@@ -128,17 +128,21 @@ static bool has_cased_neighbour(Value string, size_t offset, Side side)
     return false;
 }
 
+int32_t lower_case_at(const char *bytes, size_t length, size_t offset)
+{
+    Value string = of_bytes(bytes, length);
+    size_t end = offset;
+    int32_t character = string_next(string, &end);
+    bool is_final = character == CAPITAL_SIGMA && has_cased_neighbour(string, offset, SIDE_LEFT) &&
+                    !has_cased_neighbour(string, end, SIDE_RIGHT);
+    return is_final ? FINAL_SIGMA : utf8proc_tolower(character);
+}
+
 static void write_lower(Render *render, Value *result, Value string, size_t start)
 {
-    size_t end = start;
-    int32_t character = string_next(string, &end);
-    bool is_final = character == CAPITAL_SIGMA && has_cased_neighbour(string, start, SIDE_LEFT) &&
-                    !has_cased_neighbour(string, end, SIDE_RIGHT);
-
     bool mark = string_mark(string, start);
-    string_write_character(render, result, is_final ? FINAL_SIGMA : utf8proc_tolower(character),
-                           mark);
-    if (character == DOTTED_CAPITAL_I)
+    string_write_character(render, result, lower_case_at(string.bytes, string.length, start), mark);
+    if (string_next(string, &start) == DOTTED_CAPITAL_I)
         string_write_character(render, result, DOT_ABOVE, mark);
 }
 

@@ -84,7 +84,7 @@ __attribute__((noinline)) static void write_number(Render *render, Value *result
     string_write(render, result, text, false);
 }
 
-static bool escape_unprintable(int32_t character, char *escape)
+bool escape_unprintable(int32_t character, char *escape)
 {
     static const char plain[] = "\\\n\r\t";
     const char *known = character > 0 && character < 0x80 ? strchr(plain, character) : NULL;

@@ -2,6 +2,7 @@
 #ifndef SINEW_TEMPLATE_STRINGS_H
 #define SINEW_TEMPLATE_STRINGS_H
 
+#include "template/characters.h"
 #include "template/heap.h"
 
 #define NOT_FOUND SIZE_MAX
@@ -41,9 +42,6 @@ size_t string_find_last(Render *render, Value string, Value wanted);
 Value string_strip(Render *render, Value string, Value characters, Side side);
 
 /* Fills `escape` and returns true, or leaves the character as it is. */
-enum {
-    MAX_ESCAPE = 16
-};
 typedef bool Escaper(int32_t character, char *escape);
 void string_append_escaped(Render *render, Value *string, Value piece, Escaper *escaper);
 

@@ -1,0 +1,39 @@
+/* What the versions of GR00T have in common, outside the action head. Errors latch. */
+#ifndef SINEW_MODELS_GROOT_COMMON_H
+#define SINEW_MODELS_GROOT_COMMON_H
+
+#include "models/policy.h"
+
+#define GROOT_N15_PACK_STEP "groot_pack_inputs_v3"
+
+/* LeRobot gives both versions the type "groot". NVIDIA's folders have only a model_type. */
+bool is_groot_n15(const char *folder, Json config);
+bool is_groot_n17(const char *folder, Json config);
+
+/* The field of an object that is keyed by embodiment: the user's choice, or the only one. */
+Json choose_embodiment(const PolicySource *source, Json by_tag);
+
+/* The index of the weights for the user's choice, or else for the recorded tag. */
+size_t find_embodiment(const PolicySource *source, Json mapping, const char *recorded,
+                       size_t embodiments);
+
+/* Min-max scaling, under which a value that never varied becomes 0. With no size, it is none. */
+typedef struct {
+    float *low, *high;
+    size_t size;
+} Bounds;
+
+/* From a step's "<key>.<low>" and "<key>.<high>". The size is 0 if it has neither. */
+Bounds read_step_bounds(const PolicySource *source, const ProcessorStep *step, const char *key,
+                        const char *low, const char *high);
+
+float to_unit_range(float value, float low, float high);
+float from_unit_range(float value, float low, float high);
+
+/* The middle of each range. */
+float *typical_values(const PolicySource *source, Bounds bounds);
+
+/* GR00T sees its cameras in the order of their names, and no other picture. */
+void sort_groot_cameras(const PolicySource *source, Features *features);
+
+#endif
