@@ -5,29 +5,24 @@
 bool find_chosen_tokenizer(const char *choice, Path *path, Error *error)
 {
     *path = path_format("%s", choice);
-    return is_file(choice) || find_model_file(".", choice, "tokenizer.json", path) ||
-           fail(error, SINEW_BAD_FILE, "there is no tokenizer.json at %s", choice);
+    return is_file(choice) || find_tokenizer_file(".", choice, path) ||
+           fail(error, SINEW_BAD_FILE, "there is no tokenizer.json or tokenizer.model at %s",
+                choice);
 }
 
 static bool find_recorded(const char *folder, const char *name, const char *backbone, Path *path,
                           Error *error)
 {
-    static const char *const in_folder[] = {"tokenizer/tokenizer.json", "tokenizer.json"};
-    for (size_t i = 0; i < COUNT_OF(in_folder); i++) {
-        *path = path_format("%s/%s", folder, in_folder[i]);
-        if (is_file(path->text))
-            return true;
-    }
-
-    if (find_model_file(folder, name, "tokenizer.json", path) ||
-        (backbone && find_model_file(".", backbone, "tokenizer.json", path)))
+    if (holds_tokenizer(path_format("%s/tokenizer", folder).text, path) ||
+        holds_tokenizer(folder, path) || find_tokenizer_file(folder, name, path) ||
+        (backbone && find_tokenizer_file(".", backbone, path)))
         return true;
 
     return fail(
         error, SINEW_BAD_FILE,
         "the tokenizer \"%.200s\" is neither in %.300s nor in the Hugging Face cache; get it "
         "with `hf download %.200s tokenizer.json tokenizer_config.json`, copy it into that "
-        "folder, or name it with --tokenizer",
+        "folder, or name it or a tokenizer.model with --tokenizer",
         name, folder, name);
 }
 

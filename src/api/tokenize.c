@@ -38,8 +38,8 @@ static Tokenizer *open_from_folder(const char *folder, const sinew_load_options 
 static Tokenizer *open_any(const char *name, const sinew_load_options *options, Error *error)
 {
     const char *extension = strrchr(name, '.');
-    if (is_file(name) && extension && strcmp(extension, ".json") == 0 &&
-        !strstr(name, "config.json"))
+    bool is_json = extension && strcmp(extension, ".json") == 0 && !strstr(name, "config.json");
+    if (is_file(name) && (is_json || names_sentencepiece(name)))
         return tokenizer_open(name, error);
 
     Location location;

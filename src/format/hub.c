@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sizes.h"
+
+static const char *const TOKENIZER_FILES[] = {"tokenizer.json", "tokenizer.model"};
+
 bool hub_path_variable(const char *variable, Path *path)
 {
     const char *value = getenv(variable);
@@ -76,6 +80,22 @@ bool find_model_file(const char *checkpoint, const char *source, const char *fil
             try_folder(path_format("%s/%s", checkpoint, source), file, found)) ||
            try_folder(path_format("%s", source), file, found) ||
            (hub_cache_folder(source, &cached) && try_folder(cached, file, found));
+}
+
+bool find_tokenizer_file(const char *checkpoint, const char *source, Path *found)
+{
+    for (size_t i = 0; i < COUNT_OF(TOKENIZER_FILES); i++)
+        if (find_model_file(checkpoint, source, TOKENIZER_FILES[i], found))
+            return true;
+    return false;
+}
+
+bool holds_tokenizer(const char *folder, Path *found)
+{
+    for (size_t i = 0; i < COUNT_OF(TOKENIZER_FILES); i++)
+        if (try_folder(path_format("%s", folder), TOKENIZER_FILES[i], found))
+            return true;
+    return false;
 }
 
 bool names_model(const char *source, const char *model)

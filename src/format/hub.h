@@ -28,6 +28,12 @@ bool hub_cache_folder(const char *name, Path *folder);
  * folder, or a Hugging Face name. */
 bool find_model_file(const char *checkpoint, const char *source, const char *file, Path *found);
 
+/* The same for a tokenizer, which is tokenizer.json or else SentencePiece's tokenizer.model. */
+bool find_tokenizer_file(const char *checkpoint, const char *source, Path *found);
+
+/* In that folder alone. */
+bool holds_tokenizer(const char *folder, Path *found);
+
 /* Whether `source` is the model, or a path to a copy of it on the machine that did the training. */
 bool names_model(const char *source, const char *model);
 

@@ -24,6 +24,18 @@ bool added_tokens_add(AddedTokens *added, AddedToken token)
     return is_new;
 }
 
+void added_tokens_copy(AddedTokens *added, const AddedTokens *source)
+{
+    for (size_t place = 0; place < source->spellings.count; place++)
+        vocabulary_add(&added->spellings, vocabulary_spelling(&source->spellings, place),
+                       source->spellings.entries[place].id);
+
+    for (size_t i = 0; i < source->raw.count; i++)
+        added->raw.tokens[added->raw.count++] = source->raw.tokens[i];
+    for (size_t i = 0; i < source->normalized.count; i++)
+        added->normalized.tokens[added->normalized.count++] = source->normalized.tokens[i];
+}
+
 static bool normalize_tokens(AddedTokens *added, const Normalizer *normalizer, Region *region,
                              Error *error)
 {
@@ -33,7 +45,11 @@ static bool normalize_tokens(AddedTokens *added, const Normalizer *normalizer, R
 
     for (size_t i = 0; i < added->normalized.count && !failed(error); i++) {
         AddedToken *token = &added->normalized.tokens[i];
+        if (token->is_in_normal_form)
+            continue;
+
         Text text = normalize(normalizer, &scratch, token->text);
+        token->is_in_normal_form = true;
         char *copy = region_allocate(region, text.length, 1, error);
         if (copy)
             token->text = (Text){memcpy(copy, text.bytes, text.length), text.length};

@@ -9,6 +9,7 @@ typedef struct {
     Text text; /* valid UTF-8, and not empty */
     int32_t id;
     bool is_special, is_normalized;
+    bool is_in_normal_form; /* already, so that normalising must leave it alone */
     bool single_word, strip_left, strip_right;
     size_t place; /* in the list that it came from */
 } AddedToken;
@@ -31,6 +32,9 @@ bool added_tokens_create(AddedTokens *added, size_t count, size_t bytes, Region 
 
 /* Copies the text. Returns false if an earlier token has it too. */
 bool added_tokens_add(AddedTokens *added, AddedToken token);
+
+/* Fills an empty set from a finished one, whose texts it borrows. */
+void added_tokens_copy(AddedTokens *added, const AddedTokens *source);
 
 bool added_tokens_finish(AddedTokens *added, const Normalizer *normalizer, Region *region,
                          Error *error);

@@ -70,8 +70,19 @@ static int32_t claim_id(Json entry, uint8_t *taken)
     return (int32_t)id;
 }
 
-static bool load_table(AddedTokens *added, Json table, const Vocabulary *model)
+AddedTotals added_table_totals(Json table)
 {
+    AddedTotals totals = {0};
+    for (JsonCursor cursor = json_fields(table); json_next(&cursor); totals.count++)
+        totals.bytes += content_of(cursor.field).length;
+    return totals;
+}
+
+bool added_table_load(AddedTokens *added, Json table, const Vocabulary *model)
+{
+    if (!table.value)
+        return true;
+
     uint8_t *taken = allocate(MAX_ID / 8 + 1, 1, table.error);
     if (!taken)
         return false;
@@ -95,14 +106,12 @@ static bool load_table(AddedTokens *added, Json table, const Vocabulary *model)
 bool added_tokens_load(AddedTokens *added, Json list, Json table, const Vocabulary *model,
                        Region *region)
 {
-    size_t count = json_length(list);
-    size_t bytes = 0;
+    AddedTotals totals = added_table_totals(table);
     list.key = "one of the added_tokens";
-    for (size_t i = 0; i < count; i++)
-        bytes += content_of(json_item(list, i)).length;
-    for (JsonCursor cursor = json_fields(table); json_next(&cursor); count++)
-        bytes += content_of(cursor.field).length;
+    for (size_t i = 0; i < json_length(list); i++, totals.count++)
+        totals.bytes += content_of(json_item(list, i)).length;
 
-    return !failed(list.error) && added_tokens_create(added, count, bytes, region, list.error) &&
-           load_list(added, list, model) && (!table.value || load_table(added, table, model));
+    return !failed(list.error) &&
+           added_tokens_create(added, totals.count, totals.bytes, region, list.error) &&
+           load_list(added, list, model) && added_table_load(added, table, model);
 }

@@ -10,4 +10,12 @@
 bool added_tokens_load(AddedTokens *added, Json list, Json table, const Vocabulary *model,
                        Region *region);
 
+typedef struct {
+    size_t count, bytes;
+} AddedTotals;
+
+/* The table alone: the room that it needs, and its tokens. */
+AddedTotals added_table_totals(Json table);
+bool added_table_load(AddedTokens *added, Json table, const Vocabulary *model);
+
 #endif

@@ -6,9 +6,10 @@
 
 Json tokenizer_settings(const char *path, const char *name, Error *error)
 {
-    /* People often copy tokenizer.json alone, and SmolVLA's usual one needs these two settings. */
+    /* People often copy a tokenizer's file alone, and the usual ones need only these settings. */
     static const char smolvlm2[] =
         "{\"tokenizer_class\": \"GPT2Tokenizer\", \"truncation_side\": \"left\"}";
+    static const char paligemma[] = "{\"add_bos_token\": true}";
 
     const char *file = "tokenizer_config.json";
     Path beside = sibling_path(path, file);
@@ -17,20 +18,40 @@ Json tokenizer_settings(const char *path, const char *name, Error *error)
         settings = json_open(beside.text, error);
     else if (names_model(name, "SmolVLM2-500M-Video-Instruct"))
         settings = json_parse(smolvlm2, strlen(smolvlm2), file, error);
+    else if (names_model(name, "paligemma-3b-pt-224"))
+        settings = json_parse(paligemma, strlen(paligemma), file, error);
 
     settings.file = file;
     return settings;
 }
 
-static bool names_gpt2(Json config)
+static bool names_class(Json settings, const char *name)
 {
-    const char *name = json_text(json_field(config, "tokenizer_class"), "");
-    return strcmp(name, "GPT2Tokenizer") == 0 || strcmp(name, "GPT2TokenizerFast") == 0;
+    const char *named = json_text(json_field(settings, "tokenizer_class"), "");
+    size_t length = strlen(name);
+    return strncmp(named, name, length) == 0 &&
+           (!named[length] || strcmp(named + length, "Fast") == 0);
 }
 
-static void rewrite_as_gpt2(Json root, bool add_prefix_space)
+static void set_fields(Json object, const char *text)
 {
-    static const char *const model_options[] = {
+    Json fields = json_parse(text, strlen(text), object.file, object.error);
+    for (JsonCursor cursor = json_fields(fields); json_next(&cursor);) {
+        json_object *value = json_object_get(cursor.field.value);
+        if (json_object_object_add(object.value, cursor.field.key, value) != 0) {
+            error_set(object.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s",
+                      object.file);
+            json_object_put(value);
+        }
+    }
+    json_close(fields);
+}
+
+/* Keeps only the vocabulary, the merges and the tokens that the file adds. */
+static void rewrite(Json root, const char *stages, const char *options)
+{
+    static const char *const old_stages[] = {"normalizer", "pre_tokenizer", "decoder"};
+    static const char *const old_options[] = {
         "dropout",       "unk_token",          "byte_fallback",
         "ignore_merges", "end_of_word_suffix", "continuing_subword_prefix"};
 
@@ -38,58 +59,31 @@ static void rewrite_as_gpt2(Json root, bool add_prefix_space)
     if (!json_required(model, "vocab").value)
         return;
 
-    for (size_t i = 0; i < COUNT_OF(model_options); i++)
-        json_object_object_del(model.value, model_options[i]);
-    json_object_object_del(root.value, "normalizer");
-    json_object_object_del(root.value, "decoder");
-
-    const char *text = add_prefix_space ? "{\"type\": \"ByteLevel\", \"add_prefix_space\": true}"
-                                        : "{\"type\": \"ByteLevel\", \"add_prefix_space\": false}";
-    Json stage = json_parse(text, strlen(text), root.file, root.error);
-    if (json_object_object_add(root.value, "pre_tokenizer", stage.value) != 0) {
-        error_set(root.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s", root.file);
-        json_close(stage);
-    }
-}
-
-static void add_special_token(Json root, const char *token)
-{
-    static const char flags[] = "{\"special\": true, \"normalized\": false, \"lstrip\": false, "
-                                "\"rstrip\": false, \"single_word\": false}";
-    Json list = json_required(root, "added_tokens");
-    for (size_t i = 0; i < json_length(list); i++)
-        if (strcmp(json_text(json_field(json_item(list, i), "content"), ""), token) == 0)
-            return;
-    if (failed(root.error))
-        return;
-
-    Json entry = json_parse(flags, strlen(flags), root.file, root.error);
-    json_object *content = json_object_new_string(token);
-    bool is_whole =
-        entry.value && content && json_object_object_add(entry.value, "content", content) == 0;
-    if (!is_whole)
-        json_object_put(content);
-    if (!is_whole || json_object_array_add(list.value, entry.value) != 0) {
-        error_set(root.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s", root.file);
-        json_close(entry);
-    }
-}
-
-Tokenizer *tokenizer_open_extended(const char *path, Json settings, const char *const *tokens,
-                                   size_t count)
-{
-    Json root = json_open(path, settings.error);
-    for (size_t i = 0; i < count; i++)
-        add_special_token(root, tokens[i]);
-    if (names_gpt2(settings))
-        rewrite_as_gpt2(root, json_flag(json_field(settings, "add_prefix_space"), false));
-
-    Tokenizer *tokenizer = tokenizer_load(root, (Json){0});
-    json_close(root);
-    return tokenizer;
+    for (size_t i = 0; i < COUNT_OF(old_stages); i++)
+        json_object_object_del(root.value, old_stages[i]);
+    for (size_t i = 0; i < COUNT_OF(old_options); i++)
+        json_object_object_del(model.value, old_options[i]);
+    set_fields(root, stages);
+    set_fields(model, options);
 }
 
 Tokenizer *tokenizer_open_auto(const char *path, Json settings)
 {
-    return tokenizer_open_extended(path, settings, NULL, 0);
+    if (names_sentencepiece(path))
+        return tokenizer_from_sentencepiece(path, settings);
+
+    /* json-c accepts single quotes. */
+    Json root = json_open(path, settings.error);
+    if (names_class(settings, "GPT2Tokenizer"))
+        rewrite(root,
+                json_flag(json_field(settings, "add_prefix_space"), false)
+                    ? "{'pre_tokenizer': {'type': 'ByteLevel', 'add_prefix_space': true}}"
+                    : "{'pre_tokenizer': {'type': 'ByteLevel', 'add_prefix_space': false}}",
+                "{}");
+    else if (names_class(settings, "GemmaTokenizer"))
+        rewrite(root,
+                "{'normalizer': {'type': 'Replace', 'pattern': {'String': ' '}, 'content': '" MARK
+                "'}}",
+                "{'byte_fallback': true, 'fuse_unk': true, 'unk_token': '<unk>'}");
+    return tokenizer_take(root, settings);
 }

@@ -2,7 +2,8 @@
  *
  * Its GPT2Tokenizer class discards the normalizer, the pre-tokenizer and the model's options of a
  * tokenizer.json, and splits as GPT-2 does. SmolVLM2 names that class, and so loses the step that
- * isolates digits: two spaces before a digit become two tokens, where the file makes them one. */
+ * isolates digits: two spaces before a digit become two tokens, where the file makes them one. Its
+ * GemmaTokenizer class likewise has steps of its own, though they are those of Google's files. */
 #ifndef SINEW_TEXT_AUTO_H
 #define SINEW_TEXT_AUTO_H
 
@@ -13,8 +14,8 @@
  * `name`, or else has no value. Release it with json_close. */
 Json tokenizer_settings(const char *path, const char *name, Error *error);
 
-/* tokenizer_open, with those changes if the settings name GPT2Tokenizer. With any other class, the
- * tokenizer.json is followed as it stands. */
+/* tokenizer_open_with, with those changes if the settings name such a class. With any other, the
+ * file is followed as it stands. */
 Tokenizer *tokenizer_open_auto(const char *path, Json settings);
 
 /* The same, and then as add_tokens does with special tokens: new ones take the next ids. */

@@ -1,10 +1,8 @@
 #include "text/bpe.h"
 
-#include "base/sizes.h"
+#include <stdio.h>
 
-enum {
-    NO_ID = -1
-};
+#include "base/sizes.h"
 
 static bool find_token(const BpeBuilder *builder, Text spelling, int32_t *id)
 {
@@ -12,16 +10,25 @@ static bool find_token(const BpeBuilder *builder, Text spelling, int32_t *id)
            (builder->others && vocabulary_find(builder->others, spelling, id));
 }
 
+static int32_t find_byte(const BpeBuilder *builder, uint8_t byte)
+{
+    const Bpe *bpe = builder->bpe;
+    char room[BYTE_TOKEN_LENGTH + 1];
+    snprintf(room, sizeof room, "<0x%02X>", (unsigned)byte);
+    Text spelling =
+        bpe->has_characters ? text_of(room) : alphabet_spell((Text){(char *)&byte, 1}, room);
+
+    int32_t id;
+    bool has_bytes = bpe->byte_fallback || !bpe->has_characters;
+    return has_bytes && find_token(builder, spelling, &id) ? id : NO_ID;
+}
+
 bool bpe_start(BpeBuilder *builder, size_t merge_count, Region *region, Error *error)
 {
     Bpe *bpe = builder->bpe;
     bpe->unknown_id = NO_ID;
-    for (size_t value = 0; value < BYTE_VALUES; value++) {
-        char byte = (char)value;
-        char spelling[MAX_BYTE_SPELLING];
-        if (!find_token(builder, alphabet_spell((Text){&byte, 1}, spelling), &bpe->byte_ids[value]))
-            bpe->byte_ids[value] = NO_ID;
-    }
+    for (size_t value = 0; value < BYTE_VALUES; value++)
+        bpe->byte_ids[value] = find_byte(builder, (uint8_t)value);
 
     size_t longest =
         larger(bpe->vocabulary.longest, builder->others ? builder->others->longest : 0);
@@ -68,6 +75,8 @@ bool bpe_scratch_create(BpeScratch *scratch, const Bpe *bpe, size_t max_word_byt
 
 size_t bpe_encode(const Bpe *bpe, const BpeScratch *scratch, Text word, int32_t *ids)
 {
+    if (bpe->has_characters)
+        return bpe_encode_characters(bpe, scratch, word, ids);
     if (bpe->ignore_merges && word.length <= bpe->vocabulary.longest &&
         vocabulary_find(&bpe->vocabulary, alphabet_spell(word, scratch->spelling), ids))
         return 1;

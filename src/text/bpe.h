@@ -1,4 +1,4 @@
-/* The "model" of a byte-level BPE tokenizer, which turns one word into ids. */
+/* The "model" of a BPE tokenizer, which turns one word into ids. */
 #ifndef SINEW_TEXT_BPE_H
 #define SINEW_TEXT_BPE_H
 
@@ -7,15 +7,26 @@
 #include "text/merges.h"
 #include "text/vocabulary.h"
 
+enum {
+    NO_ID = -1,
+    BYTE_TOKEN_LENGTH = sizeof "<0x0A>" - 1
+};
+
 typedef struct {
     Vocabulary vocabulary;
     Merges merges;
-    int32_t byte_ids[BYTE_VALUES]; /* negative for a byte that the vocabulary lacks */
-    int32_t unknown_id;            /* stands for such a byte; if negative, the byte is dropped */
+
+    /* A word starts as characters, and not as bytes. One that the vocabulary lacks may fall back
+     * to a token for each of its bytes. SentencePiece lets it take part in merges first. */
+    bool has_characters, byte_fallback, merges_unknown;
+
+    int32_t byte_ids[BYTE_VALUES]; /* NO_ID for a byte that the vocabulary lacks */
+    int32_t unknown_id;            /* stands for what has no token; NO_ID drops that */
     bool fuse_unknown;
     bool ignore_merges; /* a word that is in the vocabulary is taken whole */
 } Bpe;
 
+/* Set has_characters first. */
 bool bpe_load(Bpe *bpe, Json model, Region *region);
 
 /* Gives a model its bytes and merges, once it has its vocabulary. */
@@ -41,5 +52,11 @@ bool bpe_scratch_create(BpeScratch *scratch, const Bpe *bpe, size_t max_word_byt
 
 /* Writes at most one id a byte, and returns their count. */
 size_t bpe_encode(const Bpe *bpe, const BpeScratch *scratch, Text word, int32_t *ids);
+
+/* The same for a model that has characters. */
+size_t bpe_encode_characters(const Bpe *bpe, const BpeScratch *scratch, Text word, int32_t *ids);
+
+/* A token's id, or else a number past all ids for a single character. It needs valid UTF-8. */
+bool bpe_find_symbol(const Bpe *bpe, Text spelling, int32_t *symbol);
 
 #endif

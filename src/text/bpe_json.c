@@ -2,7 +2,7 @@
 #include "text/bpe.h"
 #include "text/fields.h"
 
-static bool check_options(Json model)
+static bool check_options(const Bpe *bpe, Json model)
 {
     /* Old files, such as GPT-2's, name no type. */
     bool is_typed = json_field(model, "type").value != NULL;
@@ -13,18 +13,18 @@ static bool check_options(Json model)
     if (json_number(dropout, 0) != 0)
         return json_refuse(dropout, SINEW_UNSUPPORTED, "that makes ids random; set it to null");
 
-    static const char not_byte_level[] = "sinew supports only byte-level BPE, which has none";
-    Json fallback = json_field(model, "byte_fallback");
-    if (json_flag(fallback, false))
-        return json_refuse(fallback, SINEW_UNSUPPORTED, not_byte_level);
+    if (bpe->byte_fallback && !bpe->has_characters)
+        return json_refuse(json_field(model, "byte_fallback"), SINEW_UNSUPPORTED,
+                           "sinew does not support that with a ByteLevel pre-tokenizer");
 
+    static const char no_affixes[] = "sinew supports only BPE that has none";
     Json prefix = json_field(model, "continuing_subword_prefix");
     if (json_text(prefix, "")[0])
-        return json_refuse(prefix, SINEW_UNSUPPORTED, not_byte_level);
+        return json_refuse(prefix, SINEW_UNSUPPORTED, no_affixes);
 
     Json suffix = json_field(model, "end_of_word_suffix");
     if (json_text(suffix, "")[0])
-        return json_refuse(suffix, SINEW_UNSUPPORTED, not_byte_level);
+        return json_refuse(suffix, SINEW_UNSUPPORTED, no_affixes);
 
     return !failed(model.error);
 }
@@ -77,7 +77,7 @@ static bool load_unknown(Bpe *bpe, Json unknown)
 {
     bool is_complete = true;
     for (size_t value = 0; value < BYTE_VALUES; value++)
-        is_complete &= bpe->byte_ids[value] >= 0;
+        is_complete &= bpe->byte_ids[value] != NO_ID;
 
     if (is_complete || !unknown.value)
         return true;
@@ -87,10 +87,11 @@ static bool load_unknown(Bpe *bpe, Json unknown)
 
 bool bpe_load(Bpe *bpe, Json model, Region *region)
 {
+    bpe->byte_fallback = json_flag(json_field(model, "byte_fallback"), false);
     bpe->fuse_unknown = json_flag(json_field(model, "fuse_unk"), false);
     bpe->ignore_merges = json_flag(json_field(model, "ignore_merges"), false);
 
-    return check_options(model) &&
+    return check_options(bpe, model) &&
            load_vocabulary(&bpe->vocabulary, json_required(model, "vocab"), region) &&
            load_merges(bpe, json_required(model, "merges"), region) &&
            load_unknown(bpe, json_field(model, "unk_token"));

@@ -1,7 +1,7 @@
 #include "text/catalogue.h"
 
 #include "base/sizes.h"
-#include "text/alphabet.h"
+#include "text/decoding.h"
 
 static size_t id_limit(const Vocabulary *vocabulary)
 {
@@ -11,11 +11,11 @@ static size_t id_limit(const Vocabulary *vocabulary)
     return limit;
 }
 
-static void enter_tokens(Catalogue *catalogue, const Vocabulary *vocabulary)
+static void enter_tokens(Catalogue *catalogue, const Bpe *model, const Vocabulary *vocabulary)
 {
     for (size_t i = 0; i < vocabulary->count; i++) {
         Text spelling = vocabulary_spelling(vocabulary, i);
-        Text bytes = alphabet_read(spelling, catalogue->bytes + catalogue->bytes_used);
+        Text bytes = decode_spelling(model, spelling, catalogue->bytes + catalogue->bytes_used);
         catalogue->rows[vocabulary->entries[i].id] = (CatalogueRow){
             .spelling = spelling.bytes,
             .start = (uint32_t)catalogue->bytes_used,
@@ -32,12 +32,13 @@ static void mark_special(Catalogue *catalogue, const AddedSet *set)
         catalogue->rows[set->tokens[i].id].is_special = set->tokens[i].is_special;
 }
 
-bool catalogue_create(Catalogue *catalogue, const Vocabulary *model, const AddedTokens *added,
+bool catalogue_create(Catalogue *catalogue, const Bpe *model, const AddedTokens *added,
                       Region *region, Error *error)
 {
+    const Vocabulary *own = &model->vocabulary;
     const Vocabulary *others = &added->spellings;
-    size_t count = larger(id_limit(model), id_limit(others));
-    size_t bytes = model->entries[model->count].start + others->entries[others->count].start;
+    size_t count = larger(id_limit(own), id_limit(others));
+    size_t bytes = own->entries[own->count].start + others->entries[others->count].start;
     *catalogue = (Catalogue){
         .rows = region_allocate(region, count, sizeof(CatalogueRow), error),
         .count = count,
@@ -46,8 +47,8 @@ bool catalogue_create(Catalogue *catalogue, const Vocabulary *model, const Added
     if (!catalogue->rows || !catalogue->bytes)
         return false;
 
-    enter_tokens(catalogue, model);
-    enter_tokens(catalogue, others);
+    enter_tokens(catalogue, model, own);
+    enter_tokens(catalogue, model, others);
     mark_special(catalogue, &added->raw);
     mark_special(catalogue, &added->normalized);
     return true;

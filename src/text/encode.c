@@ -4,7 +4,6 @@
 #include "text/pipeline.h"
 
 enum {
-    /* Keeps positions within 32 bits, even after the worst normalisation. */
     MAX_TEXT_BYTES = 128 << 20
 };
 
@@ -23,19 +22,25 @@ static bool reserve(TokenizerScratch *scratch, const Tokenizer *tokenizer, Error
 {
     Buffers *buffers = &scratch->buffers;
     size_t bytes = normalizer_bound(&tokenizer->normalizer, scratch->max_text_bytes);
+    size_t word_bytes = splitter_bound(&tokenizer->splitter, bytes);
+    if (word_bytes >= UINT32_MAX)
+        return fail(error, SINEW_BAD_INPUT, "a text of %zu bytes is too long for this tokenizer",
+                    scratch->max_text_bytes);
 
-    /* At worst each byte is a token, and a piece that gains a space. */
-    size_t most_ids = tokenizer->splitter.add_prefix_space ? 2 * bytes : bytes;
+    /* At worst each byte stands alone, gains all that it can, and gives a token for each byte. */
+    size_t growth =
+        normalizer_bound(&tokenizer->normalizer, 1) * splitter_bound(&tokenizer->splitter, 1);
+    size_t most_ids = size_product(scratch->max_text_bytes, growth);
     scratch->ids = buffers_add(buffers, most_ids + MAX_FRAMING_IDS, sizeof(int32_t), error);
     scratch->normal_flags = buffers_add(buffers, bytes, 1, error);
 
     scratch->words.splitter = &tokenizer->splitter;
     scratch->words.matcher = matcher_create(buffers, error);
     scratch->words.masked = buffers_add(buffers, bytes, 1, error);
-    scratch->words.prefixed = buffers_add(buffers, bytes + 1, 2, error);
+    scratch->words.prefixed = buffers_add(buffers, word_bytes, 2, error);
 
     return !failed(error) &&
-           bpe_scratch_create(&scratch->model, &tokenizer->model, bytes + 1, buffers, error) &&
+           bpe_scratch_create(&scratch->model, &tokenizer->model, word_bytes, buffers, error) &&
            normalizer_scratch_create(&scratch->normalizing, &tokenizer->normalizer,
                                      scratch->max_text_bytes, buffers, error);
 }
@@ -72,17 +77,17 @@ void tokenizer_scratch_free(TokenizerScratch *scratch)
 }
 
 static void encode_words(const Tokenizer *tokenizer, TokenizerScratch *scratch, Text text,
-                         Error *error)
+                         bool is_start, Error *error)
 {
     Text word;
-    for (words_start(&scratch->words, text); words_next(&scratch->words, &word, error);)
+    for (words_start(&scratch->words, text, is_start); words_next(&scratch->words, &word, error);)
         scratch->count +=
             bpe_encode(&tokenizer->model, &scratch->model, word, scratch->ids + scratch->count);
 }
 
 /* The second search for added tokens, in the text between those of the first. */
 static void encode_normalized(const Tokenizer *tokenizer, TokenizerScratch *scratch, Text text,
-                              const uint8_t *is_typed, Error *error)
+                              const uint8_t *is_typed, bool is_start, Error *error)
 {
     Text normal = normalize(&tokenizer->normalizer, &scratch->normalizing, text);
     AddedScan scan = {&tokenizer->added.normalized, normal, .is_typed = is_typed};
@@ -93,11 +98,11 @@ static void encode_normalized(const Tokenizer *tokenizer, TokenizerScratch *scra
 
     Text plain;
     int32_t id;
-    while (added_scan_next(&scan, &plain, &id)) {
-        encode_words(tokenizer, scratch, plain, error);
+    for (; added_scan_next(&scan, &plain, &id); is_start = false) {
+        encode_words(tokenizer, scratch, plain, is_start, error);
         scratch->ids[scratch->count++] = id;
     }
-    encode_words(tokenizer, scratch, plain, error);
+    encode_words(tokenizer, scratch, plain, is_start, error);
 }
 
 static void encode_raw(const Tokenizer *tokenizer, TokenizerScratch *scratch, AddedScan scan,
@@ -110,7 +115,7 @@ static void encode_raw(const Tokenizer *tokenizer, TokenizerScratch *scratch, Ad
 
         size_t start = (size_t)(plain.bytes - scan.text.bytes);
         const uint8_t *is_typed = scan.is_typed ? scan.is_typed + start : NULL;
-        encode_normalized(tokenizer, scratch, plain, is_typed, error);
+        encode_normalized(tokenizer, scratch, plain, is_typed, start == 0, error);
         if (has_token)
             scratch->ids[scratch->count++] = id;
     }

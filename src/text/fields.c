@@ -1,5 +1,6 @@
 #include "text/fields.h"
 
+#include "text/spacing.h"
 #include "text/vocabulary.h"
 
 bool field_has_type(Json step, const char *type)
@@ -67,4 +68,37 @@ int32_t field_id(Json json)
     if (!json.value)
         json_refuse(json, SINEW_BAD_FILE, "it must be a token id");
     return (int32_t)json_integer(json, 0, 0, MAX_ID);
+}
+
+void field_expect(Json json, const char *only)
+{
+    Listing reason = {0};
+    listing_add(&reason, "sinew supports only \"%s\" there", only);
+    if (!texts_equal(field_text(json), text_of(only)))
+        json_refuse(json, SINEW_UNSUPPORTED, reason.text);
+}
+
+void field_expect_replacement(Json step, const char *before, const char *after)
+{
+    Json pattern = json_required(step, "pattern");
+    if (!json_field(pattern, "String").value)
+        json_refuse(pattern, SINEW_UNSUPPORTED, "sinew supports only a String in a Replace");
+
+    field_expect(json_field(pattern, "String"), before);
+    field_expect(json_required(step, "content"), after);
+}
+
+Prefixing field_prefixing(Json step)
+{
+    field_expect(json_required(step, "replacement"), MARK);
+
+    Json scheme = json_field(step, "prepend_scheme");
+    const char *name = json_text(scheme, "always");
+    if (strcmp(name, "never") == 0 || !json_flag(json_field(step, "add_prefix_space"), true))
+        return PREFIX_NEVER;
+    if (strcmp(name, "first") == 0)
+        return PREFIX_AT_START;
+    if (strcmp(name, "always") != 0)
+        json_refuse(scheme, SINEW_UNSUPPORTED, "sinew knows always, first and never");
+    return PREFIX_ALWAYS;
 }

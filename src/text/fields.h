@@ -27,4 +27,20 @@ Text field_text(Json json);
 
 int32_t field_id(Json json);
 
+/* Refuses any other string. */
+void field_expect(Json json, const char *only);
+
+/* Refuses a Replace step that does anything else. */
+void field_expect_replacement(Json step, const char *before, const char *after);
+
+/* Which pieces of a text get a mark before them, if they do not start with one. */
+typedef enum {
+    PREFIX_NEVER,
+    PREFIX_AT_START,
+    PREFIX_ALWAYS
+} Prefixing;
+
+/* Of a Metaspace step. */
+Prefixing field_prefixing(Json step);
+
 #endif

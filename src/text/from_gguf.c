@@ -4,17 +4,8 @@
 
 #include "base/sizes.h"
 #include "text/families.h"
+#include "text/pieces.h"
 #include "text/pipeline.h"
-
-/* Numbered as in the file. */
-typedef enum {
-    TOKEN_NORMAL = 1,
-    TOKEN_UNKNOWN,
-    TOKEN_CONTROL,
-    TOKEN_USER_DEFINED,
-    TOKEN_UNUSED,
-    TOKEN_BYTE
-} TokenType;
 
 /* Walks the tokens that are in use. */
 typedef struct {
@@ -81,7 +72,7 @@ static bool reserve_tokens(Tokenizer *tokenizer, TokenCursor token, const char *
 }
 
 /* Added tokens stay out of the model, which could otherwise find a special one in typed text. */
-static bool load_tokens(Tokenizer *tokenizer, const Gguf *file, Error *error)
+static bool load_tokens(Tokenizer *tokenizer, const Gguf *file, TokenCursor *first, Error *error)
 {
     const GgufValue *texts = gguf_list(file, "tokenizer.ggml.tokens", GGUF_STRING, error);
     const GgufValue *types = gguf_list(file, "tokenizer.ggml.token_type", GGUF_I32, error);
@@ -95,6 +86,7 @@ static bool load_tokens(Tokenizer *tokenizer, const Gguf *file, Error *error)
                     file->set.source, texts->count, MAX_ID);
 
     TokenCursor token = {texts->items, types->items, .count = texts->count};
+    *first = token;
     if (!reserve_tokens(tokenizer, token, file->set.source, error))
         return false;
 
@@ -127,6 +119,29 @@ static bool load_merges(Tokenizer *tokenizer, const Gguf *file, Error *error)
     return true;
 }
 
+static bool load_scores(Tokenizer *tokenizer, const Gguf *file, TokenCursor token, Error *error)
+{
+    const GgufValue *scores = gguf_list(file, "tokenizer.ggml.scores", GGUF_F32, error);
+    if (!scores)
+        return false;
+    if (scores->count != token.count)
+        return fail(error, SINEW_BAD_FILE, "%s has %zu tokens, but %zu scores", file->set.source,
+                    token.count, scores->count);
+
+    Piece *pieces = allocate(token.count, sizeof *pieces, error);
+    size_t count = 0;
+    for (; pieces && next_token(&token); count++) {
+        pieces[count] = (Piece){token.text, token.id, .type = (TokenType)token.type};
+        memcpy(&pieces[count].score, scores->items + (size_t)token.id * sizeof(float),
+               sizeof(float));
+    }
+
+    bool loaded = pieces && bpe_from_pieces(&tokenizer->model, pieces, count, file->set.source,
+                                            &tokenizer->region, error);
+    free(pieces);
+    return loaded;
+}
+
 static void frame_with(Tokenizer *tokenizer, Json id)
 {
     Framing *framing = &tokenizer->framing;
@@ -135,10 +150,10 @@ static void frame_with(Tokenizer *tokenizer, Json id)
         json_refuse(id, SINEW_BAD_FILE, "no token has that id");
 }
 
-static bool load_framing(Tokenizer *tokenizer, Json settings, const Family *family)
+static bool load_framing(Tokenizer *tokenizer, Json settings, bool adds_start)
 {
     const char *start = "tokenizer.ggml.bos_token_id";
-    bool is_usual = family->adds_start && json_field(settings, start).value;
+    bool is_usual = adds_start && json_field(settings, start).value;
     if (json_flag(json_field(settings, "tokenizer.ggml.add_bos_token"), is_usual))
         frame_with(tokenizer, json_required(settings, start));
 
@@ -161,7 +176,7 @@ static Json split_name(Json settings)
 static bool load_family(Tokenizer *tokenizer, Json settings, const Family *family)
 {
     tokenizer->model.ignore_merges = family->ignore_merges;
-    tokenizer->normalizer = (Normalizer){.is_active = family->composes, .compose = true};
+    tokenizer->normalizer = (Normalizer){.has_form = family->composes, .compose = true};
 
     Splitter *splitter = &tokenizer->splitter;
     for (size_t i = 0; i < COUNT_OF(family->patterns) && family->patterns[i]; i++)
@@ -174,21 +189,48 @@ static bool load_family(Tokenizer *tokenizer, Json settings, const Family *famil
     return !failed(settings.error);
 }
 
+static bool load_byte_level(Tokenizer *tokenizer, const Gguf *file, Json settings)
+{
+    Error *error = settings.error;
+    TokenCursor tokens;
+    const Family *family = family_find(split_name(settings));
+    return family && load_family(tokenizer, settings, family) &&
+           load_tokens(tokenizer, file, &tokens, error) && load_merges(tokenizer, file, error) &&
+           tokenizer_finish(tokenizer, error) &&
+           load_framing(tokenizer, settings, family->adds_start);
+}
+
+static bool load_sentencepiece(Tokenizer *tokenizer, const Gguf *file, Json settings)
+{
+    Error *error = settings.error;
+    bool prepends = json_flag(json_field(settings, "tokenizer.ggml.add_space_prefix"), true);
+    tokenizer->normalizer.spacing = (Spacing){.marks = true, .prepends = prepends};
+    tokenizer->drops_first_space = prepends;
+    tokenizer->splitter.count = 1;
+
+    TokenCursor tokens;
+    return load_tokens(tokenizer, file, &tokens, error) &&
+           load_scores(tokenizer, file, tokens, error) && tokenizer_finish(tokenizer, error) &&
+           load_framing(tokenizer, settings, true);
+}
+
 Tokenizer *tokenizer_from_gguf(const Gguf *file, Error *error)
 {
     Json settings = gguf_settings(file, error);
     Json model = json_required(settings, "tokenizer.ggml.model");
-    if (strcmp(json_text(model, ""), "gpt2") != 0)
-        json_refuse(model, SINEW_UNSUPPORTED, "sinew supports only gpt2, which is byte-level BPE");
+    bool is_byte_level = strcmp(json_text(model, ""), "gpt2") == 0;
+    if (!is_byte_level && strcmp(json_text(model, ""), "llama") != 0)
+        json_refuse(
+            model, SINEW_UNSUPPORTED,
+            "sinew supports only gpt2 and llama, which are byte-level and SentencePiece BPE");
 
-    const Family *family = family_find(split_name(settings));
-    Tokenizer *tokenizer = allocate(1, sizeof *tokenizer, error);
-    bool loaded = family && tokenizer && load_family(tokenizer, settings, family) &&
-                  load_tokens(tokenizer, file, error) && load_merges(tokenizer, file, error);
+    Tokenizer *tokenizer = failed(error) ? NULL : allocate(1, sizeof *tokenizer, error);
+    bool loaded = tokenizer && (is_byte_level ? load_byte_level(tokenizer, file, settings)
+                                              : load_sentencepiece(tokenizer, file, settings));
 
     /* Nothing reads the lists again, and they take megabytes. */
     file_release_pages(&file->file);
-    if (loaded && tokenizer_finish(tokenizer, error) && load_framing(tokenizer, settings, family))
+    if (loaded)
         return tokenizer;
 
     tokenizer_free(tokenizer);

@@ -8,6 +8,7 @@ enum {
 
 typedef struct Merge {
     int32_t left, right, joined;
+    uint32_t rank; /* its own place in the list, or that of the first that it ties with */
 } Merge;
 
 typedef struct Link {
@@ -34,7 +35,7 @@ bool merges_create(Merges *merges, size_t count, Region *region, Error *error)
     return merges->by_rank && slots_create(&merges->slots, count, region, error);
 }
 
-/* It holds the pair's rank, from 1, or else 0. */
+/* It holds the pair's place, from 1, or else 0. */
 static uint32_t *slot_for(const Merges *merges, int32_t left, int32_t right)
 {
     uint32_t *slot = slots_first(&merges->slots, (uint64_t)left << 32 | (uint32_t)right);
@@ -45,8 +46,14 @@ static uint32_t *slot_for(const Merges *merges, int32_t left, int32_t right)
 
 void merges_add(Merges *merges, int32_t left, int32_t right, int32_t joined)
 {
-    merges->by_rank[++merges->count] = (Merge){left, right, joined};
+    merges->count++;
+    merges->by_rank[merges->count] = (Merge){left, right, joined, .rank = merges->count};
     *slot_for(merges, left, right) = merges->count;
+}
+
+void merges_tie_last(Merges *merges)
+{
+    merges->by_rank[merges->count].rank = merges->by_rank[merges->count - 1].rank;
 }
 
 bool merge_scratch_create(MergeScratch *scratch, size_t max_symbols, Buffers *buffers, Error *error)
@@ -92,21 +99,23 @@ static Candidate heap_pop(Word *word)
     return first;
 }
 
-/* The rank of the symbol at `position` with the one after it, or 0. */
-static uint32_t rank_at(const Word *word, uint32_t position)
+/* That of the symbol at `position` with the one after it, or NULL. */
+static const Merge *merge_at(const Word *word, uint32_t position)
 {
     if (position == NOWHERE || word->ids[position] == ABSORBED)
-        return 0;
+        return NULL;
 
     uint32_t next = word->links[position].next;
-    return next == NOWHERE ? 0 : *slot_for(word->merges, word->ids[position], word->ids[next]);
+    uint32_t place =
+        next == NOWHERE ? 0 : *slot_for(word->merges, word->ids[position], word->ids[next]);
+    return place ? &word->merges->by_rank[place] : NULL;
 }
 
 static void queue_pair(Word *word, uint32_t position)
 {
-    uint32_t rank = rank_at(word, position);
-    if (rank)
-        heap_push(word, (Candidate){rank, position});
+    const Merge *merge = merge_at(word, position);
+    if (merge)
+        heap_push(word, (Candidate){merge->rank, position});
 }
 
 static void join_pair(Word *word, uint32_t position, int32_t joined)
@@ -133,10 +142,10 @@ size_t merges_apply(const Merges *merges, const MergeScratch *scratch, int32_t *
 
     while (word.heap_size > 0) {
         Candidate candidate = heap_pop(&word);
-        uint32_t rank = rank_at(&word, candidate.position);
-        int32_t joined = merges->by_rank[candidate.rank].joined;
-        if (rank && merges->by_rank[rank].joined == joined)
-            join_pair(&word, candidate.position, joined);
+        const Merge *merge = merge_at(&word, candidate.position);
+        if (merge && (merge->rank == candidate.rank ||
+                      merge->joined == merges->by_rank[candidate.rank].joined))
+            join_pair(&word, candidate.position, merge->joined);
     }
 
     size_t kept = 0;

@@ -16,6 +16,9 @@ bool merges_create(Merges *merges, size_t count, Region *region, Error *error);
 /* Ranks follow the order of the calls. A pair that comes twice takes the later rank. */
 void merges_add(Merges *merges, int32_t left, int32_t right, int32_t joined);
 
+/* Gives the latest pair the rank of the one before it. Among equals, the leftmost goes first. */
+void merges_tie_last(Merges *merges);
+
 typedef struct {
     struct Link *links;
     struct Candidate *heap;

@@ -16,41 +16,61 @@ enum {
     HANGUL_O_YAE = 0x11A7
 };
 
+static void load_step(Normalizer *normalizer, Json step)
+{
+    Spacing *spacing = &normalizer->spacing;
+    bool compatibility = field_has_type(step, "NFKC") || field_has_type(step, "NFKD");
+    bool compose = field_has_type(step, "NFKC") || field_has_type(step, "NFC");
+    bool is_form = compatibility || compose || field_has_type(step, "NFD");
+
+    if (is_form && !spacing->marks && !spacing->prepends) {
+        normalizer->has_form = true;
+        normalizer->compatibility |= compatibility;
+        normalizer->compose = compose;
+    } else if (field_has_type(step, "Replace")) {
+        field_expect_replacement(step, " ", MARK);
+        spacing->marks = true;
+    } else if (field_has_type(step, "Prepend") && !spacing->prepends) {
+        field_expect(json_required(step, "prepend"), MARK);
+        spacing->prepends = true;
+    } else {
+        field_refuse_type(step, "Sequence, NFC, NFD, NFKC, NFKD, and after those Replace and one "
+                                "Prepend");
+    }
+}
+
 bool normalizer_load(Normalizer *normalizer, Json stage)
 {
     Steps steps = field_steps(stage, "normalizers");
-    *normalizer = (Normalizer){.is_active = steps.count > 0};
-
-    for (size_t i = 0; i < steps.count; i++) {
-        Json step = steps.items[i];
-        bool compatibility = field_has_type(step, "NFKC") || field_has_type(step, "NFKD");
-        bool compose = field_has_type(step, "NFKC") || field_has_type(step, "NFC");
-        if (!compatibility && !compose && !field_has_type(step, "NFD"))
-            return field_refuse_type(step, "NFC, NFD, NFKC, NFKD and Sequence");
-
-        normalizer->compatibility |= compatibility;
-        normalizer->compose = compose;
-    }
+    *normalizer = (Normalizer){0};
+    for (size_t i = 0; i < steps.count; i++)
+        load_step(normalizer, steps.items[i]);
     return !failed(stage.error);
+}
+
+static size_t form_bound(const Normalizer *normalizer, size_t length)
+{
+    size_t growth = normalizer->compatibility ? COMPATIBILITY_GROWTH : CANONICAL_GROWTH;
+    return normalizer->has_form ? size_product(length, growth) : length;
 }
 
 size_t normalizer_bound(const Normalizer *normalizer, size_t length)
 {
-    size_t growth = normalizer->compatibility ? COMPATIBILITY_GROWTH : CANONICAL_GROWTH;
-    return normalizer->is_active ? size_product(length, growth) : length;
+    return spacing_bound(normalizer->spacing, form_bound(normalizer, length));
 }
 
 bool normalizer_scratch_create(NormalizerScratch *scratch, const Normalizer *normalizer,
                                size_t max_text_bytes, Buffers *buffers, Error *error)
 {
-    size_t capacity = normalizer->is_active ? normalizer_bound(normalizer, max_text_bytes) : 0;
+    size_t capacity = normalizer->has_form ? form_bound(normalizer, max_text_bytes) : 0;
     *scratch = (NormalizerScratch){
         .decomposed = buffers_add(buffers, capacity, sizeof(int32_t), error),
         .ordered = buffers_add(buffers, capacity, sizeof(int32_t), error),
         .capacity = capacity,
         .bytes = buffers_add(buffers, capacity, 1, error),
+        .marked = buffers_add(buffers, normalizer_bound(normalizer, max_text_bytes), 1, error),
     };
-    return scratch->decomposed && scratch->ordered && scratch->bytes;
+    return scratch->decomposed && scratch->ordered && scratch->bytes && scratch->marked;
 }
 
 /* Returns how many parts it wrote. */
@@ -139,9 +159,9 @@ static bool is_ascii(Text text)
     return true;
 }
 
-Text normalize(const Normalizer *normalizer, const NormalizerScratch *scratch, Text text)
+static Text to_form(const Normalizer *normalizer, const NormalizerScratch *scratch, Text text)
 {
-    if (!normalizer->is_active || is_ascii(text))
+    if (!normalizer->has_form || is_ascii(text))
         return text;
 
     size_t count = decompose(normalizer, scratch, text);
@@ -156,6 +176,11 @@ Text normalize(const Normalizer *normalizer, const NormalizerScratch *scratch, T
     return (Text){scratch->bytes, length};
 }
 
+Text normalize(const Normalizer *normalizer, const NormalizerScratch *scratch, Text text)
+{
+    return respace(normalizer->spacing, to_form(normalizer, scratch, text), scratch->marked);
+}
+
 static size_t next_part_count(const Normalizer *normalizer, Text text, size_t *offset)
 {
     int32_t parts[MOST_PARTS];
@@ -166,12 +191,24 @@ static size_t next_part_count(const Normalizer *normalizer, Text text, size_t *o
 void normalize_flags(const Normalizer *normalizer, Text text, const uint8_t *flags, Text normal,
                      uint8_t *normal_flags)
 {
+    /* Squeezing puts them out of step, so one flag then stands for all of the text. */
+    if (normalizer->spacing.squeezes) {
+        bool is_flagged = false;
+        for (size_t i = 0; i < text.length; i++)
+            is_flagged |= flags[i] != 0;
+        memset(normal_flags, is_flagged, normal.length);
+        return;
+    }
+
+    size_t prefix = normalizer->spacing.prepends ? MARK_BYTES : 0;
+    memset(normal_flags, flags[0], prefix);
+
     size_t offset = 0;
     size_t parts = 0;
     size_t normal_parts = 0;
     uint8_t latest = 0;
 
-    for (size_t start = 0, end = 0; start < normal.length; start = end) {
+    for (size_t start = prefix, end = prefix; start < normal.length; start = end) {
         uint8_t flag = parts > normal_parts ? latest : 0;
         normal_parts += next_part_count(normalizer, normal, &end);
 

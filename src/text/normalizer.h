@@ -1,16 +1,17 @@
-/* Unicode's normal forms: NFC, NFD, NFKC and NFKD. */
+/* Unicode's normal forms: NFC, NFD, NFKC and NFKD, and then SentencePiece's marks for spaces. */
 #ifndef SINEW_TEXT_NORMALIZER_H
 #define SINEW_TEXT_NORMALIZER_H
 
 #include "format/json.h"
 #include "text/buffers.h"
-#include "text/text.h"
+#include "text/spacing.h"
 
 /* Any sequence of forms equals one form. */
 typedef struct {
-    bool is_active;
+    bool has_form;
     bool compatibility;
     bool compose;
+    Spacing spacing;
 } Normalizer;
 
 bool normalizer_load(Normalizer *normalizer, Json stage);
@@ -21,7 +22,7 @@ size_t normalizer_bound(const Normalizer *normalizer, size_t length);
 typedef struct {
     int32_t *decomposed, *ordered;
     size_t capacity;
-    char *bytes;
+    char *bytes, *marked;
 } NormalizerScratch;
 
 bool normalizer_scratch_create(NormalizerScratch *scratch, const Normalizer *normalizer,

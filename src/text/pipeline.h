@@ -15,6 +15,7 @@ struct Tokenizer {
     Splitter splitter;
     Bpe model;
     Framing framing;
+    bool drops_first_space;
     Catalogue catalogue;
     Region region;
 };
@@ -22,6 +23,12 @@ struct Tokenizer {
 /* From the tree of a tokenizer.json, of which it keeps nothing. `more_tokens` is an
  * added_tokens_decoder, or has no value. NULL if an error has latched. */
 Tokenizer *tokenizer_load(Json root, Json more_tokens);
+
+/* tokenizer_load, which also releases the tree. */
+Tokenizer *tokenizer_take(Json root, Json settings);
+
+/* `settings` is a tokenizer_config.json, and may have no value. */
+Tokenizer *tokenizer_from_sentencepiece(const char *path, Json settings);
 
 /* The last step of loading, once all tokens are in. */
 bool tokenizer_finish(Tokenizer *tokenizer, Error *error);

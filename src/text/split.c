@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "text/recent.h"
+#include "text/spacing.h"
 
 static SplitBehavior read_behavior(Json json)
 {
@@ -54,33 +55,59 @@ static SplitRule read_byte_level(Json step)
     return rule;
 }
 
+static SplitRule read_metaspace(Json step)
+{
+    SplitRule rule = {.behavior = SPLIT_MERGED_WITH_NEXT, .is_literal = true};
+    if (json_flag(json_field(step, "split"), true))
+        rule.pattern = pattern_compile_literal(text_of(MARK), step.file, step.error);
+    return rule;
+}
+
+bool splits_into_bytes(Json stage)
+{
+    Steps steps = field_steps(stage, "pretokenizers");
+    bool has_byte_level = false;
+    for (size_t i = 0; i < steps.count; i++)
+        has_byte_level |= field_has_type(steps.items[i], "ByteLevel");
+    return has_byte_level;
+}
+
 bool splitter_load(Splitter *splitter, Json stage)
 {
     Steps steps = field_steps(stage, "pretokenizers");
-    size_t byte_levels = 0;
+    splitter->count = larger(steps.count, 1);
     for (size_t i = 0; i < steps.count; i++) {
         Json step = steps.items[i];
-        bool is_byte_level = field_has_type(step, "ByteLevel");
-        byte_levels += is_byte_level;
+        bool respells = field_has_type(step, "ByteLevel") || field_has_type(step, "Metaspace");
 
-        if (is_byte_level)
+        /* A later step would see the characters that stand for bytes or spaces, not the text. */
+        if (respells && i + 1 < steps.count)
+            return json_refuse(stage, SINEW_UNSUPPORTED,
+                               "sinew supports ByteLevel or Metaspace only as the last step");
+
+        if (field_has_type(step, "ByteLevel")) {
             splitter->rules[i] = read_byte_level(step);
-        else if (field_has_type(step, "Split"))
+            splitter->add_prefix_space = json_flag(json_required(step, "add_prefix_space"), false);
+        } else if (field_has_type(step, "Metaspace")) {
+            splitter->rules[i] = read_metaspace(step);
+            splitter->marks_spaces = true;
+            splitter->prefixing = field_prefixing(step);
+        } else if (field_has_type(step, "Split")) {
             splitter->rules[i] = read_split(step);
-        else if (field_has_type(step, "Digits"))
+        } else if (field_has_type(step, "Digits")) {
             splitter->rules[i] = read_digits(step);
-        else
-            return field_refuse_type(step, "ByteLevel, Digits, Split and Sequence");
-        splitter->count++;
+        } else {
+            return field_refuse_type(step, "ByteLevel, Digits, Metaspace, Split and Sequence");
+        }
     }
-
-    /* A step after ByteLevel would see the characters that stand for bytes, not the text. */
-    if (byte_levels != 1 || !field_has_type(steps.items[steps.count - 1], "ByteLevel"))
-        return json_refuse(stage, SINEW_UNSUPPORTED, "sinew needs one ByteLevel, as the last step");
-
-    Json last = steps.items[steps.count - 1];
-    splitter->add_prefix_space = json_flag(json_required(last, "add_prefix_space"), false);
     return !failed(stage.error);
+}
+
+size_t splitter_bound(const Splitter *splitter, size_t length)
+{
+    return splitter->marks_spaces
+               ? spacing_bound((Spacing){.marks = true, .prepends = true}, length)
+               : size_sum(length, splitter->add_prefix_space);
 }
 
 void splitter_free(Splitter *splitter)
@@ -171,9 +198,21 @@ static const char *after_space(const char *bytes, size_t length, char *copy)
     return copy;
 }
 
+static Text with_marks(const Words *words, Text piece)
+{
+    Prefixing prefixing = words->splitter->prefixing;
+    bool is_due =
+        prefixing == PREFIX_ALWAYS || (prefixing == PREFIX_AT_START && piece.bytes == words->start);
+    bool has_mark = piece.bytes[0] == ' ' || starts_with_mark(piece);
+    return respace((Spacing){.marks = true, .prepends = is_due && !has_mark}, piece,
+                   words->prefixed);
+}
+
 static void descend(Words *words, Text piece, const char *masked)
 {
     bool is_last = words->depth + 1 == words->splitter->count;
+    if (is_last && words->splitter->marks_spaces)
+        piece = with_marks(words, piece);
     if (is_last && words->splitter->add_prefix_space && piece.bytes[0] != ' ') {
         masked = after_space(masked, piece.length, words->prefixed + piece.length + 1);
         piece = (Text){after_space(piece.bytes, piece.length, words->prefixed), piece.length + 1};
@@ -181,8 +220,9 @@ static void descend(Words *words, Text piece, const char *masked)
     words->cuts[words->depth++] = (Cut){.text = piece, .masked = masked};
 }
 
-void words_start(Words *words, Text text)
+void words_start(Words *words, Text text, bool is_start)
 {
+    words->start = is_start ? text.bytes : NULL;
     words->depth = 0;
     if (text.length > 0)
         descend(words, text, with_stand_ins(text, words->masked).bytes);

@@ -27,12 +27,21 @@ typedef struct {
     bool is_literal;
 } SplitRule;
 
-/* Each rule cuts the pieces that the one before it made. The last is ByteLevel's. */
+/* Each rule cuts the pieces that the one before it made. The last is ByteLevel's or Metaspace's,
+ * and these say what happens to each piece that reaches it. */
 typedef struct {
     SplitRule rules[MAX_STEPS];
     size_t count;
-    bool add_prefix_space; /* to each piece that reaches the last rule without one */
+    bool add_prefix_space; /* unless it starts with one */
+    bool marks_spaces;
+    Prefixing prefixing; /* with a mark, if spaces are marked */
 } Splitter;
+
+/* Whether the stage hands the model bytes, and not characters. */
+bool splits_into_bytes(Json stage);
+
+/* The most bytes that a word of a text of `length` bytes can have. */
+size_t splitter_bound(const Splitter *splitter, size_t length);
 
 /* Free the splitter even after an error. */
 bool splitter_load(Splitter *splitter, Json stage);
@@ -57,17 +66,18 @@ typedef struct {
 } Cut;
 
 /* Walks the words of a text:
- *     for (words_start(&words, text); words_next(&words, &word, error);) use(word); */
+ *     for (words_start(&words, text, true); words_next(&words, &word, error);) use(word); */
 typedef struct {
     const Splitter *splitter;
     Matcher *matcher;
-    char *masked;   /* room for the longest text */
-    char *prefixed; /* twice that and two spaces */
+    char *masked;      /* room for the longest text */
+    char *prefixed;    /* twice the longest word */
+    const char *start; /* of the text, if that is where all of the caller's starts */
     Cut cuts[MAX_STEPS];
     size_t depth;
 } Words;
 
-void words_start(Words *words, Text text);
+void words_start(Words *words, Text text, bool is_start);
 
 /* No word is empty. False means the end, or an error. */
 bool words_next(Words *words, Text *word, Error *error);

@@ -7,24 +7,15 @@
 #endif
 
 #include "text/added_json.h"
+#include "text/decoding.h"
 #include "text/pipeline.h"
-
-/* A file without a decoder is read as if it had the only one that suits its vocabulary. */
-static bool check_decoder(Json stage)
-{
-    Steps steps = field_steps(stage, "decoders");
-    for (size_t i = 0; i < steps.count; i++)
-        if (i > 0 || !field_has_type(steps.items[i], "ByteLevel"))
-            return field_refuse_type(steps.items[i], "one ByteLevel");
-    return !failed(stage.error);
-}
 
 bool tokenizer_finish(Tokenizer *tokenizer, Error *error)
 {
     Region *region = &tokenizer->region;
     return added_tokens_finish(&tokenizer->added, &tokenizer->normalizer, region, error) &&
-           catalogue_create(&tokenizer->catalogue, &tokenizer->model.vocabulary, &tokenizer->added,
-                            region, error);
+           catalogue_create(&tokenizer->catalogue, &tokenizer->model, &tokenizer->added, region,
+                            error);
 }
 
 static bool load_stages(Tokenizer *tokenizer, Json root, Json more_tokens)
@@ -33,11 +24,14 @@ static bool load_stages(Tokenizer *tokenizer, Json root, Json more_tokens)
     if (strcmp(json_text(version, "1.0"), "1.0") != 0)
         return json_refuse(version, SINEW_UNSUPPORTED, "sinew reads only version 1.0");
 
+    Json splitting = json_field(root, "pre_tokenizer");
+    tokenizer->model.has_characters = !splits_into_bytes(splitting);
     return bpe_load(&tokenizer->model, json_required(root, "model"), &tokenizer->region) &&
            normalizer_load(&tokenizer->normalizer, json_field(root, "normalizer")) &&
-           splitter_load(&tokenizer->splitter, json_field(root, "pre_tokenizer")) &&
+           splitter_load(&tokenizer->splitter, splitting) &&
            framing_load(&tokenizer->framing, json_field(root, "post_processor")) &&
-           check_decoder(json_field(root, "decoder")) &&
+           decoding_load(&tokenizer->drops_first_space, json_field(root, "decoder"),
+                         &tokenizer->model) &&
            added_tokens_load(&tokenizer->added, json_field(root, "added_tokens"), more_tokens,
                              &tokenizer->model.vocabulary, &tokenizer->region) &&
            tokenizer_finish(tokenizer, root.error);
@@ -53,10 +47,8 @@ Tokenizer *tokenizer_load(Json root, Json more_tokens)
     return NULL;
 }
 
-Tokenizer *tokenizer_open_with(const char *path, Json settings, Error *error)
+Tokenizer *tokenizer_take(Json root, Json settings)
 {
-    settings.error = error;
-    Json root = json_open(path, error);
     Tokenizer *tokenizer = tokenizer_load(root, json_field(settings, "added_tokens_decoder"));
     json_close(root);
 
@@ -65,6 +57,19 @@ Tokenizer *tokenizer_open_with(const char *path, Json settings, Error *error)
     malloc_trim(0);
 #endif
     return tokenizer;
+}
+
+bool names_sentencepiece(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && strcmp(extension, ".model") == 0;
+}
+
+Tokenizer *tokenizer_open_with(const char *path, Json settings, Error *error)
+{
+    settings.error = error;
+    return names_sentencepiece(path) ? tokenizer_from_sentencepiece(path, settings)
+                                     : tokenizer_take(json_open(path, error), settings);
 }
 
 Tokenizer *tokenizer_open(const char *path, Error *error)
@@ -80,6 +85,42 @@ void tokenizer_free(Tokenizer *tokenizer)
     splitter_free(&tokenizer->splitter);
     region_free(&tokenizer->region);
     free(tokenizer);
+}
+
+static bool add_token(Tokenizer *tokenizer, AddedToken token, int32_t *next_id, Error *error)
+{
+    if (token.text.length == 0 || text_valid_length(token.text) < token.text.length)
+        return fail(error, SINEW_BAD_FILE, "a token to add is empty, or is not valid UTF-8");
+    if (vocabulary_find(&tokenizer->added.spellings, token.text, &token.id))
+        return true;
+
+    if (!vocabulary_find(&tokenizer->model.vocabulary, token.text, &token.id))
+        token.id = (*next_id)++;
+    return added_tokens_add(&tokenizer->added, token);
+}
+
+bool tokenizer_add(Tokenizer *tokenizer, const char *const *tokens, size_t count, bool is_special,
+                   Error *error)
+{
+    AddedTokens old = tokenizer->added;
+    size_t bytes = old.spellings.entries[old.spellings.count].start;
+    for (size_t i = 0; i < count; i++)
+        bytes += strlen(tokens[i]);
+
+    tokenizer->added = (AddedTokens){0};
+    if (!added_tokens_create(&tokenizer->added, old.spellings.count + count, bytes,
+                             &tokenizer->region, error))
+        return false;
+    added_tokens_copy(&tokenizer->added, &old);
+
+    int32_t next_id = (int32_t)tokenizer_size(tokenizer);
+    for (size_t i = 0; i < count; i++) {
+        AddedToken token = {text_of(tokens[i]), .is_special = is_special,
+                            .is_normalized = !is_special};
+        if (!add_token(tokenizer, token, &next_id, error))
+            return false;
+    }
+    return tokenizer_finish(tokenizer, error);
 }
 
 bool tokenizer_find(const Tokenizer *tokenizer, const char *token, int32_t *id)
@@ -108,6 +149,11 @@ const char *tokenizer_bytes(const Tokenizer *tokenizer, int32_t id, size_t *leng
     CatalogueRow row = catalogue_row(&tokenizer->catalogue, id);
     *length = row.length;
     return tokenizer->catalogue.bytes + row.start;
+}
+
+bool tokenizer_drops_first_space(const Tokenizer *tokenizer)
+{
+    return tokenizer->drops_first_space;
 }
 
 size_t tokenizer_longest(const Tokenizer *tokenizer)

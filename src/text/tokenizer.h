@@ -1,5 +1,6 @@
-/* Text to token ids and back: byte-level BPE from a Hugging Face tokenizer.json or a GGUF file,
- * with the ids that the `tokenizers` library gives. */
+/* Text to token ids and back: BPE over bytes or, in SentencePiece's style, over characters. It
+ * comes from a Hugging Face tokenizer.json, a SentencePiece model or a GGUF file, and gives the ids
+ * that the `tokenizers` or the `sentencepiece` library gives. */
 #ifndef SINEW_TEXT_TOKENIZER_H
 #define SINEW_TEXT_TOKENIZER_H
 
@@ -12,18 +13,28 @@ typedef struct Tokenizer Tokenizer;
 /* The working memory of tokenizer_encode. It serves one tokenizer and one caller at a time. */
 typedef struct TokenizerScratch TokenizerScratch;
 
-/* `path` names a tokenizer.json. An option that is not implemented is refused by name. The file's
- * "truncation" and "padding" record its last use, and are left to the caller, as transformers
- * leaves them. */
+/* Whether a file's name, such as tokenizer.model, is that of a SentencePiece model. */
+bool names_sentencepiece(const char *path);
+
+/* `path` names that or a tokenizer.json. An option that is not implemented is refused by name. The
+ * file's "truncation" and "padding" record its last use, and are left to the caller, as
+ * transformers leaves them. */
 Tokenizer *tokenizer_open(const char *path, Error *error);
 
 /* The same, plus any tokens of the settings' added_tokens_decoder that the file does not add.
- * `settings` is a tokenizer_config.json, and may have no value. */
+ * `settings` is a tokenizer_config.json, and may have no value. Only with one does a text match
+ * the control pieces of a SentencePiece model, such as <s>. */
 Tokenizer *tokenizer_open_with(const char *path, Json settings, Error *error);
 
 /* Control tokens are special, user-defined ones are only added, and padding rows are no tokens.
  * It keeps nothing of the file, and releases the file's resident pages. */
 Tokenizer *tokenizer_from_gguf(const Gguf *file, Error *error);
+
+/* As add_tokens of transformers: a token keeps an id that it has, or else takes the next. Call it
+ * before the tokenizer is shared or has a scratch, and seldom, as the old tables are not freed.
+ * After an error, the tokenizer can only be freed. */
+bool tokenizer_add(Tokenizer *tokenizer, const char *const *tokens, size_t count, bool is_special,
+                   Error *error);
 
 /* NULL is allowed. */
 void tokenizer_free(Tokenizer *tokenizer);
@@ -43,6 +54,9 @@ const char *tokenizer_spelling(const Tokenizer *tokenizer, int32_t id);
 /* What the token decodes to, which need not be whole characters, and is not terminated. The length
  * is 0 without a token. */
 const char *tokenizer_bytes(const Tokenizer *tokenizer, int32_t id, size_t *length);
+
+/* Whether a space that starts a decoded text is the one that encoding adds, and so is dropped. */
+bool tokenizer_drops_first_space(const Tokenizer *tokenizer);
 
 /* The most bytes that any token decodes to. */
 size_t tokenizer_longest(const Tokenizer *tokenizer);

@@ -105,6 +105,27 @@ static void shards_come_from_the_index(void **state)
     expect_refusal(pull, COMMAND("has no " SHARD(2), "HF_HUB_OFFLINE"));
 }
 
+static void a_tokenizer_model_comes_only_in_place_of_the_json(void **state)
+{
+    MockHub *hub = with_language_model(state);
+    publish(hub, "tiny", COMMAND("tokenizer.model"));
+    expect_language_model(hub);
+    expect_cached(hub, "tiny", COMMAND("tokenizer.model"), false);
+
+    /* The ids are those of `sentencepiece`. */
+    Path text = hub_path(hub, "text");
+    hub_put(hub, "text", "up\n\n");
+    copy_folder(SOURCE_DIR "/tests/fixtures/sentencepiece/gemma", hub_path(hub, "lab/bare").text);
+    Path file = cached_file(hub, "bare", "tokenizer.model");
+    const char *const names[] = {"lab/bare", file.text};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        json_object *result =
+            expect_json(COMMAND("tokenize", names[i], "--file", text.text, "--json"));
+        assert_string_equal(json_object_to_json_string(required_field(result, "ids")), "[ 10, 6 ]");
+        json_object_put(result);
+    }
+}
+
 static void a_gguf_file_is_chosen_with_its_mmproj(void **state)
 {
     Command others =
@@ -310,6 +331,7 @@ int main(void)
     const struct CMUnitTest tests[] = {HUB_TEST(only_what_is_read_is_downloaded),
                                        HUB_TEST(a_mirror_may_list_only_some_files_or_none),
                                        HUB_TEST(shards_come_from_the_index),
+                                       HUB_TEST(a_tokenizer_model_comes_only_in_place_of_the_json),
                                        HUB_TEST(a_gguf_file_is_chosen_with_its_mmproj),
                                        HUB_TEST(many_choices_are_listed_by_their_endings),
                                        HUB_TEST(names_have_many_spellings),

@@ -84,9 +84,24 @@ static void only_a_possible_stop_is_held_back(void **state)
     assert_string_equal(streamed, "the ENT");
 }
 
+static void only_the_first_space_is_dropped(void **state)
+{
+    (void)state;
+    char text[ROOM];
+    sinew_request request = {0};
+    Transcript transcript = transcript_begin(&request, text);
+    transcript.drops_space = true;
+
+    static const char *const tokens[] = {"", " ", " red", " cube"};
+    for (size_t i = 0; i < COUNT_OF(tokens); i++)
+        assert_true(transcript_add(&transcript, tokens[i], strlen(tokens[i])));
+    assert_string_equal(text, " red cube");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_the_first_space_is_dropped),
         cmocka_unit_test(every_cut_gives_the_same_text),
         cmocka_unit_test(only_a_possible_stop_is_held_back),
     };

@@ -8,6 +8,7 @@ has the ids of transformers' AutoTokenizer.
 
 import json
 import random
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -76,6 +77,10 @@ def decoded(tokenizer: Tokenizer, ids: list[int]) -> str:
     return text
 
 
+def is_high_byte(tokenizer: Tokenizer, number: int) -> bool:
+    return re.fullmatch("<0x[89A-F].>", tokenizer.id_to_token(number) or "") is not None
+
+
 def record(tokenizer: Tokenizer, text: str, generator: random.Random) -> Json:
     """`typed` flags the whole text, and `decoded` is left out where it is the text."""
     special = generator.random() < 0.7
@@ -93,7 +98,11 @@ def record(tokenizer: Tokenizer, text: str, generator: random.Random) -> Json:
         ids = tokenizer.encode(text, add_special_tokens=special).ids
         case |= {"limit": limit, "left": left, "dropped": len(whole) - len(ids)}
 
-    if (back := decoded(tokenizer, ids)) != text:
+    # Where truncation cuts a run of byte tokens, `tokenizers` gives up on all of the run.
+    back = decoded(tokenizer, ids)
+    if "\ufffd" in back and any(is_high_byte(tokenizer, number) for number in ids):
+        case["is_lossy"] = True
+    elif back != text:
         case["decoded"] = back
     return {**case, "ids": ids}
 
@@ -101,6 +110,7 @@ def record(tokenizer: Tokenizer, text: str, generator: random.Random) -> Json:
 def record_jumbles(tokenizer: Tokenizer, size: int, count: int) -> list[Json]:
     """Ids in no order, which cut characters anywhere. Two of the choices have no token."""
     ids = random.Random(4).sample(range(size + 2), min(count, size + 2))
+    ids = [number for number in ids if not is_high_byte(tokenizer, number)]
     runs = [ids[start : start + 20] for start in range(0, len(ids), 20)]
     return [{"decoded": decoded(tokenizer, run), "ids": run} for run in runs]
 
@@ -122,11 +132,16 @@ def write_cases(folder: Path, count: int, more: Sequence[Json] = (), jumbled: in
     cases += [case for case in more if "ids" in case] + record_jumbles(tokenizer, size, jumbled)
 
     spellings = [token for token in [*added, "a", "\u0120"] if "\0" not in token]
+    spellings = [token for token in spellings if tokenizer.token_to_id(token) is not None]
     head = {
         "size": size,
         "special": [number for number, token in by_id.items() if token.special],
         "tokens": {token: tokenizer.token_to_id(token) for token in spellings},
     }
+    save_cases(folder, head, cases)
+
+
+def save_cases(folder: Path, head: Json, cases: Sequence[Json]) -> None:
     lines = ",\n".join(map(compact, cases))
     (folder / "cases.json").write_text(f'{compact(head)[:-1]},"cases":[\n{lines}\n]}}\n')
 

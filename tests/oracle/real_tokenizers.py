@@ -4,6 +4,7 @@
 
 Some come from the hub, and the others from llama.cpp's GGUF files. sinew reads each of those as
 GGUF and as the equivalent tokenizer.json, and must also give the ids that llama.cpp records.
+Llama 2's and Gemma 4's vocabularies are also written as a tokenizer.model, for `sentencepiece`.
 """
 
 import argparse
@@ -15,11 +16,14 @@ import sys
 import tempfile
 import unicodedata
 from pathlib import Path
+from typing import Any
 
 import llama_cpp
+import make_sentencepiece_fixtures as pieces
 from huggingface_hub import hf_hub_download
 from make_gguf_fixtures import Vocabulary, write_json
-from make_text_fixtures import PINNED, Json, check_versions, write_cases
+from make_text_fixtures import PINNED, Json, check_versions, compact, write_cases
+from sentencepiece import sentencepiece_model_pb2
 
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 ON_THE_HUB = {
@@ -30,6 +34,7 @@ ON_THE_HUB = {
     "smolvlm2_auto": (SMOLVLM2, ["tokenizer.json", "tokenizer_config.json", "config.json"]),
 }
 IN_LLAMA_CPP = ["llama-bpe", "qwen2", "qwen35", "gpt-2"]
+IN_PIECES = ["llama-spm", "gemma-4"]
 EVERY_ID = 1 << 24
 
 # Latin, marks, Greek, Cyrillic, Hebrew, Arabic, Devanagari, Tamil, Thai, Vietnamese, punctuation,
@@ -102,8 +107,45 @@ def prepare(name: str, folder: Path, source: Path) -> list[Json]:
     return recorded_cases(path, composes=name.startswith("qwen"))
 
 
+def read_pieces(path: Path) -> tuple[Any, list[tuple[str, str]] | None]:
+    """Gemma 4's file has merges, and its scores are all alike. Its ids are in the merges' order."""
+    fields = importlib.import_module("gguf").GGUFReader(path).fields
+    keys = ["tokens", "scores", "token_type"]
+    tokens, scores, types = (fields[f"tokenizer.ggml.{key}"].contents() for key in keys)
+    lines = fields.get("tokenizer.ggml.merges")
+    merges = [tuple(line.split(" ")) for line in lines.contents()] if lines else None
+
+    model = sentencepiece_model_pb2.ModelProto()
+    for number, (token, score, kind) in enumerate(zip(tokens, scores, types, strict=True)):
+        kind = pieces.UNKNOWN if token == "<unk>" else kind
+        model.pieces.add(piece=token, score=-number if merges else score, type=kind)
+    model.trainer_spec.model_type = pieces.BPE
+    model.trainer_spec.byte_fallback = True
+    model.trainer_spec.bos_piece = "<bos>" if merges else "<s>"
+    model.normalizer_spec.add_dummy_prefix = not merges
+    model.normalizer_spec.remove_extra_whitespaces = False
+    return model, merges
+
+
+def write_pieces(path: Path, folder: Path, count: int, texts: list[Json]) -> None:
+    model, merges = read_pieces(path)
+    recorded = recorded_cases(path, composes=False)
+    folder.mkdir()
+    (folder / "tokenizer.model").write_bytes(model.SerializeToString())
+    if not merges:
+        shutil.copyfile(path, folder / "tokenizer.gguf")
+    pieces.record_pieces(folder, model, count, texts + ([] if merges else recorded))
+
+    whole = pieces.as_json(model, merges)
+    for form, file in ({"json": whole} if merges else pieces.llama_forms(whole)).items():
+        other = folder.with_name(f"{folder.name}-{form}")
+        other.mkdir()
+        (other / "tokenizer.json").write_text(compact(file))
+        write_cases(other, count, texts + (recorded if merges else []), EVERY_ID)
+
+
 def main() -> None:
-    names = [*ON_THE_HUB, *IN_LLAMA_CPP]
+    names = [*ON_THE_HUB, *IN_LLAMA_CPP, *IN_PIECES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("source", type=Path, nargs="?", help="downloaded if it is not given")
@@ -123,6 +165,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         for name in arguments.only:
             folder = Path(temporary, name)
+            if name in IN_PIECES:
+                write_pieces(source / "models" / f"ggml-vocab-{name}.gguf", folder, awkward, texts)
+                continue
+
             folder.mkdir()
             write_cases(folder, awkward, texts + prepare(name, folder, source), EVERY_ID)
 

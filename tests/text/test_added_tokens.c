@@ -91,6 +91,28 @@ static void the_settings_add_what_the_file_lacks(void **state)
     tokenizer_free(tokenizer);
 }
 
+static void tokens_can_be_added_after_loading(void **state)
+{
+    (void)state;
+    static const char *const special[] = {"<in>", "<i>", "f<", "<in>", "<nn>"};
+    static const char *const plain[] = {"\ufb01n", ""};
+    Error error = {0};
+    Tokenizer *tokenizer = open_with("null", &error);
+    assert_true(tokenizer_add(tokenizer, special, COUNT_OF(special), true, &error));
+    assert_true(tokenizer_add(tokenizer, plain, 1, false, &error));
+
+    assert_int_equal(tokenizer_size(tokenizer), 15);
+    assert_string_equal(tokenizer_spelling(tokenizer, 13), "<nn>");
+    assert_true(tokenizer_is_special(tokenizer, 5));
+    assert_false(tokenizer_is_special(tokenizer, 14));
+    assert_string_equal(spelled_tokens(tokenizer, "<in><i>fin<n><f>", NULL).text,
+                        "<in>, <i>, \ufb01n, <n>, <f>");
+
+    assert_false(tokenizer_add(tokenizer, plain, 2, false, &error));
+    assert_refusal(&error, SINEW_BAD_FILE, "empty");
+    tokenizer_free(tokenizer);
+}
+
 static void bad_settings_are_named(void **state)
 {
     (void)state;
@@ -117,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_special_token_covers_no_typed_byte),
         cmocka_unit_test(the_settings_add_what_the_file_lacks),
+        cmocka_unit_test(tokens_can_be_added_after_loading),
         cmocka_unit_test(bad_settings_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

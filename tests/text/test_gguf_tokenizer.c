@@ -125,7 +125,8 @@ static void the_framing_follows_the_file_and_then_the_family(void **state)
 static void other_tokenizers_are_refused_by_name(void **state)
 {
     (void)state;
-    assert_refused(draft_of((Parts){.model = "llama"}), SINEW_UNSUPPORTED, "model is \"llama\"");
+    assert_refused(draft_of((Parts){.model = "t5"}), SINEW_UNSUPPORTED, "model is \"t5\"");
+    assert_refused(draft_of((Parts){.model = "llama"}), SINEW_BAD_FILE, "tokenizer.ggml.scores");
     assert_refused(draft_of((Parts){.pre = "tekken"}), SINEW_UNSUPPORTED, "pre is \"tekken\"");
     assert_refused(draft_of((Parts){.pre = "qwen"}), SINEW_UNSUPPORTED, "only llama-bpe, ");
     assert_refused(draft_of((Parts){.pre = "-"}), SINEW_UNSUPPORTED, "no tokenizer.ggml.pre");

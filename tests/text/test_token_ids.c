@@ -1,5 +1,5 @@
-/* Ids and decoding against those recorded from `tokenizers`. An argument names another folder of
- * fixtures. */
+/* Ids and decoding against those recorded from `tokenizers` and `sentencepiece`. An argument names
+ * another folder of fixtures. */
 #include <glob.h>
 #include <pthread.h>
 #include <string.h>
@@ -83,7 +83,8 @@ static void check_decoding(const Tokenizer *tokenizer, Json expected)
 
     Json decoded = json_field(expected, "decoded");
     Text text = field_text(decoded.value ? decoded : json_field(expected, "text"));
-    if (!texts_equal((Text){whole, written}, text))
+    size_t dropped = tokenizer_drops_first_space(tokenizer) && whole[0] == ' ';
+    if (!texts_equal(text_slice((Text){whole, written}, dropped, written), text))
         json_refuse(expected, SINEW_BAD_INPUT, "sinew decodes another text");
     free(whole);
 }
@@ -119,7 +120,8 @@ static void *check_cases(void *argument)
     Json cases = json_required(root, "cases");
     for (size_t i = run->first; i < json_length(cases) && !failed(&run->error); i += THREADS) {
         Json expected = json_item(cases, i);
-        check_decoding(run->tokenizer, expected);
+        if (!json_field(expected, "is_lossy").value)
+            check_decoding(run->tokenizer, expected);
         if (json_field(expected, "text").value) {
             check_encoding(run->tokenizer, expected);
             run->count++;
@@ -168,7 +170,8 @@ static void ids_equal_the_recorded_ones(void **state)
 
 int main(int count, char **arguments)
 {
-    char *fixtures = count > 1 ? arguments[1] : SOURCE_DIR "/tests/fixtures/{text,gguf}";
+    char *fixtures =
+        count > 1 ? arguments[1] : SOURCE_DIR "/tests/fixtures/{text,gguf,sentencepiece}";
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(ids_equal_the_recorded_ones, fixtures),
     };

@@ -45,12 +45,14 @@ static Encoder encoder_open(const char *fixture, size_t max_text_bytes)
     return encoder;
 }
 
-static Encoder encoder_open_family(const char *family)
+static Encoder encoder_open_file(const char *path, size_t max_text_bytes)
 {
     Encoder encoder = {0};
-    Path path = path_format(FIXTURES "../gguf/%s/tokenizer.gguf", family);
-    encoder.tokenizer = any_tokenizer(path.text, &encoder.error);
+    encoder.tokenizer = any_tokenizer(path, &encoder.error);
     require(encoder.tokenizer, "%s", encoder.error.message);
+
+    encoder.scratch = tokenizer_scratch_create(encoder.tokenizer, max_text_bytes, &encoder.error);
+    assert_non_null(encoder.scratch);
     return encoder;
 }
 
@@ -115,20 +117,22 @@ static void bad_text_is_refused(void **state)
 static void the_worst_texts_fit_the_scratch(void **state)
 {
     (void)state;
-    static const char *const units[] = {"\ufdfa", "\U0001d160", "1a", "a\t", "\x01", "<a>x"};
+    static const char *const units[] = {"\ufdfa", "\U0001d160", "1a", "a\t",
+                                        "\x01",   "<a>x",       " ",  "1 "};
     enum {
         BYTES = 600
     };
 
-    glob_t folders;
-    assert_int_equal(glob(FIXTURES "*", 0, NULL, &folders), 0);
-    for (size_t i = 0; i < folders.gl_pathc; i++) {
-        Encoder encoder = encoder_open(folders.gl_pathv[i] + strlen(FIXTURES), BYTES);
+    glob_t files;
+    assert_int_equal(glob(FIXTURES "{.,../sentencepiece}/*/tokenizer.*", GLOB_BRACE, NULL, &files),
+                     0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        Encoder encoder = encoder_open_file(files.gl_pathv[i], BYTES);
         for (size_t unit = 0; unit < COUNT_OF(units); unit++)
             assert_true(encode_run(&encoder, units[unit], BYTES));
         encoder_close(&encoder);
     }
-    globfree(&folders);
+    globfree(&files);
 }
 
 static size_t decoded_length(const Encoder *encoder)
@@ -148,14 +152,28 @@ static void a_megabyte_of_one_character_is_encoded(void **state)
     static const char *const units[] = {"a", " ", "\n", "3", ".", "\U0001f916", "\u0301"};
 
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        Encoder encoder = encoder_open_family(families[i]);
-        encoder.scratch = tokenizer_scratch_create(encoder.tokenizer, HUGE_BYTES, &encoder.error);
+        Path path = path_format(FIXTURES "../gguf/%s/tokenizer.gguf", families[i]);
+        Encoder encoder = encoder_open_file(path.text, HUGE_BYTES);
         for (size_t unit = 0; unit < COUNT_OF(units); unit++) {
             require(encode_run(&encoder, units[unit], HUGE_BYTES), "%s", encoder.error.message);
             assert_int_equal(decoded_length(&encoder), HUGE_BYTES);
         }
         encoder_close(&encoder);
     }
+}
+
+/* SentencePiece does not split a text, so all of it is one word. */
+static void a_megabyte_is_merged_as_one_word(void **state)
+{
+    (void)state;
+    static const char *const units[] = {"a", " ", "red cube ", "\U0001f9ff"};
+    Encoder encoder =
+        encoder_open_file(FIXTURES "../sentencepiece/gemma/tokenizer.model", HUGE_BYTES);
+    for (size_t unit = 0; unit < COUNT_OF(units); unit++) {
+        assert_true(encode_run(&encoder, units[unit], HUGE_BYTES));
+        assert_int_equal(decoded_length(&encoder), HUGE_BYTES - HUGE_BYTES % strlen(units[unit]));
+    }
+    encoder_close(&encoder);
 }
 
 static void a_megabyte_of_marks_is_put_in_order(void **state)
@@ -189,6 +207,7 @@ int main(void)
         cmocka_unit_test(bad_text_is_refused),
         cmocka_unit_test(the_worst_texts_fit_the_scratch),
         cmocka_unit_test(a_megabyte_of_one_character_is_encoded),
+        cmocka_unit_test(a_megabyte_is_merged_as_one_word),
         cmocka_unit_test(a_megabyte_of_marks_is_put_in_order),
         cmocka_unit_test(deep_backtracking_grows_and_then_fails_cleanly),
     };

@@ -19,6 +19,7 @@
 #define ADDED                                                                                      \
     "{'content': 'x', 'special': true, 'single_word': false, 'lstrip': false, 'rstrip': false,"    \
     "'normalized': false}"
+#define METASPACE(fields) "{'type': 'Metaspace', 'replacement': '\u2581'," fields "}"
 #define FOUR(item) item "," item "," item "," item
 
 typedef struct {
@@ -70,8 +71,16 @@ static void unsupported_options_are_named(void **state)
         {MODEL("'continuing_subword_prefix': '##'"), "continuing_subword_prefix"},
         {MODEL("'end_of_word_suffix': '</w>'"), "end_of_word_suffix"},
         {"'normalizer': {'type': 'Lowercase'}", "Lowercase"},
-        {"'pre_tokenizer': null", "one ByteLevel"},
-        {"'pre_tokenizer': {'type': 'Metaspace'}", "Metaspace"},
+        {"'pre_tokenizer': {'type': 'Whitespace'}", "Whitespace"},
+        {"'pre_tokenizer': {'type': 'Metaspace', 'replacement': '_'}", "replacement is \"_\""},
+        {STEPS(METASPACE("'prepend_scheme': 'last'")), "prepend_scheme"},
+        {STEPS(METASPACE("'split': false") ", " BYTE_LEVEL), "last step"},
+        {"'normalizer': {'type': 'Precompiled'}", "Precompiled"},
+        {"'normalizer': {'type': 'Prepend', 'prepend': ' '}", "prepend is"},
+        {"'normalizer': {'type': 'Replace', 'pattern': {'Regex': ' +'}}", "only a String"},
+        {"'normalizer': {'type': 'Replace', 'pattern': {'String': 'a'}}", "String is \"a\""},
+        {"'pre_tokenizer': null, 'decoder': " BYTE_LEVEL, "without a ByteLevel"},
+        {"'pre_tokenizer': null, 'decoder': {'type': 'Strip'}", "after Fuse"},
         {STEPS(BYTE_LEVEL ", {'type': 'Digits', 'individual_digits': true}"), "last step"},
         {STEPS(FOUR(FOUR("{}")) ", {}"), "more than 16 steps"},
         {SPLIT("'behavior': 'Kept', 'pattern': {'String': 'a'}"), "Kept"},

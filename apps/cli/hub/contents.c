@@ -9,6 +9,7 @@
 
 #define CONFIG "config.json"
 #define TOKENIZER "tokenizer.json"
+#define PIECES "tokenizer.model"
 #define WEIGHTS "model.safetensors"
 #define INDEX WEIGHTS ".index.json"
 #define TRAINED "pretrained_model/" /* where a checkpoint of lerobot-train has the policy */
@@ -37,6 +38,11 @@ static bool is_known(const Folder *folder, const char *file)
 {
     return file_list_has(&folder->snapshot->files, subfolder(folder, file).prefix.text) ||
            is_file(path_of(folder, file).text);
+}
+
+static const char *tokenizer_file(const Folder *folder)
+{
+    return !is_known(folder, TOKENIZER) && is_known(folder, PIECES) ? PIECES : TOKENIZER;
 }
 
 static void get_weights(const Folder *folder)
@@ -68,7 +74,7 @@ static void get_language_files(const Folder *folder, bool has_tower, bool is_for
     Need for_answers = is_for_answers ? NEED_OPTIONAL : NEED_SPARE;
     Need for_pictures = has_tower ? for_answers : NEED_SPARE;
 
-    get(folder, TOKENIZER, is_for_answers ? NEED_EXPECTED : NEED_REQUIRED);
+    get(folder, tokenizer_file(folder), is_for_answers ? NEED_EXPECTED : NEED_REQUIRED);
     get(folder, "tokenizer_config.json", NEED_OPTIONAL);
     get(folder, "special_tokens_map.json", NEED_SPARE);
     get(folder, "generation_config.json", for_answers);
@@ -80,7 +86,7 @@ static void get_language_files(const Folder *folder, bool has_tower, bool is_for
 
 static bool get_backbone_tokenizer(const Folder *folder, Need need)
 {
-    if (!get(folder, TOKENIZER, need))
+    if (!get(folder, tokenizer_file(folder), need))
         return false;
 
     get(folder, "tokenizer_config.json", NEED_OPTIONAL);
@@ -116,7 +122,7 @@ static void get_own_backbone(const Folder *folder)
     Path places[] = {{"tokenizer/"}, {""}, path_format("%s/", tokenizer)};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         Folder place = subfolder(folder, places[i].text);
-        bool is_there = is_known(&place, TOKENIZER);
+        bool is_there = is_known(&place, tokenizer_file(&place));
         if ((is_there || is_own) &&
             get_backbone_tokenizer(&place, is_there ? NEED_REQUIRED : NEED_OPTIONAL)) {
             get(&place, CONFIG, NEED_SPARE);
@@ -154,7 +160,7 @@ static void get_model(const Folder *folder, bool has_weights)
 
 void guess_files(const HubName *name, FileList *guesses, Error *error)
 {
-    static const char *const files[] = {CONFIG, TRAINED CONFIG, TOKENIZER};
+    static const char *const files[] = {CONFIG, TRAINED CONFIG, TOKENIZER, PIECES};
     if (chooses_gguf(name)) {
         guess_gguf_files(name, guesses, error);
         return;

@@ -33,19 +33,18 @@ bool pull_model(const char *name, Path *path, Error *error)
 }
 
 /* The next three follow the library's order of search, which docs/checkpoints.md gives. */
-static bool find_tokenizer_file(const char *folder, const PolicyNames *names,
-                                const sinew_load_options *options, Path *found)
+static bool has_tokenizer(const char *folder, const PolicyNames *names,
+                          const sinew_load_options *options, Path *found)
 {
-    const char *file = "tokenizer.json";
     if (options->tokenizer) {
         *found = path_format("%s", options->tokenizer);
-        return is_file(found->text) || find_model_file(".", options->tokenizer, file, found);
+        return is_file(found->text) || find_tokenizer_file(".", options->tokenizer, found);
     }
 
-    Path own = path_format("%s/tokenizer", folder);
-    *found = path_format("%s/%s", has_file(own.text, file) ? own.text : folder, file);
-    return is_file(found->text) || find_model_file(folder, names->tokenizer.text, file, found) ||
-           (options->backbone && find_model_file(".", options->backbone, file, found));
+    return holds_tokenizer(path_format("%s/tokenizer", folder).text, found) ||
+           holds_tokenizer(folder, found) ||
+           find_tokenizer_file(folder, names->tokenizer.text, found) ||
+           (options->backbone && find_tokenizer_file(".", options->backbone, found));
 }
 
 static bool pull_tokenizer(const char *folder, const PolicyNames *names,
@@ -54,7 +53,7 @@ static bool pull_tokenizer(const char *folder, const PolicyNames *names,
     const char *name = options->tokenizer ? options->tokenizer : names->tokenizer.text;
     Path found;
     Path cached;
-    bool is_found = find_tokenizer_file(folder, names, options, &found);
+    bool is_found = has_tokenizer(folder, names, options, &found);
 
     /* The cache may have the tokenizer without its settings. */
     bool is_from_cache =
@@ -75,7 +74,7 @@ static bool pull_backbone_config(const char *folder, const PolicyNames *names,
         return true;
 
     if (!options->backbone && (names_model(name, USUAL_BACKBONE) ||
-                               (find_tokenizer_file(folder, names, options, &found) &&
+                               (has_tokenizer(folder, names, options, &found) &&
                                 describes_tower(sibling_path(found.text, "config.json").text))))
         return true;
     return obtain(name, CONTENTS_CONFIG, false, &found, error);

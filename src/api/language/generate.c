@@ -116,6 +116,7 @@ static void answer_prompt(Generation *g, double start)
                              .prompt_tokens = prompt->tokens,
                              .prompt_token_count = prompt->count};
     g->transcript = transcript_begin(g->request, text);
+    g->transcript.drops_space = tokenizer_drops_first_space(g->model->tokenizer);
     sampler_begin(&generator->sampler, g->request, prompt->tokens, prompt->count);
 
     if (!runner_begin(generator->runner, g->error))

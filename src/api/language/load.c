@@ -22,12 +22,13 @@ Tokenizer *open_chosen_tokenizer(const char *choice, Path *path, Error *error)
 
 Tokenizer *open_language_tokenizer(const char *folder, Error *error)
 {
-    Path path = path_format("%s/tokenizer.json", folder);
-    if (is_file(path.text))
+    Path path;
+    if (holds_tokenizer(folder, &path))
         return open_tokenizer_file(path.text, error);
 
     error_set(error, SINEW_BAD_FILE,
-              "%s has no tokenizer.json; copy it there from the base model, or name it with "
+              "%s has no tokenizer.json or tokenizer.model; copy one there from the base model, or "
+              "name it with "
               "--tokenizer",
               folder);
     return NULL;

@@ -67,6 +67,12 @@ static bool stream_to(Transcript *transcript, size_t end)
 
 bool transcript_add(Transcript *transcript, const char *bytes, size_t length)
 {
+    if (transcript->drops_space && length > 0) {
+        transcript->drops_space = false;
+        length -= *bytes == ' ';
+        bytes += *bytes == ' ';
+    }
+
     char *end = transcript->text + transcript->length;
     transcript->length += utf8_stream_add(&transcript->stream, bytes, length, end);
     return stream_to(transcript, find_stop(transcript));

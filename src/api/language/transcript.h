@@ -11,6 +11,7 @@ typedef struct {
     size_t length, streamed;
     Utf8Stream stream;
     bool has_stopped;
+    bool drops_space; /* if the next bytes start with one */
 } Transcript;
 
 /* The room that `text` needs for this many tokens of at most `longest` bytes. */

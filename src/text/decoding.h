@@ -1,0 +1,14 @@
+/* The decoder, which says what bytes a token's spelling stands for. */
+#ifndef SINEW_TEXT_DECODING_H
+#define SINEW_TEXT_DECODING_H
+
+#include "text/bpe.h"
+
+/* Checks that the stage is one that suits the model, and says whether it drops the space that
+ * starts a text. A file without a decoder is read as if it had such a one. */
+bool decoding_load(bool *drops_first_space, Json stage, const Bpe *model);
+
+/* The result lives in `bytes`, which needs room for the spelling. */
+Text decode_spelling(const Bpe *model, Text spelling, char *bytes);
+
+#endif
