@@ -101,7 +101,8 @@ static bool find_and_run(const Command *command, Context context)
 
     /* The library says what is missing, and this why it could not be fetched. */
     Error download = {0};
-    pull_policy_files(path.text, &arguments->load, &download);
+    if (!needs_model || pull_adapter_base(path.text, &arguments->load, &download))
+        pull_policy_files(path.text, &arguments->load, &download);
     context.path = path.text;
     if (needs_model ? load_and_run(command, context) : command->run(&context))
         return true;

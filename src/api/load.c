@@ -47,7 +47,7 @@ static bool read_model(const Load *load, const char *name)
 static bool on_packed(void *context, double fraction)
 {
     const Load *load = context;
-    file_release_pages(&load->model->file.file);
+    release_policy_pages(&load->model->weights);
     if (load->model->language)
         language_release_pages(load->model->language);
     return !load->options->progress ||
@@ -147,7 +147,7 @@ void sinew_model_free(sinew_model *model)
     program_free(&model->program);
     device_close(&model->device);
     graph_free(model->graph);
-    safetensors_close(&model->file);
+    close_policy_weights(&model->weights);
     language_close(model->language);
     tokenizer_free(model->tokenizer);
     region_free(&model->region);

@@ -20,17 +20,15 @@ typedef struct {
 
 static bool open_weights(const Load *load, Json config)
 {
-    const char *folder = load->folder;
-    if (json_flag(json_field(config, "use_peft"), false) || has_file(folder, "adapter_config.json"))
-        return fail(load->error, SINEW_UNSUPPORTED,
-                    "%s is a PEFT adapter (use_peft); merge it into its base policy first", folder);
-    if (!has_file(folder, "model.safetensors") &&
-        is_folder(path_format("%s/pytorch_model_fsdp_0", folder).text))
-        return fail(load->error, SINEW_UNSUPPORTED,
-                    "%s has only sharded weights; join them with lerobot-convert-dcp", folder);
+    sinew_model *model = load->model;
+    const char *base = load->options->base;
+    if (!open_policy_weights(&model->weights, load->folder, config, base))
+        return false;
 
-    Path path = path_format("%s/model.safetensors", folder);
-    return safetensors_open(&load->model->file, path.text, load->error);
+    /* The policies that have embodiments are those that take their sizes from a base. */
+    return !base || model->weights.adapter.set.count > 0 || model->architecture->has_embodiments ||
+           fail(load->error, SINEW_BAD_INPUT,
+                "--base is for an adapter or a GR00T fine-tune, but %s is neither", load->folder);
 }
 
 static Json open_tokenizer(const Load *load, const char *path)
@@ -38,8 +36,10 @@ static Json open_tokenizer(const Load *load, const char *path)
     sinew_model *model = load->model;
     TokenizerPlan *plan = &model->processors.tokenizer;
     Json settings = tokenizer_settings(path, plan->name, load->error);
-    model->tokenizer =
-        tokenizer_open_extended(path, settings, plan->added_tokens, plan->added_token_count);
+    model->tokenizer = tokenizer_open_auto(path, settings);
+    if (model->tokenizer && plan->added_token_count > 0)
+        tokenizer_add(model->tokenizer, plan->added_tokens, plan->added_token_count, true,
+                      load->error);
     if (!settings.value)
         add_warning(&model->warnings, load->error,
                     "%s has no tokenizer_config.json beside it, which can change a task's tokens",
@@ -160,7 +160,7 @@ bool read_policy(sinew_model *model, const char *folder, Json config,
 {
     Load load = {.model = model, .options = options, .folder = folder, .error = config.error};
     if (read_settings(&load, config) && take_levers(&load) && open_weights(&load, config))
-        model->graph = graph_create(&model->file.set, load.error);
+        model->graph = graph_create(&model->weights.set, load.error);
 
     bool is_built = model->graph && build_policy(&load);
     close_steps(&load.files);

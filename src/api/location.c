@@ -5,6 +5,7 @@
 
 #include "format/gguf.h"
 #include "format/hub.h"
+#include "format/shards.h"
 #include "models/policy.h"
 
 static bool ends_with(const char *text, const char *end)
@@ -53,8 +54,7 @@ static bool look_inside(Location *location, Error *error)
     if (has_file(folder->text, "pretrained_model/config.json") &&
         !has_file(folder->text, "config.json"))
         *folder = path_format("%s/pretrained_model", folder->text);
-    if (has_file(folder->text, "model.safetensors") ||
-        has_file(folder->text, "model.safetensors.index.json"))
+    if (holds_weights(folder->text))
         return true;
 
     Path file;

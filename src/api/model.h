@@ -2,8 +2,8 @@
 #ifndef SINEW_API_MODEL_H
 #define SINEW_API_MODEL_H
 
+#include "api/policy_weights.h"
 #include "api/processors.h"
-#include "format/safetensors.h"
 #include "runtime/device.h"
 
 enum {
@@ -23,7 +23,7 @@ struct sinew_model {
     Features features;
     size_t action_rows; /* that a prediction returns */
     Processors processors;
-    Safetensors file;
+    PolicyWeights weights;
     void *policy;
     PolicyTraits traits;
 

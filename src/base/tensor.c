@@ -7,6 +7,10 @@
 #include "base/coding.h"
 #include "base/sizes.h"
 
+enum {
+    UPDATE_RUN = 512 /* columns that are updated together */
+};
+
 size_t shape_elements(Shape shape)
 {
     size_t count = 1;
@@ -104,43 +108,101 @@ Matrix matrix_dense(ElementType type, const void *data, size_t rows, size_t colu
     return (Matrix){type, data, rows, columns, .row_step = columns, .column_step = 1};
 }
 
+Matrix tensor_matrix(const Tensor *tensor)
+{
+    size_t rows = tensor->shape.rank > 1 ? tensor->shape.sides[0] : 1;
+    Matrix matrix = matrix_dense(tensor->type, tensor->data, rows,
+                                 rows > 0 ? shape_elements(tensor->shape) / rows : 0);
+    matrix.update = tensor->update;
+    return matrix;
+}
+
+Matrix matrix_transposed(Matrix matrix)
+{
+    Matrix turned = matrix;
+    turned.rows = matrix.columns;
+    turned.columns = matrix.rows;
+    turned.row_step = matrix.column_step;
+    turned.column_step = matrix.row_step;
+    return turned;
+}
+
 const uint8_t *matrix_row(const Matrix *matrix, size_t row)
 {
     return (const uint8_t *)matrix->data + element_bytes(matrix->type, row * matrix->row_step);
 }
 
-void matrix_read_row(const Matrix *matrix, size_t row, float *values)
+static void read_stored(const Matrix *matrix, size_t row, Span columns, float *values)
 {
     ElementType type = matrix->type;
     size_t size = element_bytes(type, 1);
-    const uint8_t *bytes = matrix_row(matrix, row);
+    const uint8_t *bytes = matrix_row(matrix, row) + columns.first * matrix->column_step * size;
 
     /* Nearly every weight takes one of the dense paths, and they decide the load time. */
-    if (element_is_quantised(type))
-        read_quantised(type, bytes, matrix->columns, values);
-    else if (matrix->column_step == 1 && type == ELEMENT_F32)
-        memcpy(values, bytes, matrix->columns * size);
+    if (matrix->column_step == 1 && type == ELEMENT_F32)
+        memcpy(values, bytes, columns.count * size);
     else if (matrix->column_step == 1 && type == ELEMENT_BF16)
-        read_dense_bf16(bytes, matrix->columns, values);
+        read_dense_bf16(bytes, columns.count, values);
     else if (matrix->column_step == 1 && type == ELEMENT_F16)
-        read_dense_f16(bytes, matrix->columns, values);
+        read_dense_f16(bytes, columns.count, values);
     else
-        for (size_t i = 0; i < matrix->columns; i++)
+        for (size_t i = 0; i < columns.count; i++)
             values[i] = read_element(type, bytes + i * matrix->column_step * size, size);
+}
+
+/* The row and the columns are the tensor's own. */
+static void update_run(const Update *update, size_t row, Span columns, float *restrict values)
+{
+    float sums[UPDATE_RUN];
+    float terms[UPDATE_RUN];
+    memset(sums, 0, columns.count * sizeof(float));
+    for (size_t inner = 0; inner < update->right.rows; inner++) {
+        float share;
+        read_stored(&update->left, row, (Span){inner, 1}, &share);
+        read_stored(&update->right, inner, columns, terms);
+        for (size_t i = 0; i < columns.count; i++)
+            sums[i] += share * terms[i];
+    }
+
+    float factor = update->row_factors ? update->row_factors[row] : 1;
+    for (size_t i = 0; i < columns.count; i++)
+        values[i] = factor * (values[i] + update->scale * sums[i]);
+}
+
+static void update_part(const Matrix *matrix, size_t row, Span columns, float *values)
+{
+    const Update *update = matrix->update;
+    size_t width = update->right.columns;
+    size_t start = (size_t)(matrix_row(matrix, row) - (const uint8_t *)update->origin) /
+                   element_bytes(matrix->type, 1);
+    size_t longest = matrix->column_step == 1 ? UPDATE_RUN : 1;
+
+    for (size_t done = 0, count; done < columns.count; done += count) {
+        size_t place = start + (columns.first + done) * matrix->column_step;
+        count = smaller(smaller(longest, columns.count - done), width - place % width);
+        update_run(update, place / width, (Span){place % width, count}, values + done);
+    }
 }
 
 void matrix_read_part(const Matrix *matrix, size_t row, Span columns, float *values)
 {
-    Matrix part = *matrix;
-    part.data =
-        matrix_row(matrix, row) + element_bytes(part.type, columns.first * part.column_step);
-    part.columns = columns.count;
-    matrix_read_row(&part, 0, values);
+    read_stored(matrix, row, columns, values);
+    if (matrix->update)
+        update_part(matrix, row, columns, values);
+}
+
+void matrix_read_row(const Matrix *matrix, size_t row, float *values)
+{
+    if (element_is_quantised(matrix->type))
+        read_quantised(matrix->type, matrix_row(matrix, row), matrix->columns, values);
+    else
+        matrix_read_part(matrix, row, (Span){0, matrix->columns}, values);
 }
 
 void tensor_read(const Tensor *tensor, float *values)
 {
     Matrix flat = matrix_dense(tensor->type, tensor->data, 1, shape_elements(tensor->shape));
+    flat.update = tensor->update;
     matrix_read_row(&flat, 0, values);
 }
 

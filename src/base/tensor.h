@@ -28,6 +28,7 @@ typedef struct {
     const char *type_name; /* as its file spells it */
     Shape shape;
     const void *data;
+    const struct Update *update; /* NULL, or what reading adds to the stored numbers */
 } Tensor;
 
 /* Writes all of the tensor's elements as f32. */
@@ -50,10 +51,27 @@ typedef struct {
     const void *data;
     size_t rows, columns;
     size_t row_step, column_step;
+    const struct Update *update; /* that of its tensor, which every view must keep */
 } Matrix;
 
+/* A low-rank change to a tensor that is not quantised. It is worked out as rows are read, so the
+ * changed weight is never held whole:  row_factors (stored + scale left right). */
+typedef struct Update {
+    const void *origin; /* the tensor's data, from which a view's place follows */
+    Matrix left, right;
+    float scale;
+    const float *row_factors; /* may be NULL */
+} Update;
+
+/* The first axis gives the rows and the rest the columns, but a vector is one row. */
+Matrix tensor_matrix(const Tensor *tensor);
+
 Matrix matrix_dense(ElementType type, const void *data, size_t rows, size_t columns);
+Matrix matrix_transposed(Matrix matrix);
+
+/* The stored bytes, without any update. */
 const uint8_t *matrix_row(const Matrix *matrix, size_t row);
+
 void matrix_read_row(const Matrix *matrix, size_t row, float *values);
 
 /* Part of a row, of a matrix that is not quantised. */

@@ -55,16 +55,21 @@ bool hub_read_reference(const char *name, const char *revision, Commit *commit)
     return has_commit;
 }
 
-bool hub_cache_folder(const char *name, Path *folder)
+bool hub_revision_folder(const char *name, const char *revision, Path *folder)
 {
     Commit commit;
     const char *slash = strchr(name, '/');
-    if (!slash || slash == name || strchr(slash + 1, '/') ||
-        !hub_read_reference(name, "main", &commit))
+    if (!slash || slash == name || strchr(slash + 1, '/') || !revision[0] || strstr(revision, ".."))
         return false;
 
-    *folder = path_format("%s/snapshots/%s", hub_model_folder(name).text, commit.text);
+    *folder = path_format("%s/snapshots/%s", hub_model_folder(name).text,
+                          hub_read_reference(name, revision, &commit) ? commit.text : revision);
     return is_folder(folder->text);
+}
+
+bool hub_cache_folder(const char *name, Path *folder)
+{
+    return hub_revision_folder(name, "main", folder);
 }
 
 static bool try_folder(Path folder, const char *file, Path *found)

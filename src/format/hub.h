@@ -24,6 +24,9 @@ bool hub_read_reference(const char *name, const char *revision, Commit *commit);
 /* The folder in Hugging Face's cache with the main revision of `name` ("owner/model"). */
 bool hub_cache_folder(const char *name, Path *folder);
 
+/* The same for a branch, a tag or a commit. */
+bool hub_revision_folder(const char *name, const char *revision, Path *folder);
+
 /* `source` is what a checkpoint records: a path, which is tried first from the checkpoint's own
  * folder, or a Hugging Face name. */
 bool find_model_file(const char *checkpoint, const char *source, const char *file, Path *found);

@@ -118,6 +118,12 @@ static bool refuse_folder(const char *folder, Error *error)
                 "%s has neither model.safetensors nor model.safetensors.index.json", folder);
 }
 
+bool holds_weights(const char *folder)
+{
+    return has_file(folder, "model.safetensors") ||
+           has_file(folder, "model.safetensors.index.json");
+}
+
 bool shards_open(Shards *shards, const char *folder, Error *error)
 {
     *shards = (Shards){0};

@@ -11,6 +11,8 @@ typedef struct {
     Region region;
 } Shards;
 
+bool holds_weights(const char *folder);
+
 /* Opens model.safetensors, or else the files that model.safetensors.index.json lists.
  * Close the shards even after an error. */
 bool shards_open(Shards *shards, const char *folder, Error *error);

@@ -27,7 +27,7 @@ Value constant_filled(Graph *graph, size_t rows, size_t channels, float value)
         *stored = value;
 
     /* With steps of zero, the one value is every element. */
-    return constant(graph, (Matrix){ELEMENT_F32, stored, rows, channels, 0, 0});
+    return constant(graph, (Matrix){ELEMENT_F32, stored, rows, channels, .row_step = 0});
 }
 
 static Matrix stored_matrix(Graph *graph, Value stored)
@@ -57,7 +57,7 @@ Value transposed(Graph *graph, Value stored)
 {
     Matrix m = stored_matrix(graph, stored);
     graph_require(graph, !element_is_quantised(m.type), "a quantised weight has only whole rows");
-    return constant(graph, (Matrix){m.type, m.data, m.columns, m.rows, m.column_step, m.row_step});
+    return constant(graph, matrix_transposed(m));
 }
 
 Value every_nth_row(Graph *graph, Value stored, size_t first, size_t step)

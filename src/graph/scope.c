@@ -92,9 +92,7 @@ Value parameter(Scope s, const char *name, Shape shape)
     if (!tensor || !graph_require(s.graph, shape_elements(shape) > 0, "one of its sizes is 0"))
         return NO_VALUE;
 
-    size_t rows = shape.rank > 1 ? shape.sides[0] : 1;
-    return constant(s.graph,
-                    matrix_dense(tensor->type, tensor->data, rows, shape_elements(shape) / rows));
+    return constant(s.graph, tensor_matrix(tensor));
 }
 
 Value parameter_layer(Scope s, const char *name, Shape shape, size_t index)
@@ -104,7 +102,9 @@ Value parameter_layer(Scope s, const char *name, Shape shape, size_t index)
         return NO_VALUE;
 
     Matrix flat = s.graph->nodes[layer.id].matrix;
-    return constant(s.graph, matrix_dense(flat.type, flat.data, shape.sides[1], shape.sides[2]));
+    Matrix matrix = matrix_dense(flat.type, flat.data, shape.sides[1], shape.sides[2]);
+    matrix.update = flat.update;
+    return constant(s.graph, matrix);
 }
 
 float *parameter_copy(Scope s, const char *name, Shape shape)

@@ -18,8 +18,4 @@ Json tokenizer_settings(const char *path, const char *name, Error *error);
  * file is followed as it stands. */
 Tokenizer *tokenizer_open_auto(const char *path, Json settings);
 
-/* The same, and then as add_tokens does with special tokens: new ones take the next ids. */
-Tokenizer *tokenizer_open_extended(const char *path, Json settings, const char *const *tokens,
-                                   size_t count);
-
 #endif

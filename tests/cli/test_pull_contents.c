@@ -326,6 +326,34 @@ static void a_policy_may_hold_its_backbone(void **state)
     expect_policy("lab/arm");
 }
 
+static void an_adapter_brings_its_base(void **state)
+{
+    MockHub *hub = *state;
+    Fixture *fixture = fixture_open("smolvla_lora");
+    edit_json(fixture, "adapter_config.json", "/base_model_name_or_path", "\"lab/base\"");
+    edit_json(fixture, "adapter_config.json", "/revision", "\"refs/pr/1\"");
+    copy_folder(fixture_path(fixture, "base").text, hub_path(hub, "lab/base").text);
+    remove_folder(fixture_path(fixture, "base").text);
+    copy_folder(fixture->folder.text, hub_path(hub, "lab/arm").text);
+    fixture_close(fixture);
+
+    hub_put(hub, "text", "up");
+    expect_output(
+        COMMAND("tokenize", hub_path(hub, "lab/arm").text, "--file", hub_path(hub, "text").text),
+        COMMAND(" "));
+    assert_int_equal(hub->requests, 0);
+
+    expect_pull("lab/arm", cached_file(hub, "arm", ""));
+    expect_cached(hub, "base", COMMAND("model.safetensors"), true);
+    assert_true(is_file(cache_path(hub, "base", "refs/refs/pr/1").text));
+    hub->requests = 0;
+    expect_policy("lab/arm");
+    assert_int_equal(hub->requests, 0);
+
+    remove_folder(cache_path(hub, "base", "").text);
+    expect_policy(hub_path(hub, "lab/arm").text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {HUB_TEST(only_what_is_read_is_downloaded),
@@ -340,6 +368,7 @@ int main(void)
                                        HUB_TEST(a_policy_brings_its_backbones_files),
                                        HUB_TEST(a_local_policy_gets_its_tokenizer),
                                        HUB_TEST(a_partial_cache_is_completed),
+                                       HUB_TEST(an_adapter_brings_its_base),
                                        HUB_TEST(a_policy_may_hold_its_backbone)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,9 +5,9 @@
 FAMILY_cases.py lists the cases. Those of an older LeRobot need tools/lerobot-python VERSION.
 
 Each folder is as LeRobot wrote it, with three differences: weights.txt stands for
-model.safetensors, recording.safetensors comes from tools/record.py, and some have
-ticks.safetensors, with the states given to `select_action` and the actions that it returned, or
-other_steps.safetensors, a recording with other solver steps.
+model.safetensors (or an adapter's file), recording.safetensors comes from tools/record.py, and some
+have ticks.safetensors, with the states given to `select_action` and the actions that it returned,
+or other_steps.safetensors, a recording with other solver steps.
 """
 
 import argparse
@@ -125,7 +125,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary) / name
             make_case(cases[name], folder)
-            replace_folder(folder, FIXTURES / name, "model.safetensors")
+            replace_folder(folder, FIXTURES / name, "*model.safetensors")
             if options.keep:
                 replace_folder(folder, options.keep / name)
 

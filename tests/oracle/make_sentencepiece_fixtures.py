@@ -206,7 +206,8 @@ def main() -> None:
 
     for name, whole in json_files(as_json(gemma), as_json(llama)).items():
         is_auto = name.endswith("_auto")
-        folder = new_folder(name, {"tokenizer_class": "GemmaTokenizer"} if is_auto else None)
+        settings = {"tokenizer_class": "GemmaTokenizer", "mask_token": None}
+        folder = new_folder(name, settings if is_auto else None)
         (folder / "tokenizer.json").write_text(compact(whole) + "\n")
         write_cases(folder, TEXTS)
 

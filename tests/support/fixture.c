@@ -103,6 +103,8 @@ Fixture *fixture_open_folder(const char *source)
     Path manifest = fixture_path(fixture, "weights.txt");
     if (is_file(manifest.text))
         write_seeded_weights(fixture->folder.text);
+    if (has_file(fixture->folder.text, "base/weights.txt"))
+        write_seeded_weights(fixture_path(fixture, "base").text);
 
     open_tensors(fixture, "recording.safetensors", &fixture->recording);
     fixture->observation = read_observation(fixture);

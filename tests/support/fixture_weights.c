@@ -7,6 +7,7 @@
 
 #include "base/bits.h"
 #include "base/tensor.h"
+#include "format/peft.h"
 #include "support/temporary.h"
 
 enum {
@@ -141,7 +142,8 @@ void write_seeded_weights(const char *folder)
         recipes[count] = parse_recipe(strsep(&rest, "\n"));
     }
 
-    Path target = path_format("%s/model.safetensors", folder);
+    const char *name = has_file(folder, ADAPTER_CONFIG) ? ADAPTER_WEIGHTS : "model.safetensors";
+    Path target = path_format("%s/%s", folder, name);
     FILE *file = fopen(target.text, "wb");
     require(file, "cannot create %s", target.text);
     write_header(file, recipes, count);

@@ -7,6 +7,7 @@
 
 #include "base/sizes.h"
 #include "text/auto.h"
+#include "text/text.h"
 
 #define FIXTURE SOURCE_DIR "/tests/fixtures/sentencepiece/gemma/tokenizer.model"
 

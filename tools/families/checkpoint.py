@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from huggingface_hub import snapshot_download
 from lerobot.configs.policies import PreTrainedConfig
 from lerobot.policies import factory, utils
 from safetensors.torch import load_model
@@ -84,7 +85,10 @@ class Checkpoint:
         self.choices = choices
         with self.patched():
             self.config = self.load_config()
+            self.weights = self.find_weights()
             self.policy = self.load_policy()
+            if self.weights != folder:
+                self.load_adapter()
             self.preprocessor, self.postprocessor = self.load_processors()
 
     # ---- Loading ----
@@ -115,12 +119,29 @@ class Checkpoint:
         self.configure(config)
         return config
 
+    def find_weights(self) -> Path:
+        """The folder with the whole weights: an adapter's base, or else the checkpoint's own."""
+        if not getattr(self.config, "use_peft", False):
+            return self.folder
+        adapter = json.loads((self.folder / "adapter_config.json").read_text())
+        base = self.choices.base or self.locate(adapter["base_model_name_or_path"])
+        if not Path(base).is_dir():
+            revision = None if self.choices.base else adapter.get("revision")
+            base = snapshot_download(base, revision=revision, allow_patterns="model*")
+        return Path(base)
+
+    def load_adapter(self) -> None:
+        """PEFT puts its layers into the policy. As in LeRobot, they are not merged."""
+        from peft import PeftModel
+
+        PeftModel.from_pretrained(self.policy, str(self.folder)).eval()
+
     def load_policy(self) -> Any:
         # Loading copies into the parameters' own type, so they must be float32 before it.
         policy = factory.get_policy_class(self.config.type)(self.config).float().eval()
-        missing, _ = load_model(policy, self.folder / "model.safetensors", strict=False)
+        missing, _ = load_model(policy, self.weights / "model.safetensors", strict=False)
         if missing:
-            raise SystemExit(f"{self.folder}: model.safetensors lacks {min(missing)}")
+            raise SystemExit(f"{self.weights}: model.safetensors lacks {min(missing)}")
         return policy
 
     def step_overrides(self, pipeline: str) -> dict[str, dict[str, Any]]:

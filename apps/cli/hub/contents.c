@@ -5,7 +5,7 @@
 #include "base/sizes.h"
 #include "cli/hub/gguf_choice.h"
 #include "cli/hub/policy_names.h"
-#include "format/json.h"
+#include "format/peft.h"
 
 #define CONFIG "config.json"
 #define TOKENIZER "tokenizer.json"
@@ -38,6 +38,11 @@ static bool is_known(const Folder *folder, const char *file)
 {
     return file_list_has(&folder->snapshot->files, subfolder(folder, file).prefix.text) ||
            is_file(path_of(folder, file).text);
+}
+
+static bool has_safetensors(const Folder *folder)
+{
+    return is_known(folder, WEIGHTS) || is_known(folder, INDEX);
 }
 
 static const char *tokenizer_file(const Folder *folder)
@@ -152,9 +157,14 @@ static void get_model(const Folder *folder, bool has_weights)
     } else {
         get_language_files(folder, json_field(config, "vision_config").value != NULL, has_weights);
     }
+
+    bool is_adapter = json_flag(json_field(config, "use_peft"), false) ||
+                      (is_known(folder, ADAPTER_CONFIG) && !has_safetensors(folder));
     json_close(config);
 
-    if (has_weights)
+    if (has_weights && is_adapter && get(folder, ADAPTER_CONFIG, NEED_SPARE))
+        get(folder, ADAPTER_WEIGHTS, NEED_REQUIRED);
+    else if (has_weights)
         get_weights(folder);
 }
 
@@ -180,12 +190,13 @@ bool get_contents(Snapshot *snapshot, Contents contents, Path *path)
     if (folder.prefix.text[0] && path->text[0])
         path->text[strlen(path->text) - 1] = '\0';
 
-    bool has_safetensors = is_known(&folder, WEIGHTS) || is_known(&folder, INDEX);
     if (contents == CONTENTS_CONFIG)
         get(&folder, CONFIG, NEED_REQUIRED);
+    else if (contents == CONTENTS_WEIGHTS)
+        get_weights(&folder);
     else if (contents == CONTENTS_TOKENIZER)
         get_backbone_tokenizer(&folder, NEED_REQUIRED);
-    else if (chooses_gguf(snapshot->name) || (!has_safetensors && lists_gguf(snapshot)))
+    else if (chooses_gguf(snapshot->name) || (!has_safetensors(&folder) && lists_gguf(snapshot)))
         get_gguf(snapshot, contents == CONTENTS_MODEL, path);
     else
         get_model(&folder, contents == CONTENTS_MODEL);

@@ -7,6 +7,7 @@
 typedef enum {
     CONTENTS_MODEL,
     CONTENTS_WITHOUT_WEIGHTS,
+    CONTENTS_WEIGHTS,   /* as an adapter takes them from its base */
     CONTENTS_TOKENIZER, /* as a policy takes it from its backbone */
     CONTENTS_CONFIG     /* likewise */
 } Contents;

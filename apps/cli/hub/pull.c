@@ -6,6 +6,7 @@
 
 #include "cli/hub/obtain.h"
 #include "cli/hub/policy_names.h"
+#include "format/peft.h"
 
 /* The library knows this backbone's sizes. */
 #define USUAL_BACKBONE "SmolVLM2-500M-Video-Instruct"
@@ -29,7 +30,7 @@ bool pull_model(const char *name, Path *path, Error *error)
         return fail(error, SINEW_BAD_INPUT,
                     "\"%.500s\" is a local path, not a name on the hub such as owner/model", name);
     return obtain(name, CONTENTS_MODEL, true, path, error) &&
-           pull_policy_files(path->text, NULL, error);
+           pull_adapter_base(path->text, NULL, error) && pull_policy_files(path->text, NULL, error);
 }
 
 /* The next three follow the library's order of search, which docs/checkpoints.md gives. */
@@ -87,6 +88,28 @@ static Path policy_folder(const char *path)
     bool is_around = !has_file(folder.text, "config.json") &&
                      has_file(folder.text, "pretrained_model/config.json");
     return is_around ? path_format("%s/pretrained_model", folder.text) : folder;
+}
+
+bool pull_adapter_base(const char *folder, const sinew_load_options *options, Error *error)
+{
+    /* The library says what is wrong with a damaged file. */
+    Error ignored = {0};
+    Path policy = policy_folder(folder);
+    Path config_path = path_format("%s/config.json", policy.text);
+    Path adapter_path = path_format("%s/" ADAPTER_CONFIG, policy.text);
+    Json config = json_open(config_path.text, &ignored);
+    Json adapter = json_open(adapter_path.text, &ignored);
+    AdapterBase base =
+        options && options->base ? (AdapterBase){options->base, "main"} : adapter_base(adapter);
+
+    Path found;
+    bool is_needed = is_adapter_folder(policy.text, config) && is_repository_name(base.name) &&
+                     !find_base_on_disk(policy.text, base, &found);
+    Path name = strcmp(base.revision, "main") == 0 ? path_format("%s", base.name)
+                                                   : path_format("%s@%s", base.name, base.revision);
+    json_close(adapter);
+    json_close(config);
+    return !is_needed || obtain(name.text, CONTENTS_WEIGHTS, false, &found, error);
 }
 
 bool pull_policy_files(const char *folder, const sinew_load_options *options, Error *error)

@@ -23,4 +23,7 @@ bool resolve_model(const char *name, PullScope scope, Path *path, Error *error);
  * NULL. */
 bool pull_policy_files(const char *folder, const sinew_load_options *options, Error *error);
 
+/* The same for the weights of an adapter's base. */
+bool pull_adapter_base(const char *folder, const sinew_load_options *options, Error *error);
+
 #endif

@@ -119,9 +119,11 @@ TableKind table_kind(const Matrix *table)
 {
     if (element_is_quantised(table->type))
         return coding_of(table->type).has_offsets ? TABLE_SCALED_WITH_OFFSETS : TABLE_SCALED;
-    if (table->column_step == 1 && table->type == ELEMENT_F16)
+    if (table->column_step != 1 || table->update)
+        return TABLE_F32;
+    if (table->type == ELEMENT_F16)
         return TABLE_F16;
-    return table->column_step == 1 && table->type == ELEMENT_BF16 ? TABLE_BF16 : TABLE_F32;
+    return table->type == ELEMENT_BF16 ? TABLE_BF16 : TABLE_F32;
 }
 
 bool pack_table_row(const Matrix *table, size_t row, uint8_t *packed, float *space)
