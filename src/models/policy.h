@@ -164,6 +164,7 @@ typedef struct {
 } Architecture;
 
 extern const Architecture ACT_ARCHITECTURE;
+extern const Architecture GROOT_N17_ARCHITECTURE;
 extern const Architecture SMOLVLA_ARCHITECTURE;
 
 /* NULL if the folder's config.json is that of none. */

@@ -1,0 +1,252 @@
+/* GR00T N1.7: the first layers of a Qwen3-VL read the scene, and a DiT denoises actions against it.
+ *
+ *     features = Qwen3-VL(a user's turn of each camera's view and the task), before any final norm
+ *     x = noise;  for t = 0, 0.25 ... 0.75:  x += head(x, t, state, features) / 4
+ *
+ * The head's cross-attention takes the text's rows and the pictures' in turn. Its encoders and its
+ * decoder have weights for each embodiment, of which only the chosen one's are read. */
+#include <math.h>
+#include <string.h>
+
+#include "models/backbone_files.h"
+#include "models/groot_n17_config.h"
+#include "models/groot_task.h"
+#include "models/qwen3_vl_backbone.h"
+
+#define DEFAULT_TASK "Perform the task."
+
+typedef struct {
+    const Features *features;
+    GrootN17Config config;
+    QwenBackbone backbone;
+    ChatTurn *turns; /* for one camera, two and so on */
+    Slot text_rows, image_rows, state, noise, actions;
+} GrootN17;
+
+/* ---- Loading ---- */
+
+static void prepare(void *policy, const PolicySource *source, Features *features,
+                    TokenizerPlan *tokenizer)
+{
+    GrootN17 *groot = policy;
+    groot->features = features;
+    if (source->statistics)
+        error_set(source->config.error, SINEW_BAD_INPUT,
+                  "--statistics is not for GR00T N1.7, whose embodiment decides its statistics");
+
+    if (json_field(source->config, "type").value)
+        read_lerobot_n17(&groot->config, source, features);
+    else
+        read_nvidia_n17(&groot->config, source, features);
+
+    tokenizer->name = groot->config.processor;
+    tokenizer->encoding.add_special_tokens = true;
+}
+
+static Value build_backbone(GrootN17 *groot, const PolicySource *source, Scope s)
+{
+    const GrootN17Config *c = &groot->config;
+    QwenVlConfig *vlm = &groot->backbone.config;
+    Error *error = source->config.error;
+    *vlm = find_qwen_vl_config(source, c->backbone);
+    vlm->text.layers = smaller(vlm->text.layers, c->layers);
+    vlm->text.may_tie_head = true;
+    if (vlm->text.block.width != c->feature_width)
+        error_set(error, SINEW_BAD_FILE,
+                  "%s: backbone_embedding_dim is %zu, but the backbone \"%.300s\" is %zu wide",
+                  source->folder, c->feature_width, c->backbone, vlm->text.block.width);
+
+    groot->turns = region_allocate(source->region, c->order.count, sizeof(ChatTurn), error);
+    for (size_t i = 0; !failed(error) && i < c->order.count; i++) {
+        TurnPlan plan = {.pictures = (i + 1) * c->order.repeats, .mark = QWEN_PICTURE_TOKEN};
+        find_chat_turn(&groot->turns[i], source, c->processor, plan);
+    }
+
+    QwenProcessor processor = find_qwen_processor(source, c->processor, &vlm->tower);
+    return build_qwen_backbone(&groot->backbone, s, &processor, NULL);
+}
+
+/* The middle of a rotation's ranges is often zeros, which are no rotation. */
+static const float *typical_state(const GrootN17Config *c, const PolicySource *source)
+{
+    static const float upright[POSE_SIZE - POSITION_SIZE] = {1, 0, 0, 0, 1, 0};
+    float *state = typical_values(source, c->state);
+    for (size_t i = 0; state && i < c->decoder.relative_count; i++)
+        if (c->decoder.relative[i].is_pose)
+            memcpy(state + c->decoder.relative[i].state_column + POSITION_SIZE, upright,
+                   sizeof upright);
+    return state;
+}
+
+static PolicyTraits build(void *policy, const PolicySource *source)
+{
+    GrootN17 *groot = policy;
+    const GrootN17Config *c = &groot->config;
+    Scope s = source->weights;
+    Graph *g = s.graph;
+    if (json_field(source->config, "type").value)
+        s = scope(s, "_groot_model");
+
+    groot->text_rows = slot_declare(g, "rows of text", 1);
+    groot->image_rows = slot_declare(g, "rows of pictures", 1);
+    groot->state = slot_declare(g, "state", c->head.state_width);
+    groot->noise = slot_declare(g, "noise", c->head.action_width);
+    groot->actions = slot_declare(g, "actions", c->head.action_width);
+
+    ActionHeadInput input = {.features = build_backbone(groot, source, scope(s, "backbone.model"))};
+    input.text_rows = slot_read(g, groot->text_rows);
+    input.image_rows = slot_read(g, groot->image_rows);
+    input.state = slot_read(g, groot->state);
+    input.noise = slot_read(g, groot->noise);
+    slot_append(g, groot->actions, action_head(scope(s, "action_head"), &c->head, input));
+
+    return (PolicyTraits){.noise_rows = c->head.horizon,
+                          .noise_width = c->head.action_width,
+                          .steps = c->steps,
+                          .resizes_frames = true,
+                          .prompt_bytes = sizeof(ChatTurn) + sizeof DEFAULT_TASK,
+                          .typical_state = typical_state(c, source)};
+}
+
+/* ---- Requests ---- */
+
+static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
+{
+    const GrootN17 *groot = policy;
+    const GrootN17Config *c = &groot->config;
+    const QwenProcessor *processor = &groot->backbone.tower.processor;
+    Extent view = largest_view(&c->view, groot->features, limits.frame);
+    size_t tokens = qwen_most_tokens(processor, view);
+    size_t pictures = c->order.count * c->order.repeats;
+
+    qwen_backbone_limit(&groot->backbone, pictures, tokens, limits.tokens, slots);
+    slots->of[groot->text_rows.index] = sequence(limits.tokens);
+    slots->of[groot->image_rows.index] = sequence(size_product(pictures, tokens));
+    slots->of[groot->state.index] = sequence(1);
+    slots->of[groot->noise.index] = sequence(c->head.horizon);
+    slots->of[groot->actions.index] = sequence(c->head.horizon);
+    slots->host_bytes = size_sum(view_room(&c->view, view), qwen_resize_room(processor, tokens));
+}
+
+static void normalise_state(const void *policy, float *state)
+{
+    const GrootN17Config *c = &((const GrootN17 *)policy)->config;
+    for (size_t i = 0; i < c->state.size; i++) {
+        float value = to_unit_range(state[i], c->state.low[i], c->state.high[i]);
+        state[i] = c->clips_state ? fminf(fmaxf(value, -1), 1) : value;
+    }
+}
+
+/* Absent cameras are left out, and the rest keep their order. */
+static size_t gather_frames(const ViewOrder *order, const PolicyInput *input,
+                            const Picture **frames, Error *error)
+{
+    size_t count = 0;
+    for (size_t view = 0; view < order->count; view++)
+        if (input->pictures[order->cameras[view]].width > 0)
+            frames[count++] = &input->pictures[order->cameras[view]];
+
+    if (count == 0)
+        error_set(error, SINEW_BAD_INPUT, "missing camera: the policy looks through none of these");
+    return count;
+}
+
+static void write_prompt(const void *policy, const char *task, const PolicyInput *input,
+                         Prompt *prompt)
+{
+    const GrootN17 *groot = policy;
+    const Picture *frames[MAX_CAMERAS];
+    size_t count = gather_frames(&groot->config.order, input, frames, prompt->error);
+    if (count == 0)
+        return;
+
+    const ChatTurn *turn = &groot->turns[count - 1];
+    prompt_format(prompt, "%s", turn->before);
+    size_t start = prompt->length;
+    append_styled_task(
+        prompt, task,
+        (TaskStyle){.is_formal = groot->config.formalises_task, .keeps_underscores = true});
+
+    /* Upstream looks for an empty task again, once the punctuation has gone. */
+    prompt_format(prompt, "%s%s", prompt->length == start ? DEFAULT_TASK : "", turn->after);
+}
+
+static Grid see(const GrootN17 *groot, Runner *runner, const Picture *frame)
+{
+    const QwenTower *tower = &groot->backbone.tower;
+    Easel easel = runner_easel(runner);
+    Picture view = make_view(&groot->config.view, &easel, frame);
+    if (failed(runner->error))
+        return (Grid){0, 0};
+
+    Extent extent = {view.width, view.height};
+    Extent fitted = qwen_fit(&tower->processor, extent, runner->error);
+    if (view.floats || !same_extent(fitted, extent))
+        view = picture_resize(&easel, &view,
+                              (Resize){RESIZE_TORCH_BYTES, tower->processor.filter, fitted, false});
+    return qwen_see(tower, runner, &view);
+}
+
+static void predict(const void *policy, Runner *runner, const PolicyInput *input, float *actions)
+{
+    const GrootN17 *groot = policy;
+    const GrootN17Config *c = &groot->config;
+    const QwenBackbone *backbone = &groot->backbone;
+
+    const Picture *frames[MAX_CAMERAS];
+    size_t count = gather_frames(&c->order, input, frames, runner->error);
+    QwenPrompt prompt = {input->tokens, input->token_count, .picture_count = 0};
+    for (size_t repeat = 0; repeat < c->order.repeats; repeat++)
+        for (size_t i = 0; i < count; i++)
+            prompt.pictures[prompt.picture_count++] = see(groot, runner, frames[i]);
+
+    int32_t picture_token = backbone->config.picture_token;
+    qwen_read_prompt(backbone, runner, &prompt);
+    qwen_find_rows(backbone, runner, &prompt, picture_token, false, groot->text_rows);
+    qwen_find_rows(backbone, runner, &prompt, picture_token, true, groot->image_rows);
+    runner_fill_row(runner, groot->state, input->state, groot->features->state_size);
+
+    float *noise = runner_fill(runner, groot->noise, sequence(c->head.horizon));
+    if (noise)
+        memcpy(noise, input->noise, c->head.horizon * c->head.action_width * sizeof(float));
+    if (runner_run(runner, backbone->stage))
+        read_chunk(runner, groot->actions, groot->features, actions);
+}
+
+/* Decoding must come before an absolute_actions_processor, unless it adds the state by itself. */
+static void decode_plain(const void *policy, float *actions)
+{
+    const GrootN17 *groot = policy;
+    if (groot->config.decoder.relative_count == 0)
+        decode_actions(&groot->config.decoder, NULL, groot->features->needed_rows, actions);
+}
+
+static void decode_relative(const void *policy, const float *state, float *actions)
+{
+    const GrootN17 *groot = policy;
+    if (groot->config.decoder.relative_count > 0)
+        decode_actions(&groot->config.decoder, state, groot->features->needed_rows, actions);
+}
+
+static const char *const PRE_STEPS[] = {GROOT_N17_PACK_STEP, GROOT_N17_ENCODE_STEP, NULL};
+static const char *const POST_STEPS[] = {GROOT_N17_DECODE_STEP, GROOT_N17_UNPACK_STEP, NULL};
+
+const Architecture GROOT_N17_ARCHITECTURE = {.type = "groot",
+                                             .size = sizeof(GrootN17),
+                                             .default_chunk_size = 40,
+                                             .reads_text = true,
+                                             .has_embodiments = true,
+                                             .normalises_itself = true,
+                                             .default_task = DEFAULT_TASK,
+                                             .options = GROOT_N17_OPTIONS,
+                                             .pre_steps = PRE_STEPS,
+                                             .post_steps = POST_STEPS,
+                                             .build = build,
+                                             .limit = limit,
+                                             .predict = predict,
+                                             .recognises = is_groot_n17,
+                                             .prepare = prepare,
+                                             .normalise_state = normalise_state,
+                                             .write_prompt = write_prompt,
+                                             .before_unnormalising = decode_plain,
+                                             .after_unnormalising = decode_relative};

@@ -1,0 +1,41 @@
+/* Which cameras GR00T N1.7 looks through, and what it does to their frames. Errors latch. */
+#ifndef SINEW_MODELS_GROOT_N17_VIEWS_H
+#define SINEW_MODELS_GROOT_N17_VIEWS_H
+
+#include "models/policy.h"
+
+#define CAMERA_PREFIX "observation.images."
+
+typedef struct {
+    size_t cameras[MAX_CAMERAS]; /* in the prompt's order */
+    size_t count;
+    size_t repeats; /* of them all, for a model that was trained on a history of frames */
+} ViewOrder;
+
+/* `keys` are the checkpoint's video modalities, if it has any. */
+ViewOrder order_views(const PolicySource *source, Json keys, size_t repeats);
+
+/* A frame is resized, cropped about its centre, and resized again. */
+typedef struct {
+    Extent target;    /* zeros leave frames as they are */
+    size_t edge;      /* the shorter side after the first resize */
+    double crop;      /* the part of each side that is kept */
+    bool keeps_shape; /* as albumentations does, with OpenCV's area resize */
+    bool pads_to_square;
+} ViewSteps;
+
+/* From the config of the encoding step. */
+ViewSteps read_view_steps(Json config);
+
+/* From NVIDIA's processor_kwargs, which have the same keys but other defaults. */
+ViewSteps read_nvidia_view_steps(const PolicySource *source, Json settings);
+
+/* No frame that the session is for gives a larger view than this, or than this on its side. */
+Extent largest_view(const ViewSteps *steps, const Features *features, Grid largest_frame);
+
+/* On an easel, for a view within that size. */
+size_t view_room(const ViewSteps *steps, Extent largest);
+
+Picture make_view(const ViewSteps *steps, Easel *easel, const Picture *frame);
+
+#endif

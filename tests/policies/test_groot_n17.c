@@ -1,0 +1,265 @@
+/* GR00T N1.7's choices, folders and refusals. Its parity is tested with every other policy's. */
+#include "support/fixture_edit.h"
+#include "support/fixture_policy.h"
+#include "support/refusal.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define FLAT "groot_n17_flat"
+#define GROUPED "groot_n17_grouped"
+#define NVIDIA "groot_n17_nvidia"
+
+#define PRE "policy_preprocessor.json"
+#define POST "policy_postprocessor.json"
+#define PACK "/steps/2/config/"
+#define ENCODE "/steps/3/config/"
+#define DECODE "/steps/0/config/"
+#define SETTINGS "processor_config.json"
+#define MODALITIES "/processor_kwargs/modality_configs/"
+
+enum {
+    MAX_STATE = 16
+};
+
+static Chunk actions_for(const Fixture *fixture, sinew_load_options options,
+                         sinew_observation observation)
+{
+    sinew_model *model = load_model(fixture, options);
+    Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &observation);
+    sinew_model_free(model);
+    return chunk;
+}
+
+static Chunk actions_with(const Fixture *fixture, sinew_load_options options)
+{
+    return actions_for(fixture, options, fixture->observation);
+}
+
+static Chunk actions(const Fixture *fixture)
+{
+    return actions_with(fixture, (sinew_load_options){0});
+}
+
+static void expect_refusal(const Fixture *fixture, sinew_load_options options, sinew_status status,
+                           const char *cause)
+{
+    sinew_error error;
+    sinew_model *model;
+    options.size = sizeof options;
+    sinew_model_load(fixture->folder.text, &options, &model, &error);
+    assert_refusal(&error, status, cause);
+}
+
+static void move(const Fixture *fixture, const char *from, const char *to)
+{
+    assert_int_equal(rename(fixture_path(fixture, from).text, fixture_path(fixture, to).text), 0);
+}
+
+static void one_of_several_embodiments_must_be_chosen(void **state)
+{
+    Chunk expected = actions(*state);
+    edit_json(*state, SETTINGS, MODALITIES "other_robot", "{}");
+    expect_refusal(*state, (sinew_load_options){0}, SINEW_BAD_INPUT,
+                   "--embodiment: new_embodiment, other_robot");
+    expect_refusal(*state, (sinew_load_options){.embodiment = "gr1"}, SINEW_BAD_INPUT,
+                   "unknown embodiment \"gr1\"");
+    expect_refusal(*state, (sinew_load_options){.embodiment = "other_robot"}, SINEW_BAD_FILE,
+                   "embodiment_id.json gives it no weights");
+
+    sinew_load_options chosen = {.embodiment = "new_embodiment"};
+    assert_true(same_bytes(actions_with(*state, chosen), expected));
+}
+
+static void a_fine_tune_may_take_other_weights(void **state)
+{
+    Chunk own = actions(*state);
+    Chunk other = actions_with(*state, (sinew_load_options){.embodiment = "simpler_env_widowx"});
+    assert_false(same_bytes(own, other));
+    expect_refusal(*state, (sinew_load_options){.embodiment = "gr1"}, SINEW_BAD_INPUT,
+                   "unknown embodiment \"gr1\"");
+
+    edit_json(*state, PRE, PACK "embodiment_tag", "\"simpler_env_widowx\"");
+    assert_true(same_bytes(actions(*state), other));
+    edit_json(*state, PRE, PACK "embodiment_tag", "\"gr1\"");
+    expect_refusal(*state, (sinew_load_options){0}, SINEW_BAD_FILE,
+                   "LeRobot would use the weights of simpler_env_google");
+}
+
+static void a_base_that_has_moved_can_be_named(void **state)
+{
+    Chunk expected = actions(*state);
+    move(*state, "base", "elsewhere");
+    expect_refusal(*state, (sinew_load_options){0}, SINEW_BAD_FILE, "--base");
+
+    Path wrong = fixture_path(*state, "backbone");
+    expect_refusal(*state, (sinew_load_options){.base = wrong.text}, SINEW_BAD_FILE, "Gr00tN1d7");
+    Path base = fixture_path(*state, "elsewhere");
+    assert_true(
+        same_bytes(actions_with(*state, (sinew_load_options){.base = base.text}), expected));
+}
+
+static void the_processor_may_have_its_own_folder(void **state)
+{
+    Chunk expected = actions(*state);
+    assert_int_equal(mkdir(fixture_path(*state, "processor").text, S_IRWXU), 0);
+    move(*state, SETTINGS, "processor/" SETTINGS);
+    move(*state, "statistics.json", "processor/statistics.json");
+    move(*state, "embodiment_id.json", "processor/embodiment_id.json");
+    assert_true(same_bytes(actions(*state), expected));
+}
+
+static Chunk actions_for_task(const Fixture *fixture, const char *task)
+{
+    sinew_observation observation = fixture->observation;
+    observation.task = task;
+    return actions_for(fixture, (sinew_load_options){0}, observation);
+}
+
+static void an_absent_task_has_a_default(void **state)
+{
+    Chunk expected = actions_for_task(*state, "perform the task");
+    assert_true(same_bytes(actions_for_task(*state, NULL), expected));
+    assert_false(same_bytes(actions_for_task(*state, "perform the tusk"), expected));
+}
+
+static Chunk actions_for_first_joint(const Fixture *fixture, float value)
+{
+    float joints[MAX_STATE];
+    sinew_observation observation = fixture->observation;
+    observation.state = memcpy(joints, observation.state, observation.state_size * sizeof(float));
+    joints[0] = value;
+    return actions_for(fixture, (sinew_load_options){0}, observation);
+}
+
+static bool clips_the_state(const Fixture *fixture)
+{
+    return same_bytes(actions_for_first_joint(fixture, 200), actions_for_first_joint(fixture, 300));
+}
+
+static void outliers_are_clipped_unless_the_step_says_not(void **state)
+{
+    assert_true(clips_the_state(*state));
+    edit_json(*state, PRE, PACK "clip_outliers", "false");
+    assert_false(clips_the_state(*state));
+}
+
+static void an_absent_camera_is_left_out(void **state)
+{
+    Fixture *fixture = *state;
+    sinew_observation observation = fixture->observation;
+    sinew_frame frame = observation.frames[0];
+    observation.frames = &frame;
+    observation.frame_count = 1;
+
+    sinew_model *model = load_model(fixture, (sinew_load_options){0});
+    sinew_session_options lenient = {.allow_missing_cameras = true};
+    Chunk chunk = predict_in_new_session(model, lenient, &observation);
+    sinew_model_free(model);
+
+    Path keys = path_format("[\"%s\"]", strrchr(frame.camera, '.') + 1);
+    edit_json(fixture, PRE, PACK "video_modality_keys", keys.text);
+    assert_true(same_bytes(actions(fixture), chunk));
+}
+
+static sinew_error try_long_frames(Fixture *fixture, size_t width, sinew_session_options options)
+{
+    enum {
+        HEIGHT = 20
+    };
+    sinew_observation observation = fixture->observation;
+    sinew_frame frames[MAX_FRAMES];
+    for (size_t i = 0; i < observation.frame_count; i++) {
+        frames[i] = observation.frames[i];
+        frames[i].pixels = fixture_allocate(fixture, width * HEIGHT, 3);
+        frames[i].width = i == 0 ? width : HEIGHT;
+        frames[i].height = i == 0 ? HEIGHT : width;
+    }
+    observation.frames = frames;
+
+    Chunk chunk;
+    sinew_error error;
+    sinew_model *model = load_model(fixture, (sinew_load_options){0});
+    sinew_session *session = create_session(model, options);
+    sinew_predict(session, &observation, chunk.values, CHUNK_CAPACITY, &error);
+    sinew_session_free(session);
+    sinew_model_free(model);
+    return error;
+}
+
+static void frames_that_keep_their_shape_need_room(void **state)
+{
+    sinew_session_options usual = {0};
+    assert_int_equal(try_long_frames(*state, 40, usual).status, SINEW_OK);
+
+    sinew_error error = try_long_frames(*state, 1500, usual);
+    assert_refusal(&error, SINEW_BAD_INPUT, "max_frame_width");
+    sinew_session_options wide = {.max_frame_width = 1500, .max_frame_height = 20};
+    assert_int_equal(try_long_frames(*state, 1500, wide).status, SINEW_OK);
+}
+
+typedef struct {
+    const char *fixture, *file, *pointer, *value;
+    sinew_status status;
+    const char *cause;
+} Damage;
+
+static const Damage DAMAGES[] = {
+    {FLAT, "config.json", "/action_decode_transform", "\"calvin\"", SINEW_UNSUPPORTED, "calvin"},
+    {FLAT, "config.json", "/output_features/action/shape", "[0]", SINEW_BAD_FILE, "shape"},
+    {FLAT, "base/config.json", "/max_state_dim", "4", SINEW_BAD_FILE, "max_state_dim"},
+    {FLAT, "base/config.json", "/max_action_dim", "4", SINEW_BAD_FILE, "max_action_dim"},
+    {FLAT, "base/config.json", "/backbone_embedding_dim", "8", SINEW_BAD_FILE, "44 wide"},
+    {FLAT, PRE, "/steps/2/state_file", "null", SINEW_BAD_FILE, "observation.state.min"},
+    {FLAT, POST, "/steps/0/state_file", "null", SINEW_BAD_FILE, "action.min"},
+    {FLAT, PRE, PACK "language_key", "\"goal\"", SINEW_UNSUPPORTED, "language_key"},
+    {FLAT, PRE, PACK "video_horizon", "11", SINEW_UNSUPPORTED, "video horizon of 11"},
+    {FLAT, PRE, PACK "embodiment_mapping/new_embodiment", "11", SINEW_BAD_FILE, "from 0 to 10"},
+    {FLAT, PRE, ENCODE "image_target_size", "[20]", SINEW_BAD_FILE, "a height and a width"},
+    {FLAT, PRE, "/steps/3/registry_name", "\"to_batch_processor\"", SINEW_BAD_FILE, "vlm_encode"},
+    {GROUPED, POST, DECODE "modality_config/action/action_configs/0/format", "\"XYZ_ROTVEC\"",
+     SINEW_UNSUPPORTED, "xyz+rot6d"},
+    {GROUPED, POST, DECODE "modality_config/action/action_configs/2/state_key", "\"gripper\"",
+     SINEW_BAD_FILE, "group gripper, which has 2 values"},
+    {GROUPED, POST, DECODE "raw_stats/relative_action/joints/max", "[[1, 1, 1], [1, 1, 1]]",
+     SINEW_BAD_FILE, "max for row 3"},
+    {GROUPED, POST, DECODE "raw_stats/action/gripper/q99", "null", SINEW_BAD_FILE, "q99"},
+    {GROUPED, POST, DECODE "modality_config/action/modality_keys", "[\"tool\"]", SINEW_BAD_FILE,
+     "libero"},
+    {GROUPED, POST, DECODE "env_action_dim", "12", SINEW_BAD_FILE, "groups have 13 values"},
+    {NVIDIA, SETTINGS, "/processor_kwargs/exclude_state", "true", SINEW_UNSUPPORTED,
+     "exclude_state"},
+    {NVIDIA, SETTINGS, MODALITIES "new_embodiment/action/mean_std_embedding_keys", "[\"gripper\"]",
+     SINEW_UNSUPPORTED, "mean_std_embedding_keys"},
+    {NVIDIA, SETTINGS, MODALITIES "new_embodiment/video/modality_keys", "[]", SINEW_UNSUPPORTED,
+     "cameras"},
+    {NVIDIA, "statistics.json", "/new_embodiment", "null", SINEW_BAD_FILE, "new_embodiment"},
+    {NVIDIA, "statistics.json", "/new_embodiment/state/gripper/min", "[1e60]", SINEW_BAD_FILE,
+     "finite"}};
+
+static void damage_is_refused_by_name(void **state)
+{
+    (void)state;
+    for (const Damage *d = DAMAGES; d < DAMAGES + COUNT_OF(DAMAGES); d++) {
+        Fixture *fixture = fixture_open(d->fixture);
+        edit_json(fixture, d->file, d->pointer, d->value);
+        expect_refusal(fixture, (sinew_load_options){0}, d->status, d->cause);
+        fixture_close(fixture);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(one_of_several_embodiments_must_be_chosen, NVIDIA),
+        FIXTURE_TEST(a_fine_tune_may_take_other_weights, FLAT),
+        FIXTURE_TEST(a_base_that_has_moved_can_be_named, GROUPED),
+        FIXTURE_TEST(the_processor_may_have_its_own_folder, NVIDIA),
+        FIXTURE_TEST(an_absent_task_has_a_default, FLAT),
+        FIXTURE_TEST(outliers_are_clipped_unless_the_step_says_not, FLAT),
+        FIXTURE_TEST(an_absent_camera_is_left_out, FLAT),
+        FIXTURE_TEST(frames_that_keep_their_shape_need_room, GROUPED),
+        cmocka_unit_test(damage_is_refused_by_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
