@@ -125,7 +125,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary) / name
             make_case(cases[name], folder)
-            replace_folder(folder, FIXTURES / name, "*model.safetensors")
+            replace_folder(folder, FIXTURES / name, "*model.safetensors", "model-*.safetensors")
             if options.keep:
                 replace_folder(folder, options.keep / name)
 

@@ -131,6 +131,23 @@ static void write_header(FILE *file, const Recipe *recipes, size_t count)
     json_object_put(header);
 }
 
+static void write_lines(const char *path, const Recipe *recipes, uint32_t first, uint32_t end)
+{
+    FILE *file = fopen(path, "wb");
+    require(file, "cannot create %s", path);
+    write_header(file, recipes + first, end - first);
+    for (uint32_t line = first; line < end; line++)
+        write_tensor(file, recipes[line], line);
+    require(fclose(file) == 0, "cannot write %s", path);
+}
+
+static const char *file_of(json_object *index, const char *tensor, const char *whole)
+{
+    json_object *shards = json_object_object_get(index, "weight_map");
+    const char *shard = json_object_get_string(json_object_object_get(shards, tensor));
+    return shard ? shard : whole;
+}
+
 void write_seeded_weights(const char *folder)
 {
     Path source = path_format("%s/weights.txt", folder);
@@ -142,14 +159,16 @@ void write_seeded_weights(const char *folder)
         recipes[count] = parse_recipe(strsep(&rest, "\n"));
     }
 
-    const char *name = has_file(folder, ADAPTER_CONFIG) ? ADAPTER_WEIGHTS : "model.safetensors";
-    Path target = path_format("%s/%s", folder, name);
-    FILE *file = fopen(target.text, "wb");
-    require(file, "cannot create %s", target.text);
-    write_header(file, recipes, count);
-    for (uint32_t line = 0; line < count; line++)
-        write_tensor(file, recipes[line], line);
+    const char *whole = has_file(folder, ADAPTER_CONFIG) ? ADAPTER_WEIGHTS : "model.safetensors";
+    json_object *index =
+        json_object_from_file(path_format("%s/model.safetensors.index.json", folder).text);
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        const char *name = file_of(index, recipes[first].name, whole);
+        while (end < count && strcmp(file_of(index, recipes[end].name, whole), name) == 0)
+            end++;
+        write_lines(path_format("%s/%s", folder, name).text, recipes, first, end);
+    }
 
-    require(fclose(file) == 0, "cannot write %s", target.text);
+    json_object_put(index);
     free(manifest);
 }

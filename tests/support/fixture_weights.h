@@ -2,7 +2,8 @@
 #ifndef SINEW_TESTS_FIXTURE_WEIGHTS_H
 #define SINEW_TESTS_FIXTURE_WEIGHTS_H
 
-/* Writes the folder's model.safetensors, or an adapter's file, from its weights.txt. */
+/* Writes the folder's model.safetensors, or an adapter's file, from its weights.txt. With an
+ * index it writes shards, each of which must hold neighbouring lines. */
 void write_seeded_weights(const char *folder);
 
 #endif
