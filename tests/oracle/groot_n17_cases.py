@@ -13,7 +13,7 @@ from families.groot_n17 import skip_base_weights
 from lerobot.policies.groot import processor_groot
 from lerobot.policies.groot.groot_n1_7 import GR00TN17, GR00TN17Config
 from policy_cases import SEED, Case
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from seeded_weights import distribution
 from tiny_qwen import TinyQwen, save_tiny_qwen
 
@@ -132,6 +132,19 @@ class GrootCase(Case):
         return distribution(name.replace("to_k", "k_proj"), shape)
 
 
+def split_weights(folder: Path) -> None:
+    whole = folder / "model.safetensors"
+    tensors = load_file(whole)
+    shards = {
+        name: f"model-0000{1 + 2 * place // len(tensors)}-of-00002.safetensors"
+        for place, name in enumerate(sorted(tensors))
+    }
+    for shard in set(shards.values()):
+        save_file({name: x for name, x in tensors.items() if shards[name] == shard}, folder / shard)
+    write_json(folder / "model.safetensors.index.json", {"metadata": {}, "weight_map": shards})
+    whole.unlink()
+
+
 class NvidiaCase(GrootCase):
     def save(self, folder: Path) -> None:
         assert self.embodiment
@@ -145,6 +158,7 @@ class NvidiaCase(GrootCase):
         # NVIDIA's files hold the embedding table and the head both.
         save_file({name: x.clone() for name, x in tensors.items()}, folder / "model.safetensors")
         self.seed_weights(folder / "model.safetensors")
+        split_weights(folder)
 
 
 CASES = [

@@ -78,6 +78,8 @@ static void a_fine_tune_may_take_other_weights(void **state)
     assert_false(same_bytes(own, other));
     expect_refusal(*state, (sinew_load_options){.embodiment = "gr1"}, SINEW_BAD_INPUT,
                    "unknown embodiment \"gr1\"");
+    expect_refusal(*state, (sinew_load_options){.statistics = "so100"}, SINEW_BAD_INPUT,
+                   "--statistics");
 
     edit_json(*state, PRE, PACK "embodiment_tag", "\"simpler_env_widowx\"");
     assert_true(same_bytes(actions(*state), other));
