@@ -181,6 +181,13 @@ static Grid see(const GrootN17 *groot, Runner *runner, const Picture *frame)
 
     Extent extent = {view.width, view.height};
     Extent fitted = qwen_fit(&tower->processor, extent, runner->error);
+    if (qwen_tokens_of(&tower->processor, fitted) >
+        grid_rows(runner->limits.of[tower->squares.index]))
+        error_set(runner->error, SINEW_BAD_INPUT,
+                  "a frame of %zu x %zu makes more tokens than the session has room for; raise "
+                  "max_frame_width and max_frame_height",
+                  frame->width, frame->height);
+
     if (view.floats || !same_extent(fitted, extent))
         view = picture_resize(&easel, &view,
                               (Resize){RESIZE_TORCH_BYTES, tower->processor.filter, fitted, false});

@@ -25,7 +25,7 @@ static void compare_rows(const Fixture *fixture, sinew_load_options options,
     if (given.noise) {
         require(same_bytes(predict(session, seeded), cut_to(whole[1], count)),
                 "%zu rows differ, from a seed", rows);
-        given.noise_size = rows * info->noise_width;
+        given.noise_size = info->noise_rows * info->noise_width;
         require(same_bytes(predict(session, &given), cut_to(whole[0], count)),
                 "%zu rows differ, from their own noise", rows);
     }
