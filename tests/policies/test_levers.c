@@ -118,6 +118,7 @@ static void other_amounts_of_noise_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(other_steps_match_lerobot, "groot_n17_flat"),
         FIXTURE_TEST(other_steps_match_lerobot, "smolvla_basic"),
         FIXTURE_TEST(steps_stand_for_the_configs_own, "smolvla_aloha"),
         FIXTURE_TEST(each_row_left_out_saves_its_work, "smolvla_basic"),

@@ -16,7 +16,7 @@ void *mmap(void *address, size_t size, int protection, int flags, int file, off_
 }
 #endif
 
-static void expect_no_allocation(const Fixture *fixture, sinew_precision precision)
+static void expect_no_allocation(Fixture *fixture, sinew_precision precision)
 {
     size_t at_start = allocation_count();
     sinew_model *model = load_model(fixture, (sinew_load_options){.precision = precision});
@@ -36,6 +36,13 @@ static void expect_no_allocation(const Fixture *fixture, sinew_precision precisi
     sinew_planes planes[MAX_FRAMES];
     for (size_t i = 0; i < seeded.frame_count; i++)
         planes[i] = (sinew_planes){seeded.frames[i].camera, grey, 5, 7};
+
+    /* Some prompts must have a token for each picture. */
+    Rows ids = recorded_rows(fixture, "stage.tokens");
+    int32_t *tokens = fixture_allocate(fixture, ids.rows + 1, sizeof *tokens);
+    for (size_t i = 0; i < ids.rows; i++)
+        tokens[i] = (int32_t)ids.values[i];
+
     sinew_prepared prepared = {.size = sizeof prepared,
                                .images = planes,
                                .image_count = seeded.frame_count,
@@ -43,8 +50,8 @@ static void expect_no_allocation(const Fixture *fixture, sinew_precision precisi
                                .state_size = seeded.state_size,
                                .environment_state = seeded.environment_state,
                                .environment_state_size = seeded.environment_state_size,
-                               .tokens = (const int32_t[]){7, 8},
-                               .token_count = 2};
+                               .tokens = tokens,
+                               .token_count = ids.rows};
 
     Chunk chunk;
     size_t before = allocation_count();
@@ -76,6 +83,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(inference_allocates_nothing, "act_basic"),
         FIXTURE_TEST(inference_allocates_nothing, "act_ensemble_no_images"),
+        FIXTURE_TEST(inference_allocates_nothing, "groot_n17_grouped"),
         FIXTURE_TEST(inference_allocates_nothing, "smolvla_basic"),
         FIXTURE_TEST(inference_allocates_nothing, "smolvla_empty_cameras"),
     };
