@@ -4,8 +4,8 @@
 #include "base/strings.h"
 #include "models/policy.h"
 
-static const Architecture *const ARCHITECTURES[] = {&ACT_ARCHITECTURE, &GROOT_N17_ARCHITECTURE,
-                                                    &SMOLVLA_ARCHITECTURE};
+static const Architecture *const ARCHITECTURES[] = {&ACT_ARCHITECTURE, &EVO1_ARCHITECTURE,
+                                                    &GROOT_N17_ARCHITECTURE, &SMOLVLA_ARCHITECTURE};
 
 static const char *const OTHER_LEROBOT_TYPES[] = {"eo1",
                                                   "fastwam",

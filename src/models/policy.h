@@ -164,6 +164,7 @@ typedef struct {
 } Architecture;
 
 extern const Architecture ACT_ARCHITECTURE;
+extern const Architecture EVO1_ARCHITECTURE;
 extern const Architecture GROOT_N17_ARCHITECTURE;
 extern const Architecture SMOLVLA_ARCHITECTURE;
 

@@ -6,7 +6,7 @@ static const struct {
     float outlier;
 } PROJECTIONS[] = {{1, 1, 7, 1},       {15, 147, 65, 1},     {71, 771, 531, 30},
                    {9, 4304, 129, 30}, {3, 531, 4304, 1000}, {1100, 33, 17, 1},
-                   {2, 9001, 64, 1},   {13, 256, 32, 1000}};
+                   {2, 9001, 64, 1},   {13, 256, 32, 1000},  {1, 44800, 70, 30}};
 
 static DspResult projection(Workbench *bench, size_t index)
 {

@@ -103,7 +103,7 @@ def read_recipes(
     recipes = []
     for name, shape in sorted(shapes.items()):
         centre, spread = distribution_of(name, shape)
-        period = outlier_period if re.search(r"norm\d?\.weight", name) else 0
+        period = outlier_period if re.search(r"norm(\d|_before|_after)?\.weight", name) else 0
         recipes.append(Recipe(name, type_of(name), shape, centre, spread, period))
     return recipes
 

@@ -206,6 +206,34 @@ static void a_computed_row_applies_to_every_row(void **state)
     workbench_close(&bench);
 }
 
+/* Evo-1 pools its 50 tokens as one row. A sum in f32 strays as the root of its length. */
+static void a_very_deep_projection_follows_its_definition(void **state)
+{
+    const size_t rows = 50;
+    const size_t width = 896;
+    const size_t outputs = 70;
+    const double bounds[] = {[IN_F32] = 1e-5, [IN_I16] = 1e-3, [IN_I8] = 2e-2};
+    (void)state;
+
+    for (Arithmetic i = IN_F32; i <= IN_I8; i++) {
+        Workbench bench;
+        workbench_open(&bench);
+        Operand x = workbench_input(&bench, sequence(rows), width);
+        Operand weight = workbench_constant(&bench, outputs, rows * width);
+        Value row = reshape(bench.graph, x.value, rows * width);
+        const float *y = workbench_run(&bench, project(bench.graph, row, weight.value), 1, i);
+
+        Distance distance = {0};
+        Conv whole = {{1, 1}, rows * width, outputs, {1, 1, 0, 1}};
+        for (size_t c = 0; c < outputs; c++)
+            measure(&distance, y[c],
+                    window_result(&whole, x.values, 0, weight.values + c * whole.inputs, 0));
+        double relative = sqrt(distance.error / distance.size);
+        require(relative <= bounds[i], "arithmetic %d is off by %g", (int)i, relative);
+        workbench_close(&bench);
+    }
+}
+
 static void pooling_takes_the_maximum_inside_the_picture(void **state)
 {
     (void)state;
@@ -356,6 +384,7 @@ int main(void)
         cmocka_unit_test(convolutions_of_a_sequence_follow_their_definition),
         cmocka_unit_test(group_norms_follow_their_definition),
         cmocka_unit_test(a_computed_row_applies_to_every_row),
+        cmocka_unit_test(a_very_deep_projection_follows_its_definition),
         cmocka_unit_test(pooling_takes_the_maximum_inside_the_picture),
         cmocka_unit_test(attention_follows_its_definition),
         cmocka_unit_test(a_nan_that_was_cached_spoils_no_later_request),
