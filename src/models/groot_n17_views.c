@@ -14,6 +14,7 @@ enum {
 
 /* A session takes frames at least this much longer than wide, or the other way round. */
 #define LEAST_ASPECT 2.0
+#define MOST_ASPECT 200.0 /* Qwen3-VL's own limit */
 
 /* ---- Order ---- */
 
@@ -179,6 +180,7 @@ Extent largest_view(const ViewSteps *steps, const Features *features, Grid large
     double aspect = fmax(LEAST_ASPECT, aspect_of(largest_frame));
     for (size_t camera = 0; camera < features->camera_count; camera++)
         aspect = fmax(aspect, aspect_of(features->cameras[camera].frame));
+    aspect = fmin(aspect, MOST_ASPECT);
 
     /* The crop rounds the shorter side down, which lengthens the other. */
     double edge = (double)steps->edge;

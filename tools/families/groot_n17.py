@@ -84,7 +84,9 @@ class GrootN17(Checkpoint):
 
     def configure(self, config: Any) -> None:
         config.use_bf16 = False
-        config.base_model_path = self.choices.base or self.locate(config.base_model_path)
+        # Beside an adapter, the chosen base is the policy that was adapted.
+        chosen = None if (self.folder / "adapter_config.json").is_file() else self.choices.base
+        config.base_model_path = chosen or self.locate(config.base_model_path)
 
     def load_config(self) -> Any:
         if not self.is_nvidias:
