@@ -122,6 +122,7 @@ typedef struct {
     bool has_embodiments;
     bool pads_statistics;     /* they may go on past a feature's last value */
     bool normalises_itself;   /* so it needs no normalizer_processor, whatever the config says */
+    bool keeps_blank_task;    /* so only an absent one takes the default */
     const char *default_task; /* stands for an absent or blank one; if NULL, that is refused */
 
     /* Its own keys in config.json, whether honoured or of no effect at inference. NULL ends it. */
@@ -167,6 +168,7 @@ extern const Architecture ACT_ARCHITECTURE;
 extern const Architecture EVO1_ARCHITECTURE;
 extern const Architecture GROOT_N17_ARCHITECTURE;
 extern const Architecture SMOLVLA_ARCHITECTURE;
+extern const Architecture VLA_JEPA_ARCHITECTURE;
 
 /* NULL if the folder's config.json is that of none. */
 const Architecture *find_architecture(const char *folder, Json config);

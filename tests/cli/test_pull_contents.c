@@ -283,6 +283,25 @@ static void a_policy_brings_its_backbones_files(void **state)
     expect_refusal(COMMAND("pull", "lab/eye"), COMMAND("copy of lab/eye has no"));
 }
 
+static void a_policy_brings_its_backbones_processor(void **state)
+{
+    MockHub *hub = *state;
+    Fixture *fixture = fixture_open("vla_jepa_options");
+    copy_folder(fixture->folder.text, hub_path(hub, "lab/whole").text);
+    edit_json(fixture, "config.json", "/qwen_model_name", "\"lab/eye\"");
+    copy_folder(fixture_path(fixture, "backbone").text, hub_path(hub, "lab/eye").text);
+    remove_folder(fixture_path(fixture, "backbone").text);
+    copy_folder(fixture->folder.text, hub_path(hub, "lab/arm").text);
+    fixture_close(fixture);
+
+    expect_output(COMMAND("info", "lab/whole"), COMMAND("vla_jepa"));
+    expect_pull("lab/arm", cached_file(hub, "arm", ""));
+    expect_cached(hub, "eye", COMMAND("chat_template.json", "preprocessor_config.json"), true);
+    hub->requests = 0;
+    expect_output(COMMAND("info", "lab/arm"), COMMAND("vla_jepa"));
+    assert_int_equal(hub->requests, 0);
+}
+
 static void a_local_policy_gets_its_tokenizer(void **state)
 {
     MockHub *hub = *state;
@@ -366,6 +385,7 @@ int main(void)
                                        HUB_TEST(what_is_no_hub_name_stays_off_the_network),
                                        HUB_TEST(another_tools_cache_is_judged_by_its_files),
                                        HUB_TEST(a_policy_brings_its_backbones_files),
+                                       HUB_TEST(a_policy_brings_its_backbones_processor),
                                        HUB_TEST(a_local_policy_gets_its_tokenizer),
                                        HUB_TEST(a_partial_cache_is_completed),
                                        HUB_TEST(an_adapter_brings_its_base),

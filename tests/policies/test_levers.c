@@ -121,6 +121,7 @@ int main(void)
         FIXTURE_TEST(other_steps_match_lerobot, "groot_n17_flat"),
         FIXTURE_TEST(other_steps_match_lerobot, "smolvla_basic"),
         FIXTURE_TEST(other_steps_match_lerobot, "evo1_basic"),
+        FIXTURE_TEST(other_steps_match_lerobot, "vla_jepa_basic"),
         FIXTURE_TEST(steps_stand_for_the_configs_own, "smolvla_aloha"),
         FIXTURE_TEST(each_row_left_out_saves_its_work, "smolvla_basic"),
         FIXTURE_TEST(each_row_left_out_saves_its_work, "act_basic"),

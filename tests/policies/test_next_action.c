@@ -47,6 +47,7 @@ int main(void)
         FIXTURE_TEST(follows_select_action_in_each_episode, "groot_n17_flat"),
         FIXTURE_TEST(follows_select_action_in_each_episode, "smolvla_basic"),
         FIXTURE_TEST(follows_select_action_in_each_episode, "evo1_basic"),
+        FIXTURE_TEST(follows_select_action_in_each_episode, "vla_jepa_basic"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -102,6 +102,7 @@ int main(void)
         FIXTURE_TEST(gives_the_normalised_chunk, "smolvla_empty_cameras"),
         FIXTURE_TEST(gives_the_normalised_chunk, "smolvla_few_expert_layers"),
         FIXTURE_TEST(gives_the_normalised_chunk, "evo1_basic"),
+        FIXTURE_TEST(gives_the_normalised_chunk, "vla_jepa_basic"),
         FIXTURE_TEST(refuses_tokens_outside_the_vocabulary, "smolvla_basic"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

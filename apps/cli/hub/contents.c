@@ -98,6 +98,16 @@ static bool get_backbone_tokenizer(const Folder *folder, Need need)
     return true;
 }
 
+/* Each has a newer file and an older one. */
+static void get_backbone_processor(const Folder *folder)
+{
+    static const char *const files[][2] = {{"chat_template.jinja", "chat_template.json"},
+                                           {"processor_config.json", "preprocessor_config.json"}};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        get(folder, files[i][1], get(folder, files[i][0], NEED_SPARE) ? NEED_SPARE : NEED_OPTIONAL);
+    get(folder, "tokenizer_config.json", NEED_OPTIONAL);
+}
+
 static void get_processor(const Folder *folder, const char *file)
 {
     if (!get(folder, file, NEED_EXPECTED))
@@ -131,6 +141,8 @@ static void get_own_backbone(const Folder *folder)
         if ((is_there || is_own) &&
             get_backbone_tokenizer(&place, is_there ? NEED_REQUIRED : NEED_OPTIONAL)) {
             get(&place, CONFIG, NEED_SPARE);
+            if (names.needs_processor)
+                get_backbone_processor(&place);
             break;
         }
     }
@@ -194,6 +206,8 @@ bool get_contents(Snapshot *snapshot, Contents contents, Path *path)
         get(&folder, CONFIG, NEED_REQUIRED);
     else if (contents == CONTENTS_WEIGHTS)
         get_weights(&folder);
+    else if (contents == CONTENTS_PROCESSOR)
+        get_backbone_processor(&folder);
     else if (contents == CONTENTS_TOKENIZER)
         get_backbone_tokenizer(&folder, NEED_REQUIRED);
     else if (chooses_gguf(snapshot->name) || (!has_safetensors(&folder) && lists_gguf(snapshot)))

@@ -9,6 +9,7 @@ typedef enum {
     CONTENTS_WITHOUT_WEIGHTS,
     CONTENTS_WEIGHTS,   /* as an adapter takes them from its base */
     CONTENTS_TOKENIZER, /* as a policy takes it from its backbone */
+    CONTENTS_PROCESSOR, /* likewise: the chat template and the image settings */
     CONTENTS_CONFIG     /* likewise */
 } Contents;
 

@@ -23,6 +23,11 @@ PolicyNames read_policy_names(const char *folder)
     path = path_format("%s/config.json", folder);
     root = json_open(path.text, &ignored);
     names.backbone = path_format("%s", json_text(json_field(root, "vlm_model_name"), ""));
+    const char *qwen = json_text(json_field(root, "qwen_model_name"), NULL);
+    if (qwen) {
+        names.tokenizer = names.backbone = path_format("%s", qwen);
+        names.needs_processor = true;
+    }
     json_close(root);
     return names;
 }

@@ -7,6 +7,7 @@
 /* Each is a path or a hub name, or is empty if the folder names none. */
 typedef struct {
     Path tokenizer, backbone;
+    bool needs_processor; /* the chat template and image settings of the tokenizer's model */
 } PolicyNames;
 
 /* Damaged files name nothing. The library says what is wrong with them. */

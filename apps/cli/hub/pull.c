@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/sizes.h"
 #include "cli/hub/obtain.h"
 #include "cli/hub/policy_names.h"
 #include "format/peft.h"
@@ -33,7 +34,7 @@ bool pull_model(const char *name, Path *path, Error *error)
            pull_adapter_base(path->text, NULL, error) && pull_policy_files(path->text, NULL, error);
 }
 
-/* The next three follow the library's order of search, which docs/checkpoints.md gives. */
+/* The next few follow the library's order of search, which docs/checkpoints.md gives. */
 static bool has_tokenizer(const char *folder, const PolicyNames *names,
                           const sinew_load_options *options, Path *found)
 {
@@ -48,21 +49,43 @@ static bool has_tokenizer(const char *folder, const PolicyNames *names,
            (options->backbone && find_tokenizer_file(".", options->backbone, found));
 }
 
+/* The cache may have a file without the others that go with it. */
+static bool is_from_cache(const char *name, const char *file)
+{
+    Path cached;
+    return hub_cache_folder(name, &cached) &&
+           strcmp(sibling_path(file, "").text, path_format("%s/", cached.text).text) == 0;
+}
+
 static bool pull_tokenizer(const char *folder, const PolicyNames *names,
                            const sinew_load_options *options, Error *error)
 {
     const char *name = options->tokenizer ? options->tokenizer : names->tokenizer.text;
     Path found;
-    Path cached;
-    bool is_found = has_tokenizer(folder, names, options, &found);
-
-    /* The cache may have the tokenizer without its settings. */
-    bool is_from_cache =
-        is_found && hub_cache_folder(name, &cached) &&
-        strcmp(sibling_path(found.text, "").text, path_format("%s/", cached.text).text) == 0;
-    if (!is_repository_name(name) || (is_found && !is_from_cache))
+    if (!is_repository_name(name) ||
+        (has_tokenizer(folder, names, options, &found) && !is_from_cache(name, found.text)))
         return true;
-    return obtain(name, CONTENTS_TOKENIZER, false, &cached, error);
+    return obtain(name, CONTENTS_TOKENIZER, false, &found, error);
+}
+
+static bool pull_processor(const char *folder, const PolicyNames *names,
+                           const sinew_load_options *options, Error *error)
+{
+    static const char *const files[] = {"preprocessor_config.json", "processor_config.json"};
+    const char *name = options->backbone ? options->backbone : names->tokenizer.text;
+    if (!names->needs_processor || !is_repository_name(name))
+        return true;
+
+    Path tokenizer;
+    bool has_one = has_tokenizer(folder, names, options, &tokenizer);
+    Path found;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (!find_model_file(options->backbone ? "." : folder, name, files[i], &found))
+            found = has_one ? sibling_path(tokenizer.text, files[i]) : (Path){""};
+        if (is_file(found.text) && !is_from_cache(name, found.text))
+            return true;
+    }
+    return obtain(name, CONTENTS_PROCESSOR, false, &found, error);
 }
 
 static bool pull_backbone_config(const char *folder, const PolicyNames *names,
@@ -121,5 +144,6 @@ bool pull_policy_files(const char *folder, const sinew_load_options *options, Er
     PolicyNames names = read_policy_names(policy.text);
     return is_gguf_name(folder) || !names.tokenizer.text[0] ||
            (pull_tokenizer(policy.text, &names, options, error) &&
+            pull_processor(policy.text, &names, options, error) &&
             pull_backbone_config(policy.text, &names, options, error));
 }
