@@ -130,6 +130,7 @@ static const StepType PRE_STEPS[] = {
     {"device_processor", STEP_DEVICE, 0, read_device},
     {"rename_observations_processor", STEP_RENAME, STEP_RENAME | STEP_NORMALISE, read_rename},
     {"smolvla_new_line_processor", STEP_NEWLINE, STEP_TOKENIZE, read_newline},
+    {"pi0_new_line_processor", STEP_NEWLINE, STEP_TOKENIZE, read_newline},
     {"tokenizer_processor", STEP_TOKENIZE, STEP_TOKENIZE, read_tokenize},
     {"relative_actions_processor", STEP_RELATIVE, STEP_RELATIVE | STEP_NORMALISE, read_relative},
     {"delta_actions_processor", STEP_RELATIVE, STEP_RELATIVE | STEP_NORMALISE, read_relative},

@@ -4,9 +4,9 @@
 #include "base/strings.h"
 #include "models/policy.h"
 
-static const Architecture *const ARCHITECTURES[] = {&ACT_ARCHITECTURE, &EVO1_ARCHITECTURE,
-                                                    &GROOT_N17_ARCHITECTURE, &SMOLVLA_ARCHITECTURE,
-                                                    &VLA_JEPA_ARCHITECTURE};
+static const Architecture *const ARCHITECTURES[] = {
+    &ACT_ARCHITECTURE,  &EVO1_ARCHITECTURE,    &GROOT_N17_ARCHITECTURE, &PI0_ARCHITECTURE,
+    &PI05_ARCHITECTURE, &SMOLVLA_ARCHITECTURE, &VLA_JEPA_ARCHITECTURE};
 
 static const char *const OTHER_LEROBOT_TYPES[] = {"eo1",
                                                   "fastwam",

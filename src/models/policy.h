@@ -167,6 +167,8 @@ typedef struct {
 extern const Architecture ACT_ARCHITECTURE;
 extern const Architecture EVO1_ARCHITECTURE;
 extern const Architecture GROOT_N17_ARCHITECTURE;
+extern const Architecture PI0_ARCHITECTURE;
+extern const Architecture PI05_ARCHITECTURE;
 extern const Architecture SMOLVLA_ARCHITECTURE;
 extern const Architecture VLA_JEPA_ARCHITECTURE;
 

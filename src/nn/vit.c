@@ -88,7 +88,7 @@ Value vit(Scope s, const VitConfig *c, Value pixels, Value places)
     Graph *g = s.graph;
     Value table =
         parameter(s, "embeddings.position_embedding.weight", SHAPE(c->side * c->side, c->width));
-    Value positions = gather(g, table, places);
+    Value positions = places.id ? gather(g, table, places) : table;
 
     Value x = add(g, vit_patches(scope(s, "embeddings.patch_embedding"), c, pixels), positions);
     x = vit_layers(s, c, &SIGLIP_NAMES, (Span){0, c->layers}, x, NO_VALUE);

@@ -34,7 +34,8 @@ Value vit_patches(Scope s, const VitConfig *c, Value pixels);
 Value vit_layers(Scope s, const VitConfig *c, const VitNames *names, Span layers, Value x,
                  Value rotations);
 
-/* The whole of SigLIP. `places` has each patch's row in the position table. */
+/* The whole of SigLIP. `places` has each patch's row in the position table, or is NO_VALUE if
+ * the frame has the table's own size. */
 Value vit(Scope s, const VitConfig *c, Value pixels, Value places);
 
 Grid vit_grid(const VitConfig *c, Grid frame);

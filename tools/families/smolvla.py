@@ -30,6 +30,9 @@ class SmolVla(Checkpoint):
         shape = (self.config.chunk_size, self.config.max_action_dim)
         return random.standard_normal(shape, np.float32)
 
+    def tower(self) -> Any:
+        return self.policy.model.vlm_with_expert.get_vlm_model().vision_model
+
     def watch(
         self, stack: ExitStack, stages: Stages, batch: Batch, observation: Observation
     ) -> None:
@@ -51,8 +54,7 @@ class SmolVla(Checkpoint):
 
         stages["tokens"].append(batch[TOKENS][batch[TOKEN_MASK]][:, None].float())
         model = self.policy.model
-        vision_model = model.vlm_with_expert.get_vlm_model().vision_model
-        stack.enter_context(watching(vision_model, "forward", tower))
+        stack.enter_context(watching(self.tower(), "forward", tower))
         stack.enter_context(watching(model, "embed_prefix", prefix))
         stack.enter_context(watching(model, "denoise_step", step))
 

@@ -1,0 +1,48 @@
+/* The options and sizes of pi0 and pi0.5, read and checked. */
+#ifndef SINEW_MODELS_PI_CONFIG_H
+#define SINEW_MODELS_PI_CONFIG_H
+
+#include "models/policy.h"
+#include "nn/decoder.h"
+#include "nn/flow.h"
+#include "nn/vit.h"
+
+/* The scopes of the checkpoint's parts, from its root. */
+#define PI_BACKBONE "paligemma_with_expert.paligemma"
+#define PI_TOWER PI_BACKBONE ".model.vision_tower.vision_model"
+#define PI_TEXT PI_BACKBONE ".model.language_model"
+#define PI_EXPERT "paligemma_with_expert.gemma_expert"
+
+#define PI_STATE_STEP "pi05_prepare_state_tokenizer_processor_step"
+
+/* LeRobot has changed what it gives the same weights. */
+typedef enum {
+    PI_LEROBOT_0_4,
+    PI_LEROBOT_0_5_ON
+} PiVersion;
+
+typedef struct {
+    bool is_pi05;
+    PiVersion version;
+
+    VitConfig tower;
+    DecoderConfig text, expert;
+    size_t layers; /* of each of the two */
+    SolverSteps steps;
+    FlowConfig flow;
+
+    Grid canvas;
+    size_t state_width; /* padded, for pi0's state token or in pi0.5's prompt */
+    size_t action_width;
+
+    Renaming renamings[4];
+    size_t renaming_count;
+} PiConfig;
+
+/* Returns the root of the weights, under which this file's own names for them then work. The
+ * config must stay where it is. Errors latch. */
+Scope read_pi_config(PiConfig *c, const PolicySource *source);
+
+extern const char *const PI_OPTIONS[];
+
+#endif

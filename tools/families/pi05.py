@@ -1,0 +1,3 @@
+from families.pi0 import Pi
+
+FAMILY = Pi
