@@ -160,6 +160,10 @@ typedef struct sinew_load_options {
     /* The version of LeRobot that trained the checkpoint, such as "0.4". No file records it, and
      * pi0 and pi0.5 were given other inputs before 0.5. */
     const char *trained_with;
+
+    /* The robot's names for the cameras, in place of the checkpoint's rename map: pairs such as
+     * "front=camera1,wrist=camera2", or the JSON of LeRobot's --rename_map. */
+    const char *rename;
 } sinew_load_options;
 
 /* Loads a LeRobot or transformers folder, a GGUF file, or a Hugging Face name whose files are

@@ -143,8 +143,10 @@ static const Option OPTIONS[] = {
      "the robot, where a checkpoint serves several"},
     {"--statistics", "NAME", SETTING | POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.statistics),
      "the set to normalise with, where a checkpoint has several"},
-    {"--trained-with", "VERSION", SETTING | POLICY, NULL, FIELD(load.trained_with),
-     "of LeRobot, such as 0.4, whose pi0 and pi0.5 had other inputs"},
+    {"--rename", "ROBOT=POLICY,...", SETTING | POLICY, NULL, FIELD(load.rename),
+     "the robot's names for the cameras, in place of the saved ones"},
+    {"--trained-with", "VERSION", SETTING | POLICY | COMMAND_TOKENIZE, NULL,
+     FIELD(load.trained_with), "of LeRobot, such as 0.4, whose pi0 and pi0.5 had other inputs"},
     {"--config", "FILE", RUNNING, NULL, FIELD(config_path),
      "settings, as lines such as `device = cpu`; flags win"},
     {"--json", NULL, EVERY, NULL, FIELD(json), "prints one JSON object"}};

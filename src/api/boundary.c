@@ -10,7 +10,7 @@ enum {
 
 /* A field added in padding would leave `size` as it was, so no growing struct may end in any. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type))
-_Static_assert(ENDS_WITH(sinew_load_options, trained_with), "tail padding");
+_Static_assert(ENDS_WITH(sinew_load_options, rename), "tail padding");
 _Static_assert(ENDS_WITH(sinew_session_options, prefill_chunk), "tail padding");
 _Static_assert(ENDS_WITH(sinew_observation, seed), "tail padding");
 _Static_assert(ENDS_WITH(sinew_prepared, seed), "tail padding");

@@ -3,12 +3,6 @@
 
 #include "api/session.h"
 
-static const char *last_part(const char *key)
-{
-    const char *dot = strrchr(key, '.');
-    return dot ? dot + 1 : key;
-}
-
 /* A whole key beats a last part. An alias beats a name, because LeRobot renames first. */
 static int match_strength(const sinew_camera_info *camera, const char *name)
 {

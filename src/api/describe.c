@@ -22,11 +22,6 @@ static bool describe_cameras(sinew_model *model, Error *error)
         cameras[i] = (sinew_camera_info){camera->name, steps[i].alias, camera->frame.width,
                                          camera->frame.height, is_optional};
         list[i] = &cameras[i];
-
-        if (steps[i].skips_normalisation)
-            add_warning(&model->warnings, error,
-                        "%s is not normalised, as in LeRobot: its statistics kept the name %s",
-                        camera->name, steps[i].alias);
     }
 
     model->info.cameras = list;

@@ -36,6 +36,8 @@ static Json open_tokenizer(const Load *load, const char *path)
     sinew_model *model = load->model;
     TokenizerPlan *plan = &model->processors.tokenizer;
     Json settings = tokenizer_settings(path, plan->name, load->error);
+    if (load->source.trained_with > 0 && load->source.trained_with < 5)
+        follow_transformers_4(settings);
     model->tokenizer = tokenizer_open_auto(path, settings);
     if (model->tokenizer && plan->added_token_count > 0)
         tokenizer_add(model->tokenizer, plan->added_tokens, plan->added_token_count, true,
@@ -66,6 +68,11 @@ static bool build_policy(const Load *load)
     if (!failed(load->error))
         model->traits = model->architecture->build(model->policy, &source);
     json_close(source.tokenizer_settings);
+
+    /* A folder with processor steps may have kept the old statistics too. */
+    ignore_parameters(source.weights, INPUT_MODULE);
+    ignore_parameters(source.weights, TARGET_MODULE);
+    ignore_parameters(source.weights, OUTPUT_MODULE);
     if (source.solver_steps > 0 && model->traits.steps.trained == 0)
         error_set(load->error, SINEW_BAD_INPUT,
                   "--steps (solver_steps) is for flow policies, but %s has no solver",
@@ -124,6 +131,7 @@ static bool take_choices(Load *load, Json config)
                                   .base = options->base,
                                   .embodiment = options->embodiment,
                                   .statistics = options->statistics,
+                                  .rename = options->rename,
                                   .solver_steps = options->solver_steps};
 
     if (options->embodiment && !model->architecture->has_embodiments)
@@ -146,6 +154,10 @@ static bool read_settings(Load *load, Json config)
                                              !open_steps(&load->files, load->folder, load->error)))
         return false;
     load->source.step_count = load->files.count;
+    if (load->files.old_weights.set.count > 0) {
+        load->source.old_statistics = &load->files.old_weights.set;
+        load->source.trained_with = 3;
+    }
 
     model->policy = region_allocate(&model->region, 1, architecture->size, load->error);
     if (model->policy && architecture->prepare)

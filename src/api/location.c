@@ -6,6 +6,7 @@
 #include "format/gguf.h"
 #include "format/hub.h"
 #include "format/shards.h"
+#include "format/training_run.h"
 #include "models/policy.h"
 
 static bool ends_with(const char *text, const char *end)
@@ -51,9 +52,7 @@ static size_t find_ggufs(const char *folder, bool wants_towers, Path *best, List
 static bool look_inside(Location *location, Error *error)
 {
     Path *folder = &location->path;
-    if (has_file(folder->text, "pretrained_model/config.json") &&
-        !has_file(folder->text, "config.json"))
-        *folder = path_format("%s/pretrained_model", folder->text);
+    *folder = trained_policy_folder(folder->text);
     if (holds_weights(folder->text))
         return true;
 

@@ -13,14 +13,16 @@ static void read_camera_scaling(CameraSteps *steps, const Camera *camera,
 {
     if (camera->is_placeholder && !steps->alias)
         return;
-    steps->was_trained_on |= statistics_size(source->statistics, camera->name) > 0;
+    steps->was_trained_on |= statistics_size(source, camera->name) > 0;
 
     /* lerobot-train renames a camera but not its statistics, and so trains on the raw pixels. */
-    steps->skips_normalisation = steps->alias && is_scaled(source->config, "VISUAL") &&
-                                 statistics_size(source->statistics, camera->name) == 0 &&
-                                 statistics_size(source->statistics, steps->alias) > 0;
-    if (steps->skips_normalisation)
+    if (steps->alias && is_scaled(source, "VISUAL") && statistics_size(source, camera->name) == 0 &&
+        statistics_size(source, steps->alias) > 0) {
+        add_warning(source->warnings, source->modes.error,
+                    "%s is not normalised, as in LeRobot: its statistics kept the name %s",
+                    camera->name, steps->alias);
         return;
+    }
 
     Scaling scaling = read_scaling(source, camera->name, "VISUAL", COLOURS);
     fill_levels(&steps->levels, &scaling);
@@ -28,7 +30,7 @@ static void read_camera_scaling(CameraSteps *steps, const Camera *camera,
 
 void read_normaliser(Processors *processors, Features *features, const ScalingSource *source)
 {
-    size_t trained_size = statistics_size(source->statistics, STATE_KEY);
+    size_t trained_size = statistics_size(source, STATE_KEY);
     if (features->pads_state && trained_size > 0)
         features->state_size = trained_size;
 
@@ -44,7 +46,8 @@ void drop_unused_placeholders(Processors *processors, Features *features)
     size_t kept = 0;
     features->unused_placeholders = features->empty_cameras;
     for (size_t i = 0; i < features->camera_count; i++) {
-        if (features->cameras[i].is_placeholder && !processors->cameras[i].alias)
+        const CameraSteps *steps = &processors->cameras[i];
+        if (features->cameras[i].is_placeholder && !steps->alias && !steps->was_trained_on)
             continue;
         if (features->cameras[i].is_placeholder && features->unused_placeholders > 0)
             features->unused_placeholders--;

@@ -87,7 +87,7 @@ static bool take_task(sinew_session *session, const char *task, PolicyInput *inp
         architecture->write_prompt(model->policy, task, input, &prompt);
     else
         prompt_append(&prompt, task, length);
-    if (model->processors.ends_task_with_newline &&
+    if (model->processors.tokenizer.ends_with_newline &&
         (prompt.length == 0 || prompt.text[prompt.length - 1] != '\n'))
         prompt_append(&prompt, "\n", 1);
 

@@ -24,6 +24,7 @@ typedef struct {
     Region *region;
     unsigned seen;
     bool *relative_joints;
+    StatisticsSets sets;
     Json config; /* of the step in hand */
     const TensorSet *state;
 } Reader;
@@ -53,7 +54,7 @@ static void read_rename(Reader *reader)
 
 static void read_newline(Reader *reader)
 {
-    reader->result->ends_task_with_newline = true;
+    reader->result->tokenizer.ends_with_newline = true;
 }
 
 /* Padding is masked, so neither its length nor its side changes a result. */
@@ -106,16 +107,38 @@ static void read_absolute(Reader *reader)
         json_refuse(enabled, SINEW_BAD_FILE, "the state has fewer values than an action");
 }
 
-static void read_scalings(Reader *reader)
+static void read_scalings(Reader *reader, Json modes, const char *module)
 {
-    ScalingSource source = {reader->config, reader->state, reader->region,
-                            reader->architecture->pads_statistics};
+    ScalingSource source = {.modes = modes,
+                            .config = reader->config,
+                            .statistics = {reader->state, module, &reader->sets},
+                            .warnings = reader->source->warnings,
+                            .region = reader->region,
+                            .is_padded = reader->architecture->pads_statistics};
 
     if (reader->seen & STEP_UNNORMALISE)
         reader->result->action =
             read_scaling(&source, ACTION_KEY, "ACTION", reader->features->action_size);
     else
         read_normaliser(reader->result, reader->features, &source);
+}
+
+static void read_normalise(Reader *reader)
+{
+    read_scalings(reader, json_required(reader->config, "norm_map"), "");
+}
+
+static void read_old_scalings(Reader *reader)
+{
+    Json config = reader->source->config;
+    Json modes = json_required(config, "normalization_mapping");
+    reader->config = (Json){.file = config.file, .key = config.key, .error = config.error};
+    reader->state = reader->source->old_statistics;
+
+    reader->seen |= STEP_NORMALISE;
+    read_scalings(reader, modes, INPUT_MODULE);
+    reader->seen |= STEP_UNNORMALISE;
+    read_scalings(reader, modes, OUTPUT_MODULE);
 }
 
 typedef struct {
@@ -134,12 +157,12 @@ static const StepType PRE_STEPS[] = {
     {"tokenizer_processor", STEP_TOKENIZE, STEP_TOKENIZE, read_tokenize},
     {"relative_actions_processor", STEP_RELATIVE, STEP_RELATIVE | STEP_NORMALISE, read_relative},
     {"delta_actions_processor", STEP_RELATIVE, STEP_RELATIVE | STEP_NORMALISE, read_relative},
-    {"normalizer_processor", STEP_NORMALISE, STEP_NORMALISE, read_scalings},
+    {"normalizer_processor", STEP_NORMALISE, STEP_NORMALISE, read_normalise},
     {0}};
 
 static const StepType POST_STEPS[] = {
     {"device_processor", STEP_DEVICE, 0, read_device},
-    {"unnormalizer_processor", STEP_UNNORMALISE, STEP_UNNORMALISE | STEP_ABSOLUTE, read_scalings},
+    {"unnormalizer_processor", STEP_UNNORMALISE, STEP_UNNORMALISE | STEP_ABSOLUTE, read_normalise},
     {"absolute_actions_processor", STEP_ABSOLUTE, STEP_ABSOLUTE, read_absolute},
     {0}};
 
@@ -180,6 +203,24 @@ static void require_step(const Reader *reader, Json config, const char *type, St
                   kind == STEP_NORMALISE ? "normalizer_processor" : "unnormalizer_processor");
 }
 
+static void read_steps(Reader *reader)
+{
+    const PolicySource *source = reader->source;
+    Error *error = source->config.error;
+    for (size_t i = 0; i < source->step_count; i++)
+        collect_sets(&reader->sets, source->steps[i].state, "");
+    if (source->old_statistics)
+        collect_sets(&reader->sets, source->old_statistics, OUTPUT_MODULE);
+    if (!reader->architecture->normalises_itself &&
+        !choose_set(&reader->sets, source->statistics, source->folder, error))
+        return;
+
+    for (size_t i = 0; i < source->step_count && !failed(error); i++)
+        read_step(reader, &source->steps[i]);
+    if (source->old_statistics)
+        read_old_scalings(reader);
+}
+
 bool read_processors(Processors *processors, const Architecture *architecture,
                      const PolicySource *source, Features *features)
 {
@@ -198,8 +239,11 @@ bool read_processors(Processors *processors, const Architecture *architecture,
                      .architecture = architecture,
                      .source = source,
                      .region = region};
-    for (size_t i = 0; i < source->step_count && !failed(error); i++)
-        read_step(&reader, &source->steps[i]);
+    read_steps(&reader);
+
+    /* Only now, because the saved names show how the policy was trained. */
+    if (source->rename)
+        rename_cameras(processors, features, source->rename, region, error);
     drop_unused_placeholders(processors, features);
 
     if (!architecture->normalises_itself) {

@@ -2,6 +2,8 @@
 #ifndef SINEW_API_PROCESSORS_H
 #define SINEW_API_PROCESSORS_H
 
+#include <string.h>
+
 #include "api/scaling.h"
 #include "models/policy.h"
 
@@ -12,7 +14,6 @@
 typedef struct {
     const char *alias;   /* the robot's key that is renamed to this camera, or NULL */
     bool was_trained_on; /* it is the target of a rename, or has statistics */
-    bool skips_normalisation;
     Levels levels;
 } CameraSteps;
 
@@ -20,11 +21,16 @@ typedef struct {
     CameraSteps *cameras;
     Scaling state, environment, action;
 
-    bool ends_task_with_newline;
     TokenizerPlan tokenizer; /* its name is NULL without one */
 
     bool *is_relative; /* for each joint; NULL unless actions are relative to the state */
 } Processors;
+
+static inline const char *last_part(const char *key)
+{
+    const char *dot = strrchr(key, '.');
+    return dot ? dot + 1 : key;
+}
 
 /* Reads the steps that are not the architecture's own. `features` are the source's, and are
  * corrected by what is found. */
@@ -39,6 +45,8 @@ void postprocess(const Processors *processors, const Features *features, const f
 
 void fill_levels(Levels *levels, const Scaling *scaling);
 void read_normaliser(Processors *processors, Features *features, const ScalingSource *source);
+void rename_cameras(Processors *processors, const Features *features, const char *map,
+                    Region *region, Error *error);
 void drop_unused_placeholders(Processors *processors, Features *features);
 
 #endif

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/sizes.h"
 
 typedef struct {
@@ -36,56 +35,66 @@ static bool is_selected(Json keys, const char *feature)
     return keys.value == NULL;
 }
 
-static Path statistic_key(const char *feature, const char *statistic)
-{
-    return path_format("%.300s.%s", feature, statistic);
-}
-
-size_t statistics_size(const TensorSet *statistics, const char *feature)
+size_t statistics_size(const ScalingSource *source, const char *feature)
 {
     for (const Mode *mode = MODES + 1; mode < MODES + COUNT_OF(MODES); mode++) {
-        const Tensor *tensor =
-            tensor_set_find(statistics, statistic_key(feature, mode->first).text);
+        const Tensor *tensor = find_statistic(&source->statistics, feature, mode->first);
         if (tensor)
             return shape_elements(tensor->shape);
     }
     return 0;
 }
 
-static void refuse_missing(const ScalingSource *source, const char *key, const Mode *mode)
+static void refuse_missing(const ScalingSource *source, const char *feature, const Mode *mode,
+                           const char *statistic)
 {
-    /* Showing the like statistics that it does have reveals a renamed feature or several sets. */
-    Listing others = {0};
-    for (size_t i = 0; i < source->statistics->count; i++) {
-        const char *name = source->statistics->tensors[i].name;
-        const char *dot = strrchr(name, '.');
-        if (dot && strcmp(dot, strrchr(key, '.')) == 0)
-            listing_add(&others, "%s", name);
+    const TensorSet *tensors = source->statistics.tensors;
+    const StatisticsSets *sets = source->statistics.sets;
+    if (sets->count > 1 && !sets->chosen && !sets->are_declined) {
+        error_set(source->modes.error, SINEW_BAD_INPUT,
+                  "%s has several sets of statistics; choose one with --statistics: %s",
+                  tensors->source, set_listing(sets).text);
+        return;
     }
 
-    error_set(source->config.error, SINEW_BAD_FILE,
-              "%s: missing statistics: %s normalisation needs %s (found: %s)",
-              source->statistics->source, mode->name, key, others.text[0] ? others.text : "none");
+    /* Showing the like statistics that it does have reveals a renamed feature. */
+    Listing others = {0};
+    for (size_t i = 0; i < tensors->count; i++) {
+        const char *dot = strrchr(tensors->tensors[i].name, '.');
+        if (dot && strcmp(dot + 1, statistic) == 0)
+            listing_add(&others, "%s", tensors->tensors[i].name);
+    }
+
+    error_set(source->modes.error, SINEW_BAD_FILE,
+              "%s: missing statistics: %s normalisation needs %.300s.%s (found: %s)%s",
+              tensors->source, mode->name, feature, statistic,
+              others.text[0] ? others.text : "none",
+              sets->chosen ? "; `--statistics none` does without, as LeRobot does" : "");
 }
 
 static float *read_statistic(const ScalingSource *source, const char *feature, const Mode *mode,
                              const char *statistic, size_t size)
 {
-    Error *error = source->config.error;
-    Path key = statistic_key(feature, statistic);
-    const Tensor *tensor = tensor_set_find(source->statistics, key.text);
+    Error *error = source->modes.error;
+    const char *file = source->statistics.tensors->source;
+    const Tensor *tensor = find_statistic(&source->statistics, feature, statistic);
     if (!tensor) {
-        refuse_missing(source, key.text, mode);
+        refuse_missing(source, feature, mode, statistic);
         return NULL;
     }
+
+    if (source->config.value && statistic == mode->first && !strstr(tensor->name, feature))
+        add_warning(source->warnings, error,
+                    "%s is normalised with %s, which LeRobot's migration misspelt and LeRobot "
+                    "passes over",
+                    feature, tensor->name);
 
     size_t count = shape_elements(tensor->shape);
     bool fits = count == size || count == 1 || (source->is_padded && count > size);
     if (!fits || tensor->type == ELEMENT_OTHER) {
         error_set(error, SINEW_BAD_FILE,
                   "%s: the statistics %s are %s of shape [%s], but the feature has %zu values",
-                  source->statistics->source, key.text, tensor->type_name,
-                  shape_listing(tensor->shape).text, size);
+                  file, tensor->name, tensor->type_name, shape_listing(tensor->shape).text, size);
         return NULL;
     }
 
@@ -95,28 +104,35 @@ static float *read_statistic(const ScalingSource *source, const char *feature, c
     for (size_t i = 0; values && i < size; i++) {
         values[i] = values[i % count];
         if (!isfinite(values[i]))
-            error_set(error, SINEW_BAD_FILE, "%s: the statistics %s are not finite",
-                      source->statistics->source, key.text);
+            error_set(error, SINEW_BAD_FILE, "%s: the statistics %s are not finite", file,
+                      tensor->name);
     }
     return values;
 }
 
-bool is_scaled(Json config, const char *type)
+bool is_scaled(const ScalingSource *source, const char *type)
 {
-    return find_mode(json_field(json_required(config, "norm_map"), type))->kind != SCALING_IDENTITY;
+    return find_mode(json_field(source->modes, type))->kind != SCALING_IDENTITY;
 }
 
 Scaling read_scaling(const ScalingSource *source, const char *feature, const char *type,
                      size_t size)
 {
     Json config = source->config;
-    const Mode *mode = find_mode(json_field(json_required(config, "norm_map"), type));
+    const Mode *mode = find_mode(json_field(source->modes, type));
     bool is_action = strcmp(type, "ACTION") == 0;
     if (size == 0 || mode->kind == SCALING_IDENTITY ||
         (!is_action && !is_selected(json_field(config, "normalize_observation_keys"), feature)))
         return (Scaling){.kind = SCALING_IDENTITY};
 
-    if (!is_action && !json_field(json_field(config, "features"), feature).value)
+    if (source->statistics.sets->are_declined &&
+        !find_statistic(&source->statistics, feature, mode->first)) {
+        add_warning(source->warnings, config.error,
+                    "%s has no statistics, so it is not in the robot's units", feature);
+        return (Scaling){.kind = SCALING_IDENTITY};
+    }
+
+    if (!is_action && config.value && !json_field(json_field(config, "features"), feature).value)
         error_set(
             config.error, SINEW_BAD_FILE,
             "%s: missing statistics: the policy reads %s, but the normaliser does not list it",
@@ -129,9 +145,10 @@ Scaling read_scaling(const ScalingSource *source, const char *feature, const cha
     if (!scaling.origin || !scaling.spread)
         return (Scaling){.kind = SCALING_IDENTITY};
 
+    bool always_widens = !config.value && !is_action; /* as before LeRobot 0.4 */
     for (size_t i = 0; mode->kind == SCALING_RANGE && i < size; i++) {
         float range = scaling.spread[i] - scaling.origin[i];
-        scaling.spread[i] = range == 0 ? scaling.epsilon : range;
+        scaling.spread[i] = range == 0 || always_widens ? range + scaling.epsilon : range;
     }
     return scaling;
 }

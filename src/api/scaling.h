@@ -1,9 +1,9 @@
-/* LeRobot's normalisation of one feature, from the statistics that a processor step saved. */
+/* LeRobot's normalisation of one feature, from the statistics that a checkpoint saved. */
 #ifndef SINEW_API_SCALING_H
 #define SINEW_API_SCALING_H
 
-#include "base/memory.h"
-#include "base/tensor.h"
+#include "api/statistics.h"
+#include "base/warnings.h"
 #include "format/json.h"
 
 typedef enum {
@@ -19,8 +19,10 @@ typedef struct {
 } Scaling;
 
 typedef struct {
-    Json config; /* of the step */
-    const TensorSet *statistics;
+    Json modes;  /* for each type of feature */
+    Json config; /* of the step; it has no value before LeRobot 0.4 */
+    Statistics statistics;
+    Warnings *warnings;
     Region *region;
     bool is_padded; /* statistics may go on past a feature's last value */
 } ScalingSource;
@@ -29,11 +31,11 @@ typedef struct {
 Scaling read_scaling(const ScalingSource *source, const char *feature, const char *type,
                      size_t size);
 
-/* Whether the step's config changes features of this type at all. */
-bool is_scaled(Json config, const char *type);
+/* Whether it changes features of this type at all. */
+bool is_scaled(const ScalingSource *source, const char *type);
 
 /* How many values the feature's statistics describe; 0 if it has none. */
-size_t statistics_size(const TensorSet *statistics, const char *feature);
+size_t statistics_size(const ScalingSource *source, const char *feature);
 
 float normalised(const Scaling *scaling, size_t index, float value);
 float unnormalised(const Scaling *scaling, size_t index, float value);

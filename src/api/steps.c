@@ -1,5 +1,8 @@
 #include "api/steps.h"
 
+#include "api/statistics.h"
+#include "base/strings.h"
+
 /* A step that saved no statistics has no file, and then every lookup is refused by name. */
 static void open_state(Safetensors *state, const char *folder, Json step)
 {
@@ -37,9 +40,7 @@ static Json open_pipeline(StepFiles *files, const char *folder, bool is_after_po
                                      is_after_policy ? POSTPROCESSOR_FILE : PREPROCESSOR_FILE);
     if (path && !is_file(path))
         error_set(error, SINEW_BAD_FILE,
-                  "missing statistics and processor steps: there is no file %s; a folder from "
-                  "before LeRobot 0.4 needs LeRobot's migrate_policy_normalization first",
-                  path);
+                  "missing statistics and processor steps: there is no file %s", path);
     if (failed(error))
         return (Json){0};
 
@@ -50,8 +51,27 @@ static Json open_pipeline(StepFiles *files, const char *folder, bool is_after_po
     return root;
 }
 
+static bool open_old_weights(Safetensors *weights, const char *folder, Error *error)
+{
+    Path path = path_format("%s/model.safetensors", folder);
+    if (has_file(folder, PREPROCESSOR_FILE) || has_file(folder, POSTPROCESSOR_FILE) ||
+        !is_file(path.text) || !safetensors_open(weights, path.text, error))
+        return false;
+
+    for (size_t i = 0; i < weights->set.count; i++) {
+        const char *name = weights->set.tensors[i].name;
+        if (starts_with(name, INPUT_MODULE) || starts_with(name, OUTPUT_MODULE))
+            return true;
+    }
+    safetensors_close(weights);
+    return false;
+}
+
 bool open_steps(StepFiles *files, const char *folder, Error *error)
 {
+    if (open_old_weights(&files->old_weights, folder, error))
+        return true;
+
     files->preprocessor = open_pipeline(files, folder, false, error);
     files->postprocessor = open_pipeline(files, folder, true, error);
     return !failed(error);
@@ -61,6 +81,7 @@ void close_steps(StepFiles *files)
 {
     for (size_t i = 0; i < files->count; i++)
         safetensors_close(&files->states[i]);
+    safetensors_close(&files->old_weights);
     json_close(files->preprocessor);
     json_close(files->postprocessor);
     region_free(&files->region);

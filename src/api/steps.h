@@ -17,6 +17,7 @@ typedef struct {
     Safetensors states[MAX_PROCESSOR_STEPS];
     size_t count;
     Json preprocessor, postprocessor;
+    Safetensors old_weights; /* open only if they hold the statistics, as before LeRobot 0.4 */
     Region region;
 } StepFiles;
 

@@ -49,11 +49,12 @@ typedef struct {
     const Features *features;
     const ProcessorStep *steps; /* all of them, in the order that they run */
     size_t step_count;
+    const TensorSet *old_statistics; /* in place of steps, from before LeRobot 0.4; or NULL */
     Region *region;
     Warnings *warnings;
 
     /* The user's choices, or NULL or 0. */
-    const char *backbone, *base, *embodiment, *statistics;
+    const char *backbone, *base, *embodiment, *statistics, *rename;
     size_t solver_steps;
     unsigned trained_with; /* 4 for LeRobot 0.4 */
 
@@ -68,6 +69,7 @@ typedef struct {
 typedef struct {
     const char *name; /* a path or a Hugging Face name */
     EncodeOptions encoding;
+    bool ends_with_newline; /* which a prompt is given unless it has one */
 
     /* Special tokens that take the next free ids, in order, unless the tokenizer has them. */
     const char *const *added_tokens;
@@ -121,7 +123,7 @@ typedef struct {
     bool needs_every_camera;
     bool has_embodiments;
     bool pads_statistics;     /* they may go on past a feature's last value */
-    bool normalises_itself;   /* so it needs no normalizer_processor, whatever the config says */
+    bool normalises_itself;   /* so it needs no normalizer_processor, and judges `statistics` */
     bool keeps_blank_task;    /* so only an absent one takes the default */
     const char *default_task; /* stands for an absent or blank one; if NULL, that is refused */
 

@@ -155,6 +155,26 @@ static PositionSlots declare_positions(Graph *g, size_t head_size)
     return (PositionSlots){rotations, slot_declare(g, "visible keys", 2)};
 }
 
+/* Before LeRobot 0.4 the policy did its own tokenizing, and cut nothing. */
+static void prepare(void *policy, const PolicySource *source, Features *features,
+                    TokenizerPlan *tokenizer)
+{
+    (void)policy;
+    (void)features;
+    if (!source->old_statistics)
+        return;
+
+    Json aloha = json_field(source->config, "adapt_to_pi_aloha");
+    if (json_flag(aloha, false))
+        json_refuse(aloha, SINEW_UNSUPPORTED,
+                    "sinew has only LeRobot 0.4's form of that, which acts on normalised values");
+
+    *tokenizer =
+        (TokenizerPlan){.name = json_text(json_required(source->config, "vlm_model_name"), ""),
+                        .encoding.add_special_tokens = true,
+                        .ends_with_newline = true};
+}
+
 static PolicyTraits build(void *policy, const PolicySource *source)
 {
     SmolVla *vla = policy;
@@ -282,4 +302,5 @@ const Architecture SMOLVLA_ARCHITECTURE = {.type = "smolvla",
                                            .options = SMOLVLA_OPTIONS,
                                            .build = build,
                                            .limit = limit,
-                                           .predict = predict};
+                                           .predict = predict,
+                                           .prepare = prepare};

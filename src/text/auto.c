@@ -33,6 +33,12 @@ static bool names_class(Json settings, const char *name)
            (!named[length] || strcmp(named + length, "Fast") == 0);
 }
 
+void follow_transformers_4(Json settings)
+{
+    if (names_class(settings, "GPT2Tokenizer"))
+        json_object_object_del(settings.value, "tokenizer_class");
+}
+
 static void set_fields(Json object, const char *text)
 {
     Json fields = json_parse(text, strlen(text), object.file, object.error);

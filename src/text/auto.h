@@ -14,6 +14,9 @@
  * `name`, or else has no value. Release it with json_close. */
 Json tokenizer_settings(const char *path, const char *name, Error *error);
 
+/* Makes the settings of a GPT2Tokenizer give what transformers 4 built: the file as it stands. */
+void follow_transformers_4(Json settings);
+
 /* tokenizer_open_with, with those changes if the settings name such a class. With any other, the
  * file is followed as it stands. */
 Tokenizer *tokenizer_open_auto(const char *path, Json settings);

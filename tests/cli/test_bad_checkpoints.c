@@ -146,7 +146,8 @@ static void expect_settings_refused(Fixture *fixture, const Setting *settings, s
 static void unknown_types_and_steps(void **state)
 {
     static const Setting settings[] = {
-        {CONFIG, "/type", "\"vqbet\"", "vqbet"},
+        {CONFIG, "/type", "\"vqbet\"", "unsupported policy type \"vqbet\""},
+        {CONFIG, "/type", "\"mine\"", "unknown policy type \"mine\""},
         {CONFIG, "/type", "null", "type"},
         {PREPROCESSOR, "/steps/1/registry_name", "\"image_crop_processor\"", "image_crop"},
         {POSTPROCESSOR, "/steps/-", "{\"class\": \"my_robot.Smoother\"}", "my_robot.Smoother"},

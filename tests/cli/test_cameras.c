@@ -62,12 +62,13 @@ static void a_camera_that_nothing_is_renamed_to_is_optional(void **state)
     expect_refusal(act_with(fixture, 1), COMMAND("missing", "front"));
 }
 
-static void an_unknown_camera_is_refused(void **state)
+static void an_unknown_camera_is_refused_unless_renamed(void **state)
 {
     Fixture *fixture = *state;
     fixture->frames[0].camera = "elbow";
     Command command = joined(act_with(fixture, 3), COMMAND(ALLOW));
     expect_refusal(command, COMMAND("elbow", "wrist", "front", "top"));
+    expect_output(joined(command, COMMAND("--rename", "elbow=front")), COMMAND("actions"));
 }
 
 static void a_camera_given_twice_is_refused(void **state)
@@ -87,7 +88,7 @@ int main(void)
         FIXTURE_TEST(an_empty_camera_cannot_stand_for_two, "smolvla_few_expert_layers"),
         FIXTURE_TEST(a_camera_without_statistics_is_optional, "smolvla_aloha"),
         FIXTURE_TEST(a_camera_that_nothing_is_renamed_to_is_optional, "smolvla_few_expert_layers"),
-        FIXTURE_TEST(an_unknown_camera_is_refused, "smolvla_basic"),
+        FIXTURE_TEST(an_unknown_camera_is_refused_unless_renamed, "smolvla_basic"),
         FIXTURE_TEST(a_camera_given_twice_is_refused, "smolvla_basic"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -373,6 +373,20 @@ static void an_adapter_brings_its_base(void **state)
     expect_policy(hub_path(hub, "lab/arm").text);
 }
 
+static void an_old_policy_brings_its_tokenizer(void **state)
+{
+    MockHub *hub = *state;
+    Fixture *fixture = fixture_open_folder(SOURCE_DIR "/tests/fixtures/older_policies/smolvla_0_3");
+    edit_json(fixture, "config.json", "/vlm_model_name", "\"lab/eye\"");
+    copy_folder(fixture_path(fixture, "backbone").text, hub_path(hub, "lab/eye").text);
+    copy_folder(fixture->folder.text, hub_path(hub, "lab/arm").text);
+    fixture_close(fixture);
+
+    expect_policy("lab/arm");
+    mock_hub_stop(hub);
+    expect_policy("lab/arm");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {HUB_TEST(only_what_is_read_is_downloaded),
@@ -388,6 +402,7 @@ int main(void)
                                        HUB_TEST(a_policy_brings_its_backbones_processor),
                                        HUB_TEST(a_local_policy_gets_its_tokenizer),
                                        HUB_TEST(a_partial_cache_is_completed),
+                                       HUB_TEST(an_old_policy_brings_its_tokenizer),
                                        HUB_TEST(an_adapter_brings_its_base),
                                        HUB_TEST(a_policy_may_hold_its_backbone)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,7 +28,7 @@ from families.checkpoint import Checkpoint, Observation
 from policy_cases import SEED, Case
 from safetensors.numpy import save_file
 
-FIXTURES = Path(__file__).resolve().parents[1] / "fixtures" / "policies"
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 
 # Ten times the loosest tolerance: an engine that ignored an input could not pass.
 LEAST_EFFECT = 2.9e-2
@@ -125,7 +125,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary) / name
             make_case(cases[name], folder)
-            replace_folder(folder, FIXTURES / name, "*model.safetensors", "model-*.safetensors")
+            target = FIXTURES / cases[name].group / name
+            replace_folder(folder, target, "*model.safetensors", "model-*.safetensors")
             if options.keep:
                 replace_folder(folder, options.keep / name)
 

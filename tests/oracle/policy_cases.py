@@ -4,7 +4,7 @@ import contextlib
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from families import open_checkpoint
 from families.checkpoint import STATE, Checkpoint, Choices, Observation
@@ -48,6 +48,9 @@ class Case:
     ticks: int = 0  # calls of select_action to record
     other_steps: int = 0  # a second recording takes this many solver steps
     lerobot: str = "0.6.1"  # the version that saves and runs it
+
+    # Every case of the folder `policies` runs in many tests.
+    group: ClassVar[str] = "policies"
 
     @property
     def policy(self) -> str:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import (
     PreTrainedTokenizerFast,
     SmolVLMConfig,
     SmolVLMImageProcessor,
     SmolVLMProcessor,
-    SmolVLMVideoProcessor,
 )
 
 MERGES = ("Ġ t", "h e", "Ġt he", "Ġ c", "u b", "ub e", "Ġc ube", "i c", "ic k", "i n")
@@ -39,20 +39,27 @@ class Backbone:
     text_hidden: int = 101
     text_layers: int = 4
     truncation_side: str = "right"
+    isolates_digits: bool = False  # as SmolVLM2's does, though only in transformers 4
 
 
-def byte_tokenizer() -> Tokenizer:
+def byte_tokenizer(isolates_digits: bool = False) -> Tokenizer:
     merges = [tuple(merge.split()) for merge in MERGES]
+    if isolates_digits:
+        merges.append(("Ġ", "Ġ"))
     pieces = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges)]
     tokenizer = Tokenizer(models.BPE({piece: i for i, piece in enumerate(pieces)}, merges))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    if isolates_digits:
+        steps = [pre_tokenizers.Digits(individual_digits=True), tokenizer.pre_tokenizer]
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
     tokenizer.decoder = decoders.ByteLevel()
     return tokenizer
 
 
-def make_tokenizer(truncation_side: str) -> PreTrainedTokenizerFast:
-    return PreTrainedTokenizerFast(
-        tokenizer_object=byte_tokenizer(),
+def make_tokenizer(truncation_side: str, isolates_digits: bool = False) -> PreTrainedTokenizerFast:
+    kind = transformers.GPT2TokenizerFast if isolates_digits else PreTrainedTokenizerFast
+    return kind(
+        tokenizer_object=byte_tokenizer(isolates_digits),
         pad_token=PAD_TOKEN,
         extra_special_tokens=NAMED_TOKENS,
         truncation_side=truncation_side,
@@ -60,8 +67,13 @@ def make_tokenizer(truncation_side: str) -> PreTrainedTokenizerFast:
 
 
 def save_backbone(folder: Path, sizes: Backbone) -> None:
-    tokenizer = make_tokenizer(sizes.truncation_side)
-    processor = SmolVLMProcessor(SmolVLMImageProcessor(), tokenizer, SmolVLMVideoProcessor())
+    tokenizer = make_tokenizer(sizes.truncation_side, sizes.isolates_digits)
+    if hasattr(transformers, "SmolVLMVideoProcessor"):
+        video = transformers.SmolVLMVideoProcessor()
+        processor = SmolVLMProcessor(SmolVLMImageProcessor(), tokenizer, video)
+    else:  # as beside LeRobot 0.3
+        sampling = {"video_size": {"longest_edge": 512}, "max_frames": 1, "fps": 1}
+        processor = SmolVLMProcessor(SmolVLMImageProcessor(video_sampling=sampling), tokenizer)
     processor.save_pretrained(folder)
 
     vision = {

@@ -1,6 +1,7 @@
 /* Folders as training and people leave them. Each change must give the original's actions. */
 #include "support/fixture_edit.h"
 #include "support/fixture_policy.h"
+#include "support/refusal.h"
 #include "support/temporary.h"
 
 #include <stdio.h>
@@ -14,28 +15,9 @@
 #define PREPROCESSOR "policy_preprocessor.json"
 #define TOKENIZER_NAME "/steps/3/config/tokenizer_name"
 
-static Chunk actions_with(const Fixture *fixture, sinew_load_options options)
-{
-    sinew_model *model = load_model(fixture, options);
-    Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &fixture->observation);
-    sinew_model_free(model);
-    return chunk;
-}
-
 static Chunk actions(const Fixture *fixture)
 {
-    return actions_with(fixture, (sinew_load_options){0});
-}
-
-static sinew_error try_loading(const char *path, sinew_load_options options)
-{
-    sinew_error error;
-    sinew_model *model;
-    options.size = sizeof options;
-    sinew_status status = sinew_model_load(path, &options, &model, &error);
-    assert_int_equal(model != NULL, status == SINEW_OK);
-    sinew_model_free(model);
-    return error;
+    return predict_in_new_model(fixture, (sinew_load_options){0});
 }
 
 static void move(const Fixture *fixture, const char *from, const char *to)
@@ -115,8 +97,8 @@ static void the_backbone_is_found_wherever_it_is(void **state)
                            "hf download lab/eye"));
 
     Path chosen = fixture_path(fixture, "backbone");
-    assert_true(
-        same_bytes(actions_with(fixture, (sinew_load_options){.backbone = chosen.text}), expected));
+    assert_true(same_bytes(
+        predict_in_new_model(fixture, (sinew_load_options){.backbone = chosen.text}), expected));
 
     move(fixture, "backbone", "tokenizer");
     assert_true(same_bytes(actions(fixture), expected));
@@ -148,13 +130,85 @@ static void only_the_folders_own_weights_may_stand_for_it(void **state)
     assert_int_equal(
         try_loading(fixture_path(fixture, "recording.safetensors").text, defaults).status,
         SINEW_BAD_FILE);
+}
 
-    Path step = temporary_folder();
-    Path inner = path_format("%s/pretrained_model", step.text);
-    assert_int_equal(symlink(fixture->folder.text, inner.text), 0);
-    assert_int_equal(try_loading(step.text, defaults).status, SINEW_OK);
-    unlink(inner.text);
-    remove_folder(step.text);
+static sinew_status load_status(Path folder)
+{
+    return try_loading(folder.text, (sinew_load_options){0}).status;
+}
+
+static void a_training_run_stands_for_its_latest_policy(void **state)
+{
+    static const char *const folders[] = {"", "/9", "/9/pretrained_model", "/010", "/020"};
+    const Fixture *fixture = *state;
+    Path run = temporary_folder();
+    Path steps = path_format("%s/checkpoints", run.text);
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        assert_int_equal(mkdir(path_format("%s%s", steps.text, folders[i]).text, 0700), 0);
+
+    /* Only step 10 can be loaded. Step 20 has not been written yet. */
+    write_whole_file(path_format("%s/9/pretrained_model/config.json", steps.text).text, "{}", 2);
+    copy_folder(fixture->folder.text, path_format("%s/010/pretrained_model", steps.text).text);
+    assert_int_equal(load_status(path_format("%s/010", steps.text)), SINEW_OK);
+    assert_int_equal(load_status(steps), SINEW_OK);
+    assert_int_equal(load_status(run), SINEW_OK);
+
+    Path last = path_format("%s/last", steps.text);
+    assert_int_equal(symlink("9", last.text), 0);
+    assert_non_null(strstr(try_loading(run.text, (sinew_load_options){0}).message, "/last/"));
+    unlink(last.text);
+    remove_folder(run.text);
+}
+
+static Chunk actions_renamed(const Fixture *fixture, const char *map)
+{
+    return predict_in_new_model(fixture, (sinew_load_options){.rename = map});
+}
+
+/* The saved map takes left to camera3 and right to camera1. Frames are camera2, left, right. */
+static void the_users_names_replace_the_saved_ones(void **state)
+{
+    Fixture *fixture = *state;
+    Chunk expected = actions(fixture);
+    assert_false(same_bytes(actions_renamed(fixture, "left=camera1,right=camera3"), expected));
+
+    fixture->frames[1].camera = "right";
+    fixture->frames[2].camera = "observation.images.top";
+    assert_true(same_bytes(actions_renamed(fixture, "right=camera3,top=camera1"), expected));
+    assert_true(same_bytes(
+        actions_renamed(fixture, "{\"observation.images.right\": \"observation.images.camera3\", "
+                                 "\"observation.images.top\": \"observation.images.camera1\"}"),
+        expected));
+}
+
+static void renaming_leaves_what_training_had(void **state)
+{
+    sinew_model *model = load_model(*state, (sinew_load_options){.rename = "{}"});
+    const sinew_camera_info *const *cameras = sinew_model_describe(model)->cameras;
+    assert_null(cameras[1]->alias);
+    assert_true(cameras[0]->is_optional && !cameras[1]->is_optional);
+    sinew_model_free(model);
+}
+
+static void choices_that_do_not_fit_are_refused(void **state)
+{
+    static const struct {
+        sinew_load_options options;
+        const char *cause;
+    } choices[] = {{{.rename = "a=side"}, "unknown camera \"side\"; the policy has: observation"},
+                   {{.rename = "a=top,b=top"}, "gives top two cameras"},
+                   {{.rename = "a=top,a=front"}, "renames a twice"},
+                   {{.rename = "a=top,"}, "takes pairs"},
+                   {{.rename = "{\"a\": 1}"}, "--rename"},
+                   {{.rename = "{"}, "--rename"},
+                   {{.embodiment = "gr1"}, "smolvla serves one"},
+                   {{.trained_with = "4"}, "such as 0.4"},
+                   {{.trained_with = "0.4x"}, "such as 0.4"}};
+    const Fixture *fixture = *state;
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        sinew_error error = try_loading(fixture->folder.text, choices[i].options);
+        assert_refusal(&error, SINEW_BAD_INPUT, choices[i].cause);
+    }
 }
 
 typedef struct {
@@ -209,6 +263,10 @@ int main(void)
         FIXTURE_TEST(the_backbone_is_found_wherever_it_is, "smolvla_basic"),
         cmocka_unit_test(the_usual_tokenizers_settings_are_known),
         FIXTURE_TEST(only_the_folders_own_weights_may_stand_for_it, "smolvla_basic"),
+        FIXTURE_TEST(a_training_run_stands_for_its_latest_policy, "smolvla_basic"),
+        FIXTURE_TEST(the_users_names_replace_the_saved_ones, "act_renamed_relative"),
+        FIXTURE_TEST(renaming_leaves_what_training_had, "smolvla_few_expert_layers"),
+        FIXTURE_TEST(choices_that_do_not_fit_are_refused, "smolvla_basic"),
         FIXTURE_TEST(loading_reports_progress_and_can_be_cancelled, "smolvla_basic"),
         FIXTURE_TEST(a_huge_ensembling_coefficient_is_finite, "act_ensemble_no_images"),
     };

@@ -1,6 +1,7 @@
 #include "support/fixture_edit.h"
 
 #include <json-c/json.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "support/temporary.h"
@@ -26,6 +27,30 @@ void edit_bytes(const Fixture *fixture, const char *file, const char *old, const
 
     memcpy(place, new, length);
     write_whole_file(path.text, bytes, size);
+    free(bytes);
+}
+
+void rename_tensor(const Fixture *fixture, const char *file, const char *old, const char *new)
+{
+    size_t size;
+    uint64_t length;
+    Path path = fixture_path(fixture, file);
+    Path quoted = path_format("\"%s\"", old);
+    char *bytes = read_whole_file(path.text, &size);
+    memcpy(&length, bytes, sizeof length);
+
+    const char *header = bytes + sizeof length;
+    const char *place = memmem(header, length, quoted.text, strlen(quoted.text));
+    require(place, "%s has no tensor %s", file, old);
+    const char *rest = place + strlen(quoted.text);
+    length = length - strlen(old) + strlen(new);
+
+    FILE *edited = fopen(path.text, "wb");
+    require(edited, "cannot write %s", path.text);
+    fwrite(&length, sizeof length, 1, edited);
+    fprintf(edited, "%.*s\"%s\"", (int)(place - header), header, new);
+    fwrite(rest, 1, (size_t)(bytes + size - rest), edited);
+    fclose(edited);
     free(bytes);
 }
 

@@ -10,6 +10,8 @@ void edit_json(const Fixture *fixture, const char *file, const char *pointer, co
 /* Overwrites the first `old` with a text of the same length, so that no offset moves. */
 void edit_bytes(const Fixture *fixture, const char *file, const char *old, const char *new);
 
+void rename_tensor(const Fixture *fixture, const char *file, const char *old, const char *new);
+
 /* Sets the first value of an F32 tensor of model.safetensors. */
 void edit_weight(const Fixture *fixture, const char *tensor, float value);
 

@@ -14,6 +14,17 @@ sinew_model *load_model(const Fixture *fixture, sinew_load_options options)
     return model;
 }
 
+sinew_error try_loading(const char *path, sinew_load_options options)
+{
+    sinew_error error;
+    sinew_model *model;
+    options.size = sizeof options;
+    sinew_status status = sinew_model_load(path, &options, &model, &error);
+    assert_int_equal(model != NULL, status == SINEW_OK);
+    sinew_model_free(model);
+    return error;
+}
+
 sinew_session *create_session(const sinew_model *model, sinew_session_options options)
 {
     sinew_error error;
@@ -51,6 +62,14 @@ Chunk predict_in_new_session(const sinew_model *model, sinew_session_options opt
     sinew_session *session = create_session(model, options);
     Chunk chunk = predict(session, observation);
     sinew_session_free(session);
+    return chunk;
+}
+
+Chunk predict_in_new_model(const Fixture *fixture, sinew_load_options options)
+{
+    sinew_model *model = load_model(fixture, options);
+    Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &fixture->observation);
+    sinew_model_free(model);
     return chunk;
 }
 

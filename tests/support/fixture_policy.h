@@ -19,6 +19,7 @@ typedef struct {
 
 /* These set the options' `size`. */
 sinew_model *load_model(const Fixture *fixture, sinew_load_options options);
+sinew_error try_loading(const char *path, sinew_load_options options);
 sinew_session *create_session(const sinew_model *model, sinew_session_options options);
 
 typedef struct {
@@ -33,6 +34,9 @@ void runner_close(Runner runner);
 Chunk predict(sinew_session *session, const sinew_observation *observation);
 Chunk predict_in_new_session(const sinew_model *model, sinew_session_options options,
                              const sinew_observation *observation);
+
+/* For the recorded observation, from a model loaded for the purpose. */
+Chunk predict_in_new_model(const Fixture *fixture, sinew_load_options options);
 
 bool same_bytes(Chunk a, Chunk b);
 

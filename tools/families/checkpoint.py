@@ -17,6 +17,8 @@ from lerobot.configs.policies import PreTrainedConfig
 from lerobot.policies import factory, utils
 from safetensors.torch import load_model
 
+from families.built_in_processors import take_processors
+
 STATE = "observation.state"
 ENVIRONMENT_STATE = "observation.environment_state"
 TOKENS = "observation.language.tokens"
@@ -155,6 +157,8 @@ class Checkpoint:
         return overrides
 
     def load_processors(self) -> Any:
+        if lerobot_version() < (0, 4):
+            return take_processors(self.policy)
         return factory.make_pre_post_processors(
             self.config,
             str(self.folder),
@@ -200,6 +204,8 @@ class Checkpoint:
         raw = {**observation.frames, self.robot_key(STATE): state.copy()}
         if observation.environment_state is not None:
             raw[self.robot_key(ENVIRONMENT_STATE)] = observation.environment_state
+        if lerobot_version() < (0, 4):
+            return self.preprocessor(raw | {"task": observation.task})
         batch = utils.prepare_observation_for_inference(raw, torch.device("cpu"), observation.task)
         return self.preprocessor(batch)
 

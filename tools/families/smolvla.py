@@ -5,8 +5,6 @@ import numpy as np
 import torch
 
 from families.checkpoint import (
-    TOKEN_MASK,
-    TOKENS,
     Batch,
     Checkpoint,
     Observation,
@@ -14,6 +12,13 @@ from families.checkpoint import (
     pixel_rows,
     watching,
 )
+
+
+def last_layer(cache: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """Keys and values, by token and then by head. Before LeRobot 0.6 the cache was a dict."""
+    if isinstance(cache, dict):
+        return cache[max(cache)]["key_states"], cache[max(cache)]["value_states"]
+    return cache.layers[-1].keys.transpose(1, 2), cache.layers[-1].values.transpose(1, 2)
 
 
 class SmolVla(Checkpoint):
@@ -42,17 +47,20 @@ class SmolVla(Checkpoint):
                 stages["pixels"].append(pixel_rows(pixel_values))
                 stages["tower"].append(result.last_hidden_state[0])
 
-        def prefix(result: Any, *_: Any, **__: Any) -> None:
+        def prefix(result: Any, *arguments: Any, **_: Any) -> None:
+            tokens, is_token = arguments[2:4]
+            stages["tokens"].append(tokens[is_token][:, None].float())
             embeddings, present = result[:2]
             stages["prefix"].append(embeddings[present])
 
-        def step(result: Any, prefix_pad_masks: Any, past_key_values: Any, **_: Any) -> None:
-            last = past_key_values.layers[-1]
-            stages["prefix_keys"] = [last.keys.transpose(1, 2)[prefix_pad_masks].flatten(1)]
-            stages["prefix_values"] = [last.values.transpose(1, 2)[prefix_pad_masks].flatten(1)]
+        def step(
+            result: Any, prefix_pad_masks: Any, past_key_values: Any, *_: Any, **__: Any
+        ) -> None:
+            keys, values = last_layer(past_key_values)
+            stages["prefix_keys"] = [keys[prefix_pad_masks].flatten(1)]
+            stages["prefix_values"] = [values[prefix_pad_masks].flatten(1)]
             stages["velocity"].append(result[0])
 
-        stages["tokens"].append(batch[TOKENS][batch[TOKEN_MASK]][:, None].float())
         model = self.policy.model
         stack.enter_context(watching(self.tower(), "forward", tower))
         stack.enter_context(watching(model, "embed_prefix", prefix))

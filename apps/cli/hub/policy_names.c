@@ -29,6 +29,10 @@ PolicyNames read_policy_names(const char *folder)
         names.needs_processor = true;
     }
     json_close(root);
+
+    /* A policy with no such step uses its backbone's. */
+    if (!names.tokenizer.text[0])
+        names.tokenizer = names.backbone;
     return names;
 }
 

@@ -8,6 +8,7 @@
 #include "cli/hub/obtain.h"
 #include "cli/hub/policy_names.h"
 #include "format/peft.h"
+#include "format/training_run.h"
 
 /* The library knows this backbone's sizes. */
 #define USUAL_BACKBONE "SmolVLM2-500M-Video-Instruct"
@@ -104,13 +105,10 @@ static bool pull_backbone_config(const char *folder, const PolicyNames *names,
     return obtain(name, CONTENTS_CONFIG, false, &found, error);
 }
 
-/* The library also takes a file of the folder, or the checkpoint around it. */
+/* The library also takes a file of the folder, or the training run around it. */
 static Path policy_folder(const char *path)
 {
-    Path folder = is_file(path) ? sibling_path(path, ".") : path_format("%s", path);
-    bool is_around = !has_file(folder.text, "config.json") &&
-                     has_file(folder.text, "pretrained_model/config.json");
-    return is_around ? path_format("%s/pretrained_model", folder.text) : folder;
+    return trained_policy_folder(is_file(path) ? sibling_path(path, ".").text : path);
 }
 
 bool pull_adapter_base(const char *folder, const sinew_load_options *options, Error *error)

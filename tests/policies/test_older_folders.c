@@ -1,0 +1,84 @@
+/* Folders that LeRobot 0.3.3, 0.4.4 and 0.5.1 saved, against what those versions compute. */
+#include "support/fixture_edit.h"
+#include "support/parity_policy.h"
+#include "support/refusal.h"
+
+#include <math.h>
+
+#define CASES SOURCE_DIR "/tests/fixtures/older_policies"
+#define OLDER_TEST(test, name)                                                                     \
+    ((struct CMUnitTest){#test " on " name, test, set_up, fixture_tear_down, name})
+
+static int set_up(void **state)
+{
+    *state = fixture_open_folder(path_format(CASES "/%s", (const char *)*state).text);
+    return 0;
+}
+
+static void expect_parity(Fixture *fixture, const char *trained_with)
+{
+    sinew_load_options options = {.precision = SINEW_PRECISION_F32, .trained_with = trained_with};
+    for (; options.precision <= SINEW_PRECISION_I16; options.precision++)
+        expect_policy_parity(fixture, options);
+}
+
+static void every_stage_matches(void **state)
+{
+    expect_parity(*state, NULL);
+}
+
+static size_t task_tokens(const Fixture *fixture)
+{
+    Runner runner = runner_open(fixture, SINEW_PRECISION_F32);
+    predict(runner.session, &fixture->observation);
+    size_t count = sinew_session_describe(runner.session)->task_tokens;
+    runner_close(runner);
+    return count;
+}
+
+/* Two spaces before a digit were one token, and are two since LeRobot 0.5. */
+static void the_version_decides_the_tokens(void **state)
+{
+    expect_parity(*state, "0.4.4");
+    assert_int_equal(task_tokens(*state), recorded_rows(*state, "stage.tokens").rows + 1);
+}
+
+static void expect_refused(const char *folder, sinew_status status, const char *cause)
+{
+    sinew_error error = try_loading(folder, (sinew_load_options){0});
+    assert_refusal(&error, status, cause);
+}
+
+static void what_lerobot_later_changed_is_refused(void **state)
+{
+    const Fixture *fixture = *state;
+    expect_refused(fixture_path(fixture, "pi0").text, SINEW_UNSUPPORTED, "pi0 of LeRobot 0.3");
+    edit_json(fixture, "config.json", "/adapt_to_pi_aloha", "true");
+    expect_refused(fixture->folder.text, SINEW_UNSUPPORTED, "adapt_to_pi_aloha");
+}
+
+/* LeRobot saves infinity for a policy that was made without a dataset. */
+static void statistics_that_were_never_set_are_refused(void **state)
+{
+    const Fixture *fixture = *state;
+    edit_weight(fixture, "unnormalize_outputs.buffer_action.max", INFINITY);
+    expect_refused(fixture->folder.text, SINEW_BAD_FILE, "buffer_action.max are not finite");
+
+    edit_bytes(fixture, "model.safetensors", "observation_state.std", "observation_state.old");
+    expect_refused(fixture->folder.text, SINEW_BAD_FILE, "needs observation.state.std");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        OLDER_TEST(every_stage_matches, "act_0_3"),
+        OLDER_TEST(every_stage_matches, "act_0_4"),
+        OLDER_TEST(every_stage_matches, "act_0_5"),
+        OLDER_TEST(every_stage_matches, "smolvla_0_3"),
+        OLDER_TEST(the_version_decides_the_tokens, "smolvla_0_4"),
+        OLDER_TEST(every_stage_matches, "smolvla_0_5"),
+        OLDER_TEST(what_lerobot_later_changed_is_refused, "smolvla_0_3"),
+        OLDER_TEST(statistics_that_were_never_set_are_refused, "smolvla_0_3"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
