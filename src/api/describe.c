@@ -101,7 +101,9 @@ static bool describe_policy(sinew_model *model, Error *error)
     info->architecture = model->architecture->type;
     info->needs_every_camera = model->architecture->needs_every_camera;
     info->needs_task = model->architecture->reads_text;
-    info->default_task = model->architecture->default_task;
+    info->default_task = model->traits.default_task;
+    if (!info->default_task)
+        info->default_task = model->architecture->default_task;
     info->state_size = features->state_size;
     info->environment_state_size = features->environment_size;
     info->typical_state = model->traits.typical_state;

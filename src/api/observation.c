@@ -71,7 +71,7 @@ static bool take_task(sinew_session *session, const char *task, PolicyInput *inp
     const sinew_model *model = session->model;
     const Architecture *architecture = model->architecture;
     if (!task || (!architecture->keeps_blank_task && task[strspn(task, " \t\r\n")] == '\0'))
-        task = architecture->default_task;
+        task = model->info.default_task;
     if (!task)
         return fail(
             error, SINEW_BAD_INPUT,

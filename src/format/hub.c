@@ -6,7 +6,7 @@
 
 #include "base/sizes.h"
 
-static const char *const TOKENIZER_FILES[] = {"tokenizer.json", "tokenizer.model"};
+static const char *const TOKENIZER_FILES[] = {"tokenizer.json", "tokenizer.model", "vocab.json"};
 
 bool hub_path_variable(const char *variable, Path *path)
 {
@@ -78,13 +78,23 @@ static bool try_folder(Path folder, const char *file, Path *found)
     return is_file(found->text);
 }
 
+/* LeRobot downloads some repositories into a folder of its own, and not into the cache. */
+static Path lerobot_folder(const char *name)
+{
+    Path home;
+    if (!hub_path_variable("HF_LEROBOT_HOME", &home))
+        home = path_format("%s/lerobot", hub_home().text);
+    return path_format("%s/%s", home.text, name);
+}
+
 bool find_model_file(const char *checkpoint, const char *source, const char *file, Path *found)
 {
     Path cached;
     return (source[0] != '/' &&
             try_folder(path_format("%s/%s", checkpoint, source), file, found)) ||
            try_folder(path_format("%s", source), file, found) ||
-           (hub_cache_folder(source, &cached) && try_folder(cached, file, found));
+           (hub_cache_folder(source, &cached) && try_folder(cached, file, found)) ||
+           (source[0] != '/' && try_folder(lerobot_folder(source), file, found));
 }
 
 bool find_tokenizer_file(const char *checkpoint, const char *source, Path *found)

@@ -31,7 +31,8 @@ bool hub_revision_folder(const char *name, const char *revision, Path *folder);
  * folder, or a Hugging Face name. */
 bool find_model_file(const char *checkpoint, const char *source, const char *file, Path *found);
 
-/* The same for a tokenizer, which is tokenizer.json or else SentencePiece's tokenizer.model. */
+/* The same for a tokenizer, which is tokenizer.json, SentencePiece's tokenizer.model or vocab.json.
+ */
 bool find_tokenizer_file(const char *checkpoint, const char *source, Path *found);
 
 /* In that folder alone. */

@@ -90,6 +90,7 @@ typedef struct {
     size_t prompt_bytes;        /* the most that write_prompt adds to a task */
     size_t max_tokens;          /* more are refused, unless the encoding cuts them. 0: 1,024 */
     const float *typical_state; /* for a policy that normalises by itself */
+    const char *default_task;   /* in place of the architecture's, or NULL */
 } PolicyTraits;
 
 /* The most that a session will ask for. */
@@ -168,6 +169,7 @@ typedef struct {
 
 extern const Architecture ACT_ARCHITECTURE;
 extern const Architecture EVO1_ARCHITECTURE;
+extern const Architecture GROOT_N15_ARCHITECTURE;
 extern const Architecture GROOT_N17_ARCHITECTURE;
 extern const Architecture PI0_ARCHITECTURE;
 extern const Architecture PI05_ARCHITECTURE;

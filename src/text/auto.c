@@ -75,8 +75,8 @@ static void rewrite(Json root, const char *stages, const char *options)
 
 Tokenizer *tokenizer_open_auto(const char *path, Json settings)
 {
-    if (names_sentencepiece(path))
-        return tokenizer_from_sentencepiece(path, settings);
+    if (names_sentencepiece(path) || names_vocabulary(path))
+        return tokenizer_open_with(path, settings, settings.error);
 
     /* json-c accepts single quotes. */
     Json root = json_open(path, settings.error);

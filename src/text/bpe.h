@@ -29,6 +29,9 @@ typedef struct {
 /* Set has_characters first. */
 bool bpe_load(Bpe *bpe, Json model, Region *region);
 
+/* From an object of spellings and their ids. */
+bool bpe_load_vocabulary(Vocabulary *vocabulary, Json table, Region *region);
+
 /* Gives a model its bytes and merges, once it has its vocabulary. */
 typedef struct {
     Bpe *bpe;

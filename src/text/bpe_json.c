@@ -29,7 +29,7 @@ static bool check_options(const Bpe *bpe, Json model)
     return !failed(model.error);
 }
 
-static bool load_vocabulary(Vocabulary *vocabulary, Json table, Region *region)
+bool bpe_load_vocabulary(Vocabulary *vocabulary, Json table, Region *region)
 {
     size_t count = 0;
     size_t bytes = 0;
@@ -92,7 +92,7 @@ bool bpe_load(Bpe *bpe, Json model, Region *region)
     bpe->ignore_merges = json_flag(json_field(model, "ignore_merges"), false);
 
     return check_options(bpe, model) &&
-           load_vocabulary(&bpe->vocabulary, json_required(model, "vocab"), region) &&
+           bpe_load_vocabulary(&bpe->vocabulary, json_required(model, "vocab"), region) &&
            load_merges(bpe, json_required(model, "merges"), region) &&
            load_unknown(bpe, json_field(model, "unk_token"));
 }

@@ -36,6 +36,14 @@ static bool has_name(const Family *family, Text name)
     return false;
 }
 
+const Family *family_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
+        if (has_name(&FAMILIES[i], text_of(name)))
+            return &FAMILIES[i];
+    return NULL;
+}
+
 const Family *family_find(Json name)
 {
     if (!name.value) {

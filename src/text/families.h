@@ -13,6 +13,9 @@ typedef struct {
     bool adds_start; /* where the file does not say */
 } Family;
 
+/* NULL for an unknown name. */
+const Family *family_named(const char *name);
+
 /* From tokenizer.ggml.pre. NULL after an error. */
 const Family *family_find(Json name);
 

@@ -173,7 +173,8 @@ static Json split_name(Json settings)
                : name;
 }
 
-static bool load_family(Tokenizer *tokenizer, Json settings, const Family *family)
+void tokenizer_follow_family(Tokenizer *tokenizer, const Family *family, const char *file,
+                             Error *error)
 {
     tokenizer->model.ignore_merges = family->ignore_merges;
     tokenizer->normalizer = (Normalizer){.has_form = family->composes, .compose = true};
@@ -181,8 +182,12 @@ static bool load_family(Tokenizer *tokenizer, Json settings, const Family *famil
     Splitter *splitter = &tokenizer->splitter;
     for (size_t i = 0; i < COUNT_OF(family->patterns) && family->patterns[i]; i++)
         splitter->rules[splitter->count++].pattern =
-            pattern_compile(text_of(family->patterns[i]), settings.file, settings.error);
+            pattern_compile(text_of(family->patterns[i]), file, error);
+}
 
+static bool load_family(Tokenizer *tokenizer, Json settings, const Family *family)
+{
+    tokenizer_follow_family(tokenizer, family, settings.file, settings.error);
     Json prefix = json_field(settings, "tokenizer.ggml.add_space_prefix");
     if (json_flag(prefix, false))
         json_refuse(prefix, SINEW_UNSUPPORTED, "no tokenizer of this kind has that");

@@ -5,6 +5,7 @@
 #include "text/added.h"
 #include "text/bpe.h"
 #include "text/catalogue.h"
+#include "text/families.h"
 #include "text/framing.h"
 #include "text/split.h"
 #include "text/tokenizer.h"
@@ -29,6 +30,11 @@ Tokenizer *tokenizer_take(Json root, Json settings);
 
 /* `settings` is a tokenizer_config.json, and may have no value. */
 Tokenizer *tokenizer_from_sentencepiece(const char *path, Json settings);
+Tokenizer *tokenizer_from_vocabulary(const char *path, Json settings);
+
+/* Sets the steps that come before the model. */
+void tokenizer_follow_family(Tokenizer *tokenizer, const Family *family, const char *file,
+                             Error *error);
 
 /* The last step of loading, once all tokens are in. */
 bool tokenizer_finish(Tokenizer *tokenizer, Error *error);

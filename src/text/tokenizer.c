@@ -65,9 +65,16 @@ bool names_sentencepiece(const char *path)
     return extension && strcmp(extension, ".model") == 0;
 }
 
+bool names_vocabulary(const char *path)
+{
+    return strcmp(base_name(path), "vocab.json") == 0;
+}
+
 Tokenizer *tokenizer_open_with(const char *path, Json settings, Error *error)
 {
     settings.error = error;
+    if (names_vocabulary(path))
+        return tokenizer_from_vocabulary(path, settings);
     return names_sentencepiece(path) ? tokenizer_from_sentencepiece(path, settings)
                                      : tokenizer_take(json_open(path, error), settings);
 }

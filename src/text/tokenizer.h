@@ -16,8 +16,11 @@ typedef struct TokenizerScratch TokenizerScratch;
 /* Whether a file's name, such as tokenizer.model, is that of a SentencePiece model. */
 bool names_sentencepiece(const char *path);
 
-/* `path` names that or a tokenizer.json. An option that is not implemented is refused by name. The
- * file's "truncation" and "padding" record its last use, and are left to the caller, as
+/* Whether it names a vocab.json, which goes with a merges.txt and the settings of Qwen2. */
+bool names_vocabulary(const char *path);
+
+/* `path` names either or a tokenizer.json. An option that is not implemented is refused by name.
+ * The file's "truncation" and "padding" record its last use, and are left to the caller, as
  * transformers leaves them. */
 Tokenizer *tokenizer_open(const char *path, Error *error);
 

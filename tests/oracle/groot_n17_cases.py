@@ -13,8 +13,8 @@ from families.groot_n17 import skip_base_weights
 from lerobot.policies.groot import processor_groot
 from lerobot.policies.groot.groot_n1_7 import GR00TN17, GR00TN17Config
 from policy_cases import SEED, Case
-from safetensors.torch import load_file, save_file
-from seeded_weights import distribution
+from safetensors.torch import save_file
+from seeded_weights import distribution, split_weights
 from tiny_qwen import TinyQwen, save_tiny_qwen
 
 BLOCKS = {"positional_embeddings": None, "dropout": 0.2, "final_dropout": True}
@@ -130,19 +130,6 @@ class GrootCase(Case):
         name = name.replace("backbone.", "").replace("action_head.", "")
         name = name.replace("lm_head", "embed_tokens").replace("to_q", "q_proj")
         return distribution(name.replace("to_k", "k_proj"), shape)
-
-
-def split_weights(folder: Path) -> None:
-    whole = folder / "model.safetensors"
-    tensors = load_file(whole)
-    shards = {
-        name: f"model-0000{1 + 2 * place // len(tensors)}-of-00002.safetensors"
-        for place, name in enumerate(sorted(tensors))
-    }
-    for shard in set(shards.values()):
-        save_file({name: x for name, x in tensors.items() if shards[name] == shard}, folder / shard)
-    write_json(folder / "model.safetensors.index.json", {"metadata": {}, "weight_map": shards})
-    whole.unlink()
 
 
 class NvidiaCase(GrootCase):

@@ -7,6 +7,7 @@ tests/support/fixture_weights.c derives the same bits. A manifest has one line f
 Values are uniform in centre +- spread, and seeded by the line's number.
 """
 
+import json
 import math
 import re
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 MANIFEST = "weights.txt"
 OUTLIER_GAIN = 8
@@ -119,3 +120,17 @@ def write_weights(weights: Path, recipes: list[Recipe]) -> None:
         lines.append(" ".join(map(str, [*fields, checksum(bits), *recipe.shape])) + "\n")
     save_file(tensors, weights)
     weights.with_name(MANIFEST).write_text("".join(lines))
+
+
+def split_weights(folder: Path) -> None:
+    whole = folder / "model.safetensors"
+    tensors = load_file(whole)
+    shards = {
+        name: f"model-0000{1 + 2 * place // len(tensors)}-of-00002.safetensors"
+        for place, name in enumerate(sorted(tensors))
+    }
+    for shard in set(shards.values()):
+        save_file({name: x for name, x in tensors.items() if shards[name] == shard}, folder / shard)
+    index = json.dumps({"metadata": {}, "weight_map": shards})
+    (folder / "model.safetensors.index.json").write_text(index + "\n")
+    whole.unlink()

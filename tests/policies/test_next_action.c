@@ -44,6 +44,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(follows_select_action_in_each_episode, "act_basic"),
         FIXTURE_TEST(follows_select_action_in_each_episode, "act_ensemble_no_images"),
+        FIXTURE_TEST(follows_select_action_in_each_episode, "groot_n15_basic"),
         FIXTURE_TEST(follows_select_action_in_each_episode, "groot_n17_flat"),
         FIXTURE_TEST(follows_select_action_in_each_episode, "smolvla_basic"),
         FIXTURE_TEST(follows_select_action_in_each_episode, "evo1_basic"),

@@ -1,0 +1,285 @@
+/* GR00T N1.5's own options, files and refusals. The shared tests compare it with upstream. */
+#include "support/fixture_edit.h"
+#include "support/fixture_policy.h"
+#include "support/refusal.h"
+#include "support/temporary.h"
+
+#include <stdio.h>
+
+#define BASIC "groot_n15_basic"
+#define NVIDIA "groot_n15_nvidia"
+
+#define CONFIG "config.json"
+#define BASE "base/config.json"
+#define EAGLE "eagle/config.json"
+#define PREPROCESSOR "policy_preprocessor.json"
+#define METADATA "experiment_cfg/metadata.json"
+#define PACKING "/steps/2/config/"
+#define HEAD "/action_head_cfg/"
+#define DIT HEAD "diffusion_model_cfg/"
+
+static const sinew_load_options USUAL = {0};
+static const sinew_session_options ONE_THREAD = {.threads = 1};
+
+static Chunk actions_with(const Fixture *fixture, sinew_load_options options)
+{
+    sinew_model *model = load_model(fixture, options);
+    Chunk chunk = predict_in_new_session(model, ONE_THREAD, &fixture->observation);
+    sinew_model_free(model);
+    return chunk;
+}
+
+static void expect_refusal(const Fixture *fixture, sinew_load_options options, sinew_status status,
+                           const char *cause)
+{
+    sinew_error error;
+    sinew_model *model;
+    options.size = sizeof options;
+    sinew_model_load(fixture->folder.text, &options, &model, &error);
+    assert_refusal(&error, status, cause);
+}
+
+static bool warns(const Fixture *fixture, sinew_load_options options, const char *text)
+{
+    sinew_model *model = load_model(fixture, options);
+    const sinew_model_info *info = sinew_model_describe(model);
+    bool is_found = false;
+    for (size_t i = 0; i < info->warning_count; i++)
+        is_found |= strstr(info->warnings[i], text) != NULL;
+    sinew_model_free(model);
+    return is_found;
+}
+
+static void move(const Fixture *fixture, const char *from, const char *to)
+{
+    assert_int_equal(rename(fixture_path(fixture, from).text, fixture_path(fixture, to).text), 0);
+}
+
+/* `variants.safetensors` holds upstream's actions for each of these changes. */
+static void expect_variant(Fixture *fixture, sinew_load_options options, const char *name)
+{
+    options.precision = SINEW_PRECISION_F32;
+    sinew_model *model = load_model(fixture, options);
+    sinew_session_options session = {.threads = 1, .allow_missing_cameras = true};
+    Chunk chunk = predict_in_new_session(model, session, &fixture->observation);
+    sinew_model_free(model);
+
+    double error = relative_error(chunk.values, stored_rows(fixture, "variants.safetensors", name));
+    require(error <= F32_TOLERANCE, "%s is off by %.2e", name, error);
+    assert_true(relative_error(chunk.values, recorded_rows(fixture, "stage.actions")) >
+                10 * F32_TOLERANCE);
+}
+
+static void other_choices_match_lerobot(void **state)
+{
+    Fixture *fixture = *state;
+    expect_variant(fixture, (sinew_load_options){.solver_steps = 3}, "three_steps");
+    expect_variant(fixture, (sinew_load_options){.embodiment = "gr1"}, "gr1");
+
+    sinew_observation whole = fixture->observation;
+    fixture->observation.task = NULL;
+    expect_variant(fixture, USUAL, "no_task");
+
+    fixture->observation = whole;
+    fixture->observation.frames = &whole.frames[strstr(whole.frames[0].camera, "hand") ? 0 : 1];
+    fixture->observation.frame_count = 1;
+    expect_variant(fixture, USUAL, "hand_only");
+}
+
+static void an_unmapped_tag_has_the_first_weights(void **state)
+{
+    edit_json(*state, PREPROCESSOR, PACKING "embodiment_tag", "\"my_arm\"");
+    expect_variant(*state, USUAL, "my_arm");
+    assert_true(warns(*state, USUAL, "my_arm is not in the embodiment_mapping"));
+}
+
+static void the_chunk_is_the_heads(void **state)
+{
+    assert_false(warns(*state, USUAL, ""));
+    edit_json(*state, CONFIG, "/n_action_steps", "3");
+    assert_true(warns(*state, USUAL, "sinew acts on the first"));
+
+    sinew_model *model = load_model(*state, USUAL);
+    assert_int_equal(sinew_model_describe(model)->chunk_size, 7);
+    assert_int_equal(sinew_model_describe(model)->action_steps, 3);
+    sinew_model_free(model);
+}
+
+static void its_companions_may_be_elsewhere(void **state)
+{
+    Fixture *fixture = *state;
+    Chunk expected = actions_with(fixture, USUAL);
+    Path base = fixture_path(fixture, "moved");
+    move(fixture, "base", "moved");
+    expect_refusal(fixture, USUAL, SINEW_BAD_FILE, "--base");
+
+    sinew_load_options options = {.base = base.text};
+    assert_true(same_bytes(actions_with(fixture, options), expected));
+
+    move(fixture, "eagle", "moved/eagle");
+    expect_refusal(fixture, options, SINEW_BAD_FILE, "the tokenizer \"eagle\"");
+    setenv("HF_LEROBOT_HOME", base.text, true);
+    Chunk from_home = actions_with(fixture, options);
+    unsetenv("HF_LEROBOT_HOME");
+    assert_true(same_bytes(from_home, expected));
+
+    Path eagle = fixture_path(fixture, "moved/eagle");
+    options.backbone = eagle.text;
+    assert_true(same_bytes(actions_with(fixture, options), expected));
+}
+
+static void its_steps_tell_it_from_n17(void **state)
+{
+    Chunk expected = actions_with(*state, USUAL);
+    edit_json(*state, CONFIG, "/tokenizer_assets_repo", "null");
+    assert_true(same_bytes(actions_with(*state, USUAL), expected));
+}
+
+typedef struct {
+    const char *file, *pointer, *value;
+    sinew_status status;
+    const char *cause;
+} Damage;
+
+static void expect_refusals(const Fixture *fixture, const Damage *damages, size_t count)
+{
+    for (const Damage *damage = damages; damage < damages + count; damage++) {
+        size_t size;
+        Path path = fixture_path(fixture, damage->file);
+        char *whole = read_whole_file(path.text, &size);
+        edit_json(fixture, damage->file, damage->pointer, damage->value);
+        expect_refusal(fixture, USUAL, damage->status, damage->cause);
+        write_whole_file(path.text, whole, size);
+        free(whole);
+    }
+}
+
+static void refuses_what_it_cannot_honour(void **state)
+{
+    static const Damage damages[] = {
+        {BASE, DIT "activation_fn", "\"swiglu\"", SINEW_UNSUPPORTED, "activation_fn"},
+        {BASE, DIT "num_layers", "3", SINEW_BAD_FILE, "transformer_blocks.3."},
+        {BASE, DIT "attention_head_dim", "12", SINEW_BAD_FILE, "input_embedding_dim"},
+        {BASE, HEAD "max_seq_len", "6", SINEW_BAD_FILE, "at least action_horizon"},
+        {BASE, HEAD "max_num_embodiments", "31", SINEW_BAD_FILE, "new_embodiment is 31"},
+        {BASE, HEAD "vl_self_attention_cfg/positional_embeddings", "\"sinusoidal\"",
+         SINEW_UNSUPPORTED, "positional_embeddings"},
+        {BASE, "/backbone_cfg/select_layer", "4", SINEW_BAD_FILE, "the backbone has 3 layers"},
+        {BASE, "/backbone_cfg/reproject_vision", "true", SINEW_UNSUPPORTED, "reproject_vision"},
+        {CONFIG, "/base_model_path", "\"nvidia/GR00T-N1.5-3B\"", SINEW_BAD_FILE, "max_state_dim"},
+        {CONFIG, "/output_features/action/shape", "[6]", SINEW_BAD_FILE, "statistics have 5"},
+        {EAGLE, "/select_layer", "-2", SINEW_UNSUPPORTED, "select_layer"},
+        {EAGLE, "/use_llm_lora", "8", SINEW_UNSUPPORTED, "use_llm_lora"},
+        {EAGLE, "/use_pixel_shuffle", "true", SINEW_BAD_FILE, "downsample_ratio"},
+        {EAGLE, "/image_token_index", "7", SINEW_BAD_FILE, "image_token_index"},
+        {EAGLE, "/text_config/architectures", "[\"Phi3\"]", SINEW_UNSUPPORTED, "architectures"},
+        {"eagle/preprocessor_config.json", "/pad_during_tiling", "true", SINEW_UNSUPPORTED,
+         "pad_during_tiling"},
+        {"eagle/preprocessor_config.json", "/size/width", "28", SINEW_BAD_FILE, "size"},
+        {"eagle/processor_config.json", "/tokens_per_tile", "8", SINEW_BAD_FILE, "tokens_per_tile"},
+        {"eagle/processor_config.json", "/image_placeholder", "\"view\"", SINEW_UNSUPPORTED,
+         "<view-1>"},
+        {"eagle/tokenizer_config.json", "/tokenizer_class", "\"GPT2Tokenizer\"", SINEW_UNSUPPORTED,
+         "needs its tokenizer.json"},
+        {PREPROCESSOR, PACKING "language_key", "\"goal\"", SINEW_UNSUPPORTED, "language_key"},
+        {PREPROCESSOR, "/steps/2/state_file", "null", SINEW_BAD_FILE, "missing statistics"},
+        {PREPROCESSOR, "/steps/4/registry_name", "\"device_processor\"", SINEW_BAD_FILE,
+         "groot_eagle_collate_v3"}};
+    expect_refusals(*state, damages, COUNT_OF(damages));
+    expect_refusal(*state, (sinew_load_options){.embodiment = "gr2"}, SINEW_BAD_INPUT,
+                   "new_embodiment, oxe_droid");
+    expect_refusal(*state, (sinew_load_options){.statistics = "so100"}, SINEW_BAD_INPUT,
+                   "only one");
+
+    edit_bytes(*state, "eagle/merges.txt", "ub e", "ub_e");
+    expect_refusal(*state, USUAL, SINEW_BAD_FILE, "merges.txt: line 7");
+}
+
+static void a_task_may_not_add_picture_tokens(void **state)
+{
+    Fixture *fixture = *state;
+    Runner runner = runner_open(fixture, SINEW_PRECISION_F32);
+    fixture->observation.task = "see <IMG_CONTEXT>";
+
+    Chunk chunk;
+    sinew_error error;
+    sinew_predict(runner.session, &fixture->observation, chunk.values, CHUNK_CAPACITY, &error);
+    assert_refusal(&error, SINEW_BAD_INPUT, "the task may have none");
+    runner_close(runner);
+}
+
+/* ---- NVIDIA's folders ---- */
+
+static void several_embodiments_need_a_choice(void **state)
+{
+    Chunk expected = actions_with(*state, USUAL);
+    edit_json(*state, METADATA, "/oxe_droid", "{}");
+    expect_refusal(*state, USUAL, SINEW_BAD_INPUT, "--embodiment: gr1, oxe_droid");
+    expect_refusal(*state, (sinew_load_options){.embodiment = "so100"}, SINEW_BAD_INPUT,
+                   "has: gr1, oxe_droid");
+    assert_true(
+        same_bytes(actions_with(*state, (sinew_load_options){.embodiment = "gr1"}), expected));
+}
+
+static void several_data_configs_need_a_choice(void **state)
+{
+    Chunk expected = actions_with(*state, USUAL);
+    assert_true(warns(*state, USUAL, "state left_arm, right_arm, left_hand, right_hand"));
+
+    edit_json(*state, METADATA, "/gr1/statistics/state/waist", "{\"min\": [0], \"max\": [1]}");
+    edit_json(*state, METADATA, "/gr1/statistics/action/waist", "{\"min\": [0], \"max\": [1]}");
+    expect_refusal(*state, USUAL, SINEW_BAD_INPUT,
+                   "--statistics: fourier_gr1_arms_only, fourier_gr1_arms_waist, min_max");
+    expect_refusal(*state, (sinew_load_options){.statistics = "so100"}, SINEW_BAD_INPUT,
+                   "does not fit the data config so100");
+
+    sinew_load_options options = {.statistics = "fourier_gr1_arms_only"};
+    assert_true(same_bytes(actions_with(*state, options), expected));
+}
+
+static void any_other_robot_is_scaled_as_listed(void **state)
+{
+    Fixture *fixture = *state;
+    expect_variant(fixture, (sinew_load_options){.statistics = "min_max"}, "min_max");
+
+    edit_bytes(fixture, METADATA, "ego_view", "top_view");
+    fixture->frames[0].camera = "top_view";
+    expect_variant(fixture, USUAL, "min_max");
+
+    static const Damage damages[] = {
+        {METADATA, "/gr1/modalities/state/left_arm/rotation_type", "\"euler_angles_rpy\"",
+         SINEW_UNSUPPORTED, "state.left_arm has a rotation_type"},
+        {METADATA, "/gr1/statistics/action/left_arm/max", "[1]", SINEW_BAD_FILE, "of one length"},
+        {METADATA, "/gr1/statistics/state/left_hand/min", "[null]", SINEW_BAD_FILE, "finite"},
+        {METADATA, "/gr1/statistics/action/legs", "{\"min\": [0,0,0,0], \"max\": [1,1,1,1]}",
+         SINEW_BAD_FILE, "the action 12"},
+        {METADATA, "/gr1/modalities/video", "{}", SINEW_BAD_FILE, "video"}};
+    expect_refusals(fixture, damages, COUNT_OF(damages));
+}
+
+static void nvidias_default_task_is_its_own(void **state)
+{
+    Fixture *fixture = *state;
+    fixture->observation.task = NULL;
+    Chunk chunk = actions_with(fixture, USUAL);
+    fixture->observation.task = "Perform the default behavior.";
+    assert_true(same_bytes(actions_with(fixture, USUAL), chunk));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(other_choices_match_lerobot, BASIC),
+        FIXTURE_TEST(an_unmapped_tag_has_the_first_weights, BASIC),
+        FIXTURE_TEST(the_chunk_is_the_heads, BASIC),
+        FIXTURE_TEST(its_companions_may_be_elsewhere, BASIC),
+        FIXTURE_TEST(its_steps_tell_it_from_n17, BASIC),
+        FIXTURE_TEST(refuses_what_it_cannot_honour, BASIC),
+        FIXTURE_TEST(a_task_may_not_add_picture_tokens, BASIC),
+        FIXTURE_TEST(several_embodiments_need_a_choice, NVIDIA),
+        FIXTURE_TEST(several_data_configs_need_a_choice, NVIDIA),
+        FIXTURE_TEST(any_other_robot_is_scaled_as_listed, NVIDIA),
+        FIXTURE_TEST(nvidias_default_task_is_its_own, NVIDIA),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
