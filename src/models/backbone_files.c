@@ -70,7 +70,7 @@ Path find_backbone_folder(const PolicySource *source, const char *name, const ch
 
 static Json turn_variables(TurnPlan plan, Error *error)
 {
-    static const char picture[] = "{\"type\": \"image\"}, ";
+    static const char picture[] = "{\"type\": \"image\", \"image\": \"frame\"}, ";
     char pictures[MAX_CAMERAS * sizeof picture] = "";
     char *end = pictures;
     for (size_t i = 0; i < smaller(plan.pictures, MAX_CAMERAS); i++)

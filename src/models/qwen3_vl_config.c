@@ -167,7 +167,7 @@ static bool check_fits(const QwenProcessor *p, Extent picture, Error *error)
 /* A side often lands on a multiple exactly, so the arithmetic keeps upstream's order. */
 Extent qwen_fit(const QwenProcessor *processor, Extent picture, Error *error)
 {
-    if (!check_fits(processor, picture, error))
+    if (failed(error) || !check_fits(processor, picture, error))
         return (Extent){0, 0};
 
     size_t unit = processor->token_side;

@@ -163,6 +163,17 @@ static void the_backbones_files_may_lie_beside_the_tokenizer(void **state)
     expect_load_refusal(fixture, SINEW_BAD_FILE, "cannot find chat_template.json");
 }
 
+static void a_template_may_know_a_part_by_its_key(void **state)
+{
+    static const char template[] =
+        "<|im_start|>user\n{% for part in messages[0].content %}{% if 'image' in part %}"
+        "<|vision_start|><|image_pad|><|vision_end|>{% else %}{{ part['text'] }}{% endif %}"
+        "{% endfor %}";
+    Chunk expected = actions(*state);
+    write_whole_file(fixture_path(*state, TEMPLATE).text, template, strlen(template));
+    assert_true(same_bytes(actions(*state), expected));
+}
+
 static void a_template_must_keep_the_pictures_and_the_text(void **state)
 {
     static const char *const cases[][2] = {
@@ -226,6 +237,7 @@ int main(void)
         FIXTURE_TEST(the_steps_own_settings_choose_the_gripper, "vla_jepa_basic"),
         FIXTURE_TEST(the_statistics_give_an_inherited_state_size, "vla_jepa_basic"),
         FIXTURE_TEST(the_backbones_files_may_lie_beside_the_tokenizer, "vla_jepa_basic"),
+        FIXTURE_TEST(a_template_may_know_a_part_by_its_key, "vla_jepa_basic"),
         FIXTURE_TEST(a_template_must_keep_the_pictures_and_the_text, "vla_jepa_basic"),
         FIXTURE_TEST(what_cannot_be_honoured_is_refused_by_name, "vla_jepa_basic"),
     };
