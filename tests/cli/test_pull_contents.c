@@ -302,6 +302,22 @@ static void a_policy_brings_its_backbones_processor(void **state)
     assert_int_equal(hub->requests, 0);
 }
 
+static void a_policy_without_a_tokenizer_step_takes_its_backbones(void **state)
+{
+    MockHub *hub = *state;
+    Fixture *fixture = fixture_open("evo1_single");
+    edit_json(fixture, "config.json", "/vlm_model_name", "\"lab/eye\"");
+    copy_folder(fixture_path(fixture, "backbone").text, hub_path(hub, "lab/eye").text);
+    remove_folder(fixture_path(fixture, "backbone").text);
+    copy_folder(fixture->folder.text, hub_path(hub, "lab/arm").text);
+    fixture_close(fixture);
+
+    expect_pull("lab/arm", cached_file(hub, "arm", ""));
+    hub->requests = 0;
+    expect_output(COMMAND("info", "lab/arm"), COMMAND("evo1"));
+    assert_int_equal(hub->requests, 0);
+}
+
 static void a_local_policy_gets_its_tokenizer(void **state)
 {
     MockHub *hub = *state;
@@ -389,21 +405,23 @@ static void an_old_policy_brings_its_tokenizer(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {HUB_TEST(only_what_is_read_is_downloaded),
-                                       HUB_TEST(a_mirror_may_list_only_some_files_or_none),
-                                       HUB_TEST(shards_come_from_the_index),
-                                       HUB_TEST(a_tokenizer_model_comes_only_in_place_of_the_json),
-                                       HUB_TEST(a_gguf_file_is_chosen_with_its_mmproj),
-                                       HUB_TEST(many_choices_are_listed_by_their_endings),
-                                       HUB_TEST(names_have_many_spellings),
-                                       HUB_TEST(what_is_no_hub_name_stays_off_the_network),
-                                       HUB_TEST(another_tools_cache_is_judged_by_its_files),
-                                       HUB_TEST(a_policy_brings_its_backbones_files),
-                                       HUB_TEST(a_policy_brings_its_backbones_processor),
-                                       HUB_TEST(a_local_policy_gets_its_tokenizer),
-                                       HUB_TEST(a_partial_cache_is_completed),
-                                       HUB_TEST(an_old_policy_brings_its_tokenizer),
-                                       HUB_TEST(an_adapter_brings_its_base),
-                                       HUB_TEST(a_policy_may_hold_its_backbone)};
+    const struct CMUnitTest tests[] = {
+        HUB_TEST(only_what_is_read_is_downloaded),
+        HUB_TEST(a_mirror_may_list_only_some_files_or_none),
+        HUB_TEST(shards_come_from_the_index),
+        HUB_TEST(a_tokenizer_model_comes_only_in_place_of_the_json),
+        HUB_TEST(a_gguf_file_is_chosen_with_its_mmproj),
+        HUB_TEST(many_choices_are_listed_by_their_endings),
+        HUB_TEST(names_have_many_spellings),
+        HUB_TEST(what_is_no_hub_name_stays_off_the_network),
+        HUB_TEST(another_tools_cache_is_judged_by_its_files),
+        HUB_TEST(a_policy_brings_its_backbones_files),
+        HUB_TEST(a_policy_brings_its_backbones_processor),
+        HUB_TEST(a_policy_without_a_tokenizer_step_takes_its_backbones),
+        HUB_TEST(a_local_policy_gets_its_tokenizer),
+        HUB_TEST(a_partial_cache_is_completed),
+        HUB_TEST(an_old_policy_brings_its_tokenizer),
+        HUB_TEST(an_adapter_brings_its_base),
+        HUB_TEST(a_policy_may_hold_its_backbone)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
