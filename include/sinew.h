@@ -141,7 +141,7 @@ typedef struct sinew_load_options {
      * are not beside this library or in DSP_LIBRARY_PATH. */
     const char *npu_program_folder;
 
-    /* For a flow policy: the steps of its solver, up to 200. It changes results: see `sinew check`.
+    /* The steps of a flow or diffusion policy, up to 200. It changes results: see `sinew check`.
      * 0: the checkpoint's own. */
     size_t solver_steps;
 
@@ -251,6 +251,9 @@ typedef struct sinew_model_info {
     size_t solver_steps;                             /* 0 without a solver */
     size_t trained_chunk_size, trained_solver_steps; /* the checkpoint's, whatever the options */
     const char *default_task;                        /* stands for an absent one; else NULL */
+
+    size_t observation_steps; /* the latest that a prediction sees; the session keeps the earlier */
+    size_t noise_steps;       /* solver_steps if each step draws noise, as in DDPM; else 0 */
 } sinew_model_info;
 
 /* Valid until the model is freed. */
@@ -372,7 +375,8 @@ typedef struct sinew_observation {
     const char *task; /* UTF-8; ignored by policies that read no text */
 
     /* The sampler's starting point: noise_rows or trained_chunk_size rows of noise_width values.
-     * If NULL, it is drawn from `seed`, and one seed gives the same noise on every machine. */
+     * If NULL, it is drawn from `seed`, and one seed gives the same noise on every machine.
+     * With noise_steps, each later step's rows follow, or else those are drawn from `seed`. */
     const float *noise;
     size_t noise_size;
     uint64_t seed;
@@ -385,13 +389,17 @@ SINEW_API sinew_status sinew_predict(sinew_session *session, const sinew_observa
 
 /* Writes the one action for this control tick, as LeRobot's `select_action` does: it predicts when
  * the last chunk's action_steps rows are used up, or on every tick if the checkpoint asks for
- * temporal ensembling, which always takes whole chunks. */
+ * temporal ensembling, which always takes whole chunks.
+ *
+ * Where observation_steps is above 1, each successful call of this, sinew_predict or
+ * sinew_predict_prepared is one tick of the session's history, and needs a whole observation. An
+ * episode's first stands for the ticks before it. */
 SINEW_API sinew_status sinew_next_action(sinew_session *session,
                                          const sinew_observation *observation, float *action,
                                          size_t capacity, sinew_error *error);
 
-/* Forgets the actions that sinew_next_action has queued, so call it between episodes. For a
- * language model it empties the prefix cache, which changes no result. */
+/* Forgets the history and the actions that sinew_next_action has queued, so call it between
+ * episodes. For a language model it empties the prefix cache, which changes no result. */
 SINEW_API void sinew_session_reset(sinew_session *session);
 
 /* ---- Predicting from prepared tensors, for servers and plugins ---- */

@@ -37,8 +37,11 @@ static void print_policy(const sinew_model_info *info)
            info->chunk_size, info->action_size, info->action_steps);
     if (info->chunk_size < info->trained_chunk_size)
         printf("whole chunk   %zu rows\n", info->trained_chunk_size);
+    if (info->observation_steps > 1)
+        printf("history       the last %zu observations\n", info->observation_steps);
     if (info->noise_width > 0)
-        printf("noise         %zu rows of %zu values\n", info->noise_rows, info->noise_width);
+        printf("noise         %zu rows of %zu values%s\n", info->noise_rows, info->noise_width,
+               info->noise_steps > 0 ? " for each step" : "");
     if (info->solver_steps > 0)
         printf("solver steps  %zu; the checkpoint has %zu\n", info->solver_steps,
                info->trained_solver_steps);
@@ -103,6 +106,8 @@ static void print_json(const Context *context, const sinew_session_info *session
                   {"action_steps", info->action_steps},
                   {"noise_rows", info->noise_rows},
                   {"noise_width", info->noise_width},
+                  {"noise_steps", info->noise_steps},
+                  {"observation_steps", info->observation_steps},
                   {"trained_chunk_size", info->trained_chunk_size},
                   {"trained_solver_steps", info->trained_solver_steps},
                   {"weight_bytes", info->weight_bytes},

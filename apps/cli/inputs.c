@@ -27,10 +27,36 @@ static bool read_frame(const Context *context, ImageArgument argument, sinew_fra
     return region_adopt(context->region, image.pixels, context->error);
 }
 
-static bool read_noise(const Context *context, const char *path, sinew_observation *observation)
+size_t whole_noise_rows(const sinew_model_info *info)
+{
+    return larger(info->trained_chunk_size, info->noise_rows);
+}
+
+/* Leading axes of 1, such as a batch, are fine. */
+static void check_noise_shape(const Context *context, const char *path, Shape shape)
 {
     const sinew_model_info *info = context->info;
-    if (info->noise_width == 0)
+    size_t rows = shape_elements(shape) / info->noise_width;
+    size_t most = whole_noise_rows(info);
+    bool has_steps = info->noise_steps > 0 && rows % most == 0 && rows / most >= info->noise_steps;
+    if (shape.rank >= 2 && shape.sides[shape.rank - 1] == info->noise_width &&
+        (rows == info->noise_rows || rows == most || has_steps))
+        return;
+
+    char other[96] = "";
+    if (info->noise_steps > 0)
+        snprintf(other, sizeof other, " or [%zu, %zu, %zu]", info->noise_steps, most,
+                 info->noise_width);
+    else if (info->noise_rows < most)
+        snprintf(other, sizeof other, " or [%zu, %zu]", info->noise_rows, info->noise_width);
+    error_set(context->error, SINEW_BAD_INPUT,
+              "the noise in %s has shape [%s], but the policy expects [%zu, %zu]%s", path,
+              shape_listing(shape).text, most, info->noise_width, other);
+}
+
+static bool read_noise(const Context *context, const char *path, sinew_observation *observation)
+{
+    if (context->info->noise_width == 0)
         return fail(context->error, SINEW_BAD_INPUT, "this policy takes no noise");
 
     Shape shape;
@@ -38,20 +64,9 @@ static bool read_noise(const Context *context, const char *path, sinew_observati
     if (!values || !region_adopt(context->region, values, context->error))
         return false;
 
-    /* Leading axes of 1, such as a batch, are fine. */
-    size_t count = shape_elements(shape);
-    size_t rows = count / info->noise_width;
-    char fewer[64] = "";
-    if (info->noise_rows < info->trained_chunk_size)
-        snprintf(fewer, sizeof fewer, " or [%zu, %zu]", info->noise_rows, info->noise_width);
-    if (shape.rank < 2 || shape.sides[shape.rank - 1] != info->noise_width ||
-        (rows != info->noise_rows && rows != info->trained_chunk_size))
-        error_set(context->error, SINEW_BAD_INPUT,
-                  "the noise in %s has shape [%s], but the policy expects [%zu, %zu]%s", path,
-                  shape_listing(shape).text, info->trained_chunk_size, info->noise_width, fewer);
-
+    check_noise_shape(context, path, shape);
     observation->noise = values;
-    observation->noise_size = count;
+    observation->noise_size = shape_elements(shape);
     return !failed(context->error);
 }
 

@@ -20,4 +20,7 @@ float *allocate_chunk(const Context *context);
 bool predict_chunk(const Context *context, sinew_session *session,
                    const sinew_observation *observation, float *chunk);
 
+/* Those that the checkpoint draws, whatever the options. */
+size_t whole_noise_rows(const sinew_model_info *info);
+
 #endif

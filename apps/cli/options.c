@@ -112,7 +112,7 @@ static const Option OPTIONS[] = {
     {"--precision", "f32|i16|i8", SETTING | RUNNING, parse_precision, FIELD(load.precision),
      "of products (default i16; i8 for a quantised decoder)"},
     {"--steps", "N", SETTING | POLICY, parse_positive, FIELD(load.solver_steps),
-     "of a flow policy's solver, 1 to 200; changes results (default: its own)"},
+     "of a policy's solver, 1 to 200; changes results (default: its own)"},
     {"--actions", "K", SETTING | POLICY, parse_positive, FIELD(load.action_rows),
      "only the chunk's first K rows, at least 1; the same bytes"},
     {"--device", "auto|cpu|hexagon", SETTING | RUNNING, parse_device, FIELD(load.device),

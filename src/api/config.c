@@ -4,10 +4,6 @@
 #include "api/model.h"
 #include "base/strings.h"
 
-enum {
-    MAX_CHUNK_SIZE = 4096
-};
-
 static const char *const SHARED_OPTIONS[] = {
     "type", "n_obs_steps", "input_features", "output_features", "chunk_size", "n_action_steps",
     "normalization_mapping", "use_peft",
@@ -115,7 +111,7 @@ bool read_policy_config(sinew_model *model, Json config)
         read_ensembling(features, json_field(config, "temporal_ensemble_coeff"));
 
     Json history = json_field(config, "n_obs_steps");
-    if (json_size(history, 1) != 1)
+    if (!architecture->remember && json_size(history, 1) != 1)
         json_refuse(history, SINEW_UNSUPPORTED, "this policy sees one observation at a time");
     return !failed(config.error);
 }

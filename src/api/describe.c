@@ -119,6 +119,8 @@ static bool describe_policy(sinew_model *model, Error *error)
     info->action_steps = features->action_steps;
     info->noise_rows = model->traits.noise_rows;
     info->noise_width = model->traits.noise_width;
+    info->noise_steps = model->traits.has_step_noise ? model->traits.steps.taken : 0;
+    info->observation_steps = larger(features->observation_steps, 1);
     info->solver_steps = model->traits.steps.taken;
     info->trained_solver_steps = model->traits.steps.trained;
     return !failed(error) && describe_cameras(model, error);

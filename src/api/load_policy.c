@@ -75,7 +75,7 @@ static bool build_policy(const Load *load)
     ignore_parameters(source.weights, OUTPUT_MODULE);
     if (source.solver_steps > 0 && model->traits.steps.trained == 0)
         error_set(load->error, SINEW_BAD_INPUT,
-                  "--steps (solver_steps) is for flow policies, but %s has no solver",
+                  "--steps (solver_steps) is for flow and diffusion policies, but %s has no solver",
                   model->architecture->type);
     return check_parameters_claimed(model->graph);
 }

@@ -21,18 +21,43 @@ static bool check_vector(const char *name, const float *values, size_t size, siz
     return true;
 }
 
+/* Noise for more steps serves fewer, so that one file can compare their counts. */
+static bool take_step_noise(sinew_session *session, const float *noise, size_t size, uint64_t seed,
+                            PolicyInput *input, Error *error)
+{
+    const sinew_model_info *info = &session->model->info;
+    size_t each = info->noise_rows * info->noise_width;
+    size_t all = info->noise_steps * each;
+    size = noise ? size : 0;
+    if (noise && size != each && (size < all || size % each != 0))
+        return fail(
+            error, SINEW_BAD_INPUT,
+            "the noise has %zu values, but the policy expects %zu rows of %zu for each of its "
+            "%zu steps, or for the first alone",
+            size, info->noise_rows, info->noise_width, info->noise_steps);
+
+    if (size < all)
+        normal_noise(seed, session->noise, all);
+    if (noise)
+        memcpy(session->noise, noise, smaller(size, all) * sizeof(float));
+    input->noise = session->noise;
+    return check_vector("noise", input->noise, all, all, error);
+}
+
 static bool take_noise(sinew_session *session, const float *noise, size_t size, uint64_t seed,
                        PolicyInput *input, Error *error)
 {
     const sinew_model_info *info = &session->model->info;
+    if (info->noise_steps > 0)
+        return take_step_noise(session, noise, size, seed, input, error);
+
     size_t expected = info->noise_rows * info->noise_width;
-    if (noise && size != expected && size != info->trained_chunk_size * info->noise_width)
+    size_t whole = larger(info->trained_chunk_size * info->noise_width, expected);
+    if (noise && size != expected && size != whole)
         return fail(error, SINEW_BAD_INPUT,
                     "the noise has %zu values, but the policy expects %zu rows of %zu%s", size,
                     info->noise_rows, info->noise_width,
-                    info->noise_width > 0 && info->noise_rows < info->trained_chunk_size
-                        ? ", or those of the whole chunk"
-                        : "");
+                    whole > expected ? ", or those of the whole chunk" : "");
 
     /* A seed's first rows are the same however many are drawn. */
     if (!noise && session->model->traits.has_uniform_noise)
@@ -109,8 +134,8 @@ static const float *normalise_vector(const Scaling *scaling, const float *values
     return result;
 }
 
-bool take_observation(sinew_session *session, const sinew_observation *observation,
-                      PolicyInput *input, Error *error)
+bool take_senses(sinew_session *session, const sinew_observation *observation, PolicyInput *input,
+                 Error *error)
 {
     const sinew_observation *o = observation;
     const sinew_model *model = session->model;
@@ -132,8 +157,15 @@ bool take_observation(sinew_session *session, const sinew_observation *observati
                                           features->environment_size, session->environment);
     if (model->architecture->normalise_state)
         model->architecture->normalise_state(model->policy, session->state);
+    return true;
+}
 
-    return (!model->tokenizer || take_task(session, o->task, input, error)) &&
+bool take_observation(sinew_session *session, const sinew_observation *observation,
+                      PolicyInput *input, Error *error)
+{
+    const sinew_observation *o = observation;
+    return take_senses(session, o, input, error) &&
+           (!session->model->tokenizer || take_task(session, o->task, input, error)) &&
            take_noise(session, o->noise, o->noise_size, o->seed, input, error);
 }
 

@@ -17,14 +17,28 @@ static bool check_finite(const sinew_session *session, Error *error)
     return true;
 }
 
+/* The observation becomes the history's present moment, if the policy has one. */
+static bool begin_request(sinew_session *session, PolicyInput *input, Error *error)
+{
+    const sinew_model *model = session->model;
+    runner_begin(&session->runner, error);
+    if (model->architecture->remember) {
+        input->history = history_list(&session->history);
+        void *present = input->history[session->history.length - 1];
+        model->architecture->remember(model->policy, &session->runner, input, present);
+    }
+    return !failed(error);
+}
+
 /* Leaves the normalised actions in session->chunk. */
-static bool run_policy(sinew_session *session, const PolicyInput *input, Error *error)
+static bool run_policy(sinew_session *session, PolicyInput *input, Error *error)
 {
     const sinew_model *model = session->model;
     const Features *features = &model->features;
     Runner *runner = &session->runner;
 
-    runner_begin(runner, error);
+    if (!begin_request(session, input, error))
+        return false;
     if (features->state_size > 0)
         runner_tap(runner, "state", input->state, 1, features->state_size);
     model->architecture->predict(model->policy, runner, input, session->chunk);
@@ -63,6 +77,16 @@ static bool predict_prepared(sinew_session *session, const void *given, Error *e
            take_prepared(session, &prepared, &input, error) && run_policy(session, &input, error);
 }
 
+/* For a tick that makes no prediction. */
+static bool only_observe(sinew_session *session, const void *given, Error *error)
+{
+    sinew_observation observation;
+    PolicyInput input = {0};
+    return adopt_struct(&observation, sizeof observation, given, "sinew_observation", error) &&
+           take_senses(session, &observation, &input, error) &&
+           begin_request(session, &input, error);
+}
+
 /* Leaves this tick's action in the first row of session->chunk. */
 static bool select_action(sinew_session *session, const void *given, Error *error)
 {
@@ -70,6 +94,8 @@ static bool select_action(sinew_session *session, const void *given, Error *erro
         if (!predict_raw(session, given, error))
             return false;
         queue_add_chunk(&session->queue, session->chunk);
+    } else if (session->history.length > 1 && !only_observe(session, given, error)) {
+        return false;
     }
 
     queue_take(&session->queue, session->chunk);
@@ -106,8 +132,10 @@ static sinew_status serve(Request request, sinew_session *session, const void *g
 
     atomic_store(&session->runner.is_cancelled, false);
     FloatMode mode = float_mode_enter();
-    if (request.compute(session, given, &outcome))
+    if (request.compute(session, given, &outcome)) {
         memcpy(actions, session->chunk, count * sizeof(float));
+        history_advance(&session->history);
+    }
     float_mode_restore(&mode);
     return report(&outcome, error);
 }

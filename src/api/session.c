@@ -58,7 +58,8 @@ static bool allocate_inputs(sinew_session *session, Error *error)
     const sinew_model *model = session->model;
     const Features *features = &model->features;
     Region *region = &session->region;
-    size_t noise_size = model->traits.noise_rows * model->traits.noise_width;
+    const sinew_model_info *info = &model->info;
+    size_t noise_size = larger(info->noise_steps, 1) * info->noise_rows * info->noise_width;
     size_t chunk_floats = features->needed_rows * features->action_size;
 
     session->state = region_allocate(region, features->state_size, sizeof(float), error);
@@ -74,6 +75,9 @@ static bool allocate_inputs(sinew_session *session, Error *error)
             (Prompt){.text = region_allocate(region, capacity, 1, error), .capacity = capacity};
         session->tokenizer_scratch = tokenizer_scratch_create(model->tokenizer, capacity, error);
     }
+    if (model->architecture->remember)
+        history_create(&session->history, features->observation_steps, model->traits.moment_bytes,
+                       region, error);
     return !failed(error) && queue_create(&session->queue, features, region, error);
 }
 
@@ -168,8 +172,10 @@ void sinew_session_cancel(sinew_session *session)
 
 void sinew_session_reset(sinew_session *session)
 {
-    if (session && session->generator)
+    if (session && session->generator) {
         session->generator->cached.count = 0;
-    else if (session)
+    } else if (session) {
         queue_reset(&session->queue);
+        history_reset(&session->history);
+    }
 }

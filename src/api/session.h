@@ -2,6 +2,7 @@
 #ifndef SINEW_API_SESSION_H
 #define SINEW_API_SESSION_H
 
+#include "api/history.h"
 #include "api/model.h"
 #include "api/queue.h"
 
@@ -25,6 +26,7 @@ struct sinew_session {
     float *state, *environment, *noise;
     float *chunk; /* a failed call must leave the caller's buffer alone */
     ActionQueue queue;
+    History history;
 
     sinew_session_info info;
 };
@@ -34,6 +36,10 @@ bool take_observation(sinew_session *session, const sinew_observation *observati
                       PolicyInput *input, Error *error);
 bool take_prepared(sinew_session *session, const sinew_prepared *prepared, PolicyInput *input,
                    Error *error);
+
+/* The part of take_observation that a history needs: the frames and the states. */
+bool take_senses(sinew_session *session, const sinew_observation *observation, PolicyInput *input,
+                 Error *error);
 
 /* Puts the picture in the place of the camera that `name` stands for. */
 bool place_picture(const sinew_session *session, const char *name, Picture picture,

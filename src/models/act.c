@@ -8,7 +8,6 @@
 #include "models/policy.h"
 #include "nn/layers.h"
 #include "nn/positions.h"
-#include "nn/resnet.h"
 #include "nn/transformer.h"
 
 typedef struct {
@@ -23,9 +22,7 @@ typedef struct {
 
 static void read_backbone(ResnetConfig *backbone, Json config)
 {
-    Json name = json_field(config, "vision_backbone");
-    if (!resnet_named(json_text(name, "resnet18"), backbone))
-        json_refuse(name, SINEW_UNSUPPORTED, "it must be resnet18, 34, 50, 101 or 152");
+    *backbone = read_resnet(json_field(config, "vision_backbone"));
 
     /* LeRobot declares this switch as an integer, so files hold either kind. */
     Json dilation = json_field(config, "replace_final_stride_with_dilation");

@@ -22,6 +22,14 @@ MapOp read_activation(Json name, MapOp fallback)
     return fallback;
 }
 
+ResnetConfig read_resnet(Json name)
+{
+    ResnetConfig config = {0};
+    if (!resnet_named(json_text(name, "resnet18"), &config))
+        json_refuse(name, SINEW_UNSUPPORTED, "it must be resnet18, 34, 50, 101 or 152");
+    return config;
+}
+
 size_t read_layer_count(Json count, size_t fallback)
 {
     return (size_t)json_integer(count, (int64_t)fallback, 0, MAX_LAYERS);

@@ -5,6 +5,7 @@
 #include "format/json.h"
 #include "graph/scope.h"
 #include "image/resize.h"
+#include "nn/resnet.h"
 #include "runtime/runner.h"
 #include "text/tokenizer.h"
 
@@ -15,6 +16,7 @@ enum {
 /* By the names that transformers and LeRobot give them. */
 MapOp read_activation(Json name, MapOp fallback);
 
+ResnetConfig read_resnet(Json name);
 size_t read_layer_count(Json count, size_t fallback);
 
 /* The width to which a feature of `real_size` values is padded. */

@@ -7,6 +7,7 @@
 
 enum {
     MAX_CAMERAS = 32,
+    MAX_CHUNK_SIZE = 4096,
     MAX_SOLVER_STEPS = 200 /* the loop is unrolled */
 };
 
@@ -23,6 +24,7 @@ typedef struct {
     size_t state_size, environment_size, action_size;
     size_t chunk_size, action_steps;
     size_t needed_rows; /* the chunk's first. The rest are never read, so they may be left out */
+    size_t observation_steps; /* that a prediction sees, if the architecture remembers */
     bool ensembles;
     double ensemble_coefficient;
 
@@ -86,6 +88,8 @@ typedef struct {
     SolverSteps steps; /* zeros without a solver */
     bool resizes_frames;
     bool has_uniform_noise; /* from -1 to 1, and not normal */
+    bool has_step_noise;    /* each step but the first has as much again */
+    size_t moment_bytes;    /* what `remember` writes */
 
     size_t prompt_bytes;        /* the most that write_prompt adds to a task */
     size_t max_tokens;          /* more are refused, unless the encoding cuts them. 0: 1,024 */
@@ -106,6 +110,10 @@ typedef struct {
     const int32_t *tokens;
     size_t token_count;
     const float *noise;
+
+    /* If the architecture remembers: observation_steps moments, oldest first and ending with this
+     * observation's. An episode's first is repeated. `predict` may keep its results in them. */
+    void *const *history;
 } PolicyInput;
 
 /* The text to tokenize, which is not terminated. Writing too much latches an error. */
@@ -154,6 +162,10 @@ typedef struct {
     void (*prepare)(void *policy, const PolicySource *source, Features *features,
                     TokenizerPlan *tokenizer);
 
+    /* Writes all that later predictions need of an observation, at every tick. The input has no
+     * task or noise. Errors latch in the runner's. */
+    void (*remember)(const void *policy, Runner *runner, const PolicyInput *input, void *moment);
+
     /* In place, after any shared normaliser. */
     void (*normalise_state)(const void *policy, float *state);
 
@@ -168,6 +180,7 @@ typedef struct {
 } Architecture;
 
 extern const Architecture ACT_ARCHITECTURE;
+extern const Architecture DIFFUSION_ARCHITECTURE;
 extern const Architecture EVO1_ARCHITECTURE;
 extern const Architecture GROOT_N15_ARCHITECTURE;
 extern const Architecture GROOT_N17_ARCHITECTURE;

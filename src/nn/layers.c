@@ -77,6 +77,12 @@ Value rms_norm(Scope s, Value x, float epsilon)
     return normalise(s.graph, x, vector(s, "weight", x), NO_VALUE, epsilon, false);
 }
 
+Value group_norm(Scope s, Value x, size_t groups, float epsilon)
+{
+    Value weight = vector(s, "weight", x);
+    return normalise_groups(s.graph, x, weight, vector(s, "bias", x), epsilon, groups);
+}
+
 Value batch_norm(Scope s, Value x, float epsilon)
 {
     Graph *g = s.graph;

@@ -39,6 +39,8 @@ Value take_rows(Graph *g, Value x, Span rows);
 Value layer_norm(Scope s, Value x, float epsilon);
 Value rms_norm(Scope s, Value x, float epsilon);
 
+Value group_norm(Scope s, Value x, size_t groups, float epsilon);
+
 /* With its running statistics, as at inference. */
 Value batch_norm(Scope s, Value x, float epsilon);
 

@@ -6,10 +6,12 @@
 
 enum {
     STEM_CHANNELS = 64,
-    BOTTLENECK_EXPANSION = 4
+    BOTTLENECK_EXPANSION = 4,
+    GROUP_CHANNELS = 16,
+    FIRST_LAYER_NUMBER = 4 /* after the stem's convolution, norm, ReLU and pool */
 };
 
-#define BATCH_NORM_EPSILON 1e-5f
+#define NORM_EPSILON 1e-5f
 
 bool resnet_named(const char *name, ResnetConfig *config)
 {
@@ -36,10 +38,18 @@ static Window centred(size_t size, size_t stride, size_t dilation)
     return (Window){size, stride, size / 2 * dilation, dilation};
 }
 
-static Value conv_and_norm(Scope s, int number, Value x, size_t outputs, Window window)
+static Value norm(Scope s, const ResnetConfig *c, Value x)
+{
+    if (c->has_group_norm)
+        return group_norm(s, x, channels_of(s.graph, x) / GROUP_CHANNELS, NORM_EPSILON);
+    return batch_norm(s, x, NORM_EPSILON);
+}
+
+static Value conv_and_norm(Scope s, const ResnetConfig *c, int number, Value x, size_t outputs,
+                           Window window)
 {
     x = conv_unbiased(scope(s, "conv%d", number), x, outputs, window);
-    return batch_norm(scope(s, "bn%d", number), x, BATCH_NORM_EPSILON);
+    return norm(scope(s, "bn%d", number), c, x);
 }
 
 static Value block(Scope s, const ResnetConfig *c, Value x, size_t width, Window window)
@@ -50,16 +60,16 @@ static Value block(Scope s, const ResnetConfig *c, Value x, size_t width, Window
     Value skip = x;
     if (window.stride != 1 || channels_of(g, x) != outputs) {
         skip = conv_unbiased(scope(s, "downsample.0"), x, outputs, centred(1, window.stride, 1));
-        skip = batch_norm(scope(s, "downsample.1"), skip, BATCH_NORM_EPSILON);
+        skip = norm(scope(s, "downsample.1"), c, skip);
     }
 
     if (c->has_bottlenecks) {
-        x = activate(g, MAP_RELU, conv_and_norm(s, 1, x, width, centred(1, 1, 1)));
-        x = activate(g, MAP_RELU, conv_and_norm(s, 2, x, width, window));
-        x = conv_and_norm(s, 3, x, outputs, centred(1, 1, 1));
+        x = activate(g, MAP_RELU, conv_and_norm(s, c, 1, x, width, centred(1, 1, 1)));
+        x = activate(g, MAP_RELU, conv_and_norm(s, c, 2, x, width, window));
+        x = conv_and_norm(s, c, 3, x, outputs, centred(1, 1, 1));
     } else {
-        x = activate(g, MAP_RELU, conv_and_norm(s, 1, x, width, window));
-        x = conv_and_norm(s, 2, x, outputs, centred(3, 1, 1));
+        x = activate(g, MAP_RELU, conv_and_norm(s, c, 1, x, width, window));
+        x = conv_and_norm(s, c, 2, x, outputs, centred(3, 1, 1));
     }
     return activate(g, MAP_RELU, add(g, x, skip));
 }
@@ -67,16 +77,21 @@ static Value block(Scope s, const ResnetConfig *c, Value x, size_t width, Window
 Value resnet(Scope s, const ResnetConfig *c, Value pixels)
 {
     Graph *g = s.graph;
-    Value x = activate(g, MAP_RELU, conv_and_norm(s, 1, pixels, STEM_CHANNELS, centred(7, 2, 1)));
+    bool is_numbered = c->has_numbered_parts;
+    Value x = conv_unbiased(scope(s, is_numbered ? "0" : "conv1"), pixels, STEM_CHANNELS,
+                            centred(7, 2, 1));
+    x = activate(g, MAP_RELU, norm(scope(s, is_numbered ? "1" : "bn1"), c, x));
     x = max_pool(g, x, centred(3, 2, 1));
 
     for (size_t layer = 0; layer < COUNT_OF(c->blocks); layer++) {
+        Scope blocks = is_numbered ? scope(s, "%zu", FIRST_LAYER_NUMBER + layer)
+                                   : scope(s, "layer%zu", layer + 1);
         bool dilates = c->dilates_last_layer && layer + 1 == COUNT_OF(c->blocks);
         for (size_t index = 0; index < c->blocks[layer]; index++) {
             size_t stride = index == 0 && layer > 0 && !dilates ? 2 : 1;
             size_t dilation = index > 0 && dilates ? 2 : 1;
-            x = block(scope(s, "layer%zu.%zu", layer + 1, index), c, x,
-                      (size_t)STEM_CHANNELS << layer, centred(3, stride, dilation));
+            x = block(scope(blocks, "%zu", index), c, x, (size_t)STEM_CHANNELS << layer,
+                      centred(3, stride, dilation));
         }
     }
     return x;

@@ -8,6 +8,8 @@ typedef struct {
     size_t blocks[4];
     bool has_bottlenecks;
     bool dilates_last_layer; /* in place of its stride */
+    bool has_group_norm;     /* in place of batch norm */
+    bool has_numbered_parts; /* as an nn.Sequential names them */
 } ResnetConfig;
 
 /* From a name such as "resnet18". */

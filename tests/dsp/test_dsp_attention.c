@@ -8,12 +8,12 @@ typedef struct {
 } Heads;
 
 static const Heads CASES[] = {
-    {1, 1, 1, 1, 1, 1, false, false},     {61, 601, 6, 2, 72, 6, false, false},
-    {5, 257, 2, 2, 259, 6, false, false}, {9, 1024, 2, 2, 64, 0, false, false},
-    {113, 601, 3, 1, 21, 6, true, false}, {7, 256, 2, 1, 64, 1e-9f, true, false},
-    {1, 1, 1, 1, 1, 1, false, true},      {5, 257, 2, 2, 259, 6, false, true},
-    {113, 601, 14, 2, 21, 6, true, true}, {3, 70, 37, 1, 9, 6, true, true},
-    {1, 5001, 4, 1, 128, 10, false, true}};
+    {1, 1, 1, 1, 1, 1, false, false},      {61, 601, 6, 2, 72, 6, false, false},
+    {5, 257, 2, 2, 259, 6, false, false},  {9, 1024, 2, 2, 64, 0, false, false},
+    {113, 601, 3, 1, 21, 6, true, false},  {7, 256, 2, 1, 64, 1e-9f, true, false},
+    {1, 1, 1, 1, 1, 1, false, true},       {5, 257, 2, 2, 259, 6, false, true},
+    {113, 601, 14, 2, 21, 6, true, true},  {3, 70, 37, 1, 9, 6, true, true},
+    {1, 5001, 4, 1, 128, 10, false, true}, {1, 300, 64, 64, 1, 6, false, false}};
 
 static Value attend(Workbench *bench, const Heads *h, Operand q, Operand k, Operand v,
                     Value visible)

@@ -171,11 +171,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SUBJECT_TEST(a_request_is_one_call_on_one_mapping, "act_basic"),
         SUBJECT_TEST(a_request_is_one_call_on_one_mapping, "act_ensemble_no_images"),
+        SUBJECT_TEST(a_request_is_one_call_on_one_mapping, "diffusion_basic"),
         SUBJECT_TEST(a_request_is_one_call_on_one_mapping, "smolvla_basic"),
         SUBJECT_TEST(a_request_is_one_call_on_one_mapping, "smolvla_empty_cameras"),
         SUBJECT_TEST(a_request_is_one_call_on_one_mapping, "llama"),
         SUBJECT_TEST(a_request_is_one_call_on_one_mapping, "quantised_vision"),
         SUBJECT_TEST(observers_hear_what_they_would_on_the_cpu, "act_basic"),
+        SUBJECT_TEST(observers_hear_what_they_would_on_the_cpu, "diffusion_no_images"),
         SUBJECT_TEST(observers_hear_what_they_would_on_the_cpu, "smolvla_basic"),
         SUBJECT_TEST(observers_hear_what_they_would_on_the_cpu, "idefics3"),
         SUBJECT_TEST(every_flush_is_needed, "smolvla_basic"),

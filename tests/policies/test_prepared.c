@@ -97,6 +97,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(gives_the_normalised_chunk, "act_basic"),
         FIXTURE_TEST(gives_the_normalised_chunk, "act_ensemble_no_images"),
+        FIXTURE_TEST(gives_the_normalised_chunk, "diffusion_no_images"),
         FIXTURE_TEST(gives_the_normalised_chunk, "smolvla_basic"),
         FIXTURE_TEST(gives_the_normalised_chunk, "smolvla_aloha"),
         FIXTURE_TEST(gives_the_normalised_chunk, "smolvla_empty_cameras"),

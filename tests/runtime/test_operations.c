@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "nn/keypoints.h"
 
 typedef struct {
     double error, size;
@@ -338,6 +339,45 @@ static void attention_follows_its_definition(void **state)
     }
 }
 
+static void keypoints_are_the_expected_places_of_their_detectors(void **state)
+{
+    enum {
+        PIXELS = 15 * 20,
+        WIDTH = 531,
+        COUNT = 7
+    };
+    (void)state;
+
+    for (size_t is_integer = 0; is_integer < 2; is_integer++) {
+        Workbench bench;
+        workbench_open(&bench);
+        Operand map = workbench_input(&bench, (Grid){15, 20}, WIDTH);
+        Operand detectors = workbench_constant(&bench, COUNT, WIDTH);
+        Operand places = workbench_constant(&bench, PIXELS, 2);
+        for (size_t i = 0; i < PIXELS * WIDTH; i++)
+            map.values[i] *= i % WIDTH % 97 == 5 ? 1 : 0.1f;
+        Value result = keypoints(bench.graph, map.value, detectors.value, COUNT, places.value);
+        const float *y = workbench_run(&bench, result, 1, (Arithmetic)is_integer);
+
+        Distance distance = {0};
+        for (size_t i = 0; i < 2 * COUNT; i++) {
+            double total = 0;
+            double sum = 0;
+            for (size_t pixel = 0; pixel < PIXELS; pixel++) {
+                double response = 0;
+                for (size_t c = 0; c < WIDTH; c++)
+                    response +=
+                        (double)map.values[pixel * WIDTH + c] * detectors.values[i / 2 * WIDTH + c];
+                total += exp(response);
+                sum += exp(response) * places.values[2 * pixel + i % 2];
+            }
+            measure(&distance, y[i], sum / total);
+        }
+        expect_within_precision(distance, is_integer, 0);
+        workbench_close(&bench);
+    }
+}
+
 static const float *attend_again(Workbench *bench, const Operand *operands, size_t rows,
                                  size_t size)
 {
@@ -387,6 +427,7 @@ int main(void)
         cmocka_unit_test(a_very_deep_projection_follows_its_definition),
         cmocka_unit_test(pooling_takes_the_maximum_inside_the_picture),
         cmocka_unit_test(attention_follows_its_definition),
+        cmocka_unit_test(keypoints_are_the_expected_places_of_their_detectors),
         cmocka_unit_test(a_nan_that_was_cached_spoils_no_later_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

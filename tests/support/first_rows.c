@@ -25,7 +25,7 @@ static void compare_rows(const Fixture *fixture, sinew_load_options options,
     if (given.noise) {
         require(same_bytes(predict(session, seeded), cut_to(whole[1], count)),
                 "%zu rows differ, from a seed", rows);
-        given.noise_size = info->noise_rows * info->noise_width;
+        given.noise_size = larger(info->noise_steps, 1) * info->noise_rows * info->noise_width;
         require(same_bytes(predict(session, &given), cut_to(whole[0], count)),
                 "%zu rows differ, from their own noise", rows);
     }
@@ -48,7 +48,7 @@ void expect_exact_first_rows(const Fixture *fixture, sinew_load_options options)
     sinew_model_free(model);
 
     /* One row has kernels of its own. */
-    const size_t counts[] = {1, larger(chunk_size, 3) - 2};
+    const size_t counts[] = {1, chunk_size - 2};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         options.action_rows = counts[i];
         compare_rows(fixture, options, &seeded, whole);

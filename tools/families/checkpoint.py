@@ -116,7 +116,7 @@ class Checkpoint:
         config.device = "cpu"
         if self.choices.steps is not None:
             if self.steps_option is None:
-                raise SystemExit(f"--steps is for flow policies, but {config.type} has no solver")
+                raise SystemExit(f"--steps needs a solver, but {config.type} has none")
             setattr(config, self.steps_option, self.choices.steps)
         self.configure(config)
         return config

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#include "base/elementary.h"
+#include "base/sizes.h"
+#include "cli/inputs.h"
+
 bool pulls_levers(const Context *context)
 {
     const sinew_load_options *load = &context->arguments->load;
@@ -14,14 +18,16 @@ static const sinew_tap *actions_of(const Trace *trace)
     return &find_piece(trace->first, "actions")->tap;
 }
 
-/* A recording holds a chunk of velocities for each step. */
+/* A recording holds the network's output for each step, with a row for each of the noise's. */
 static size_t recorded_steps(const sinew_model_info *info, const Trace *recording)
 {
-    const Piece *velocity = find_piece(recording->first, "velocity");
-    size_t rows = info->trained_chunk_size;
-    bool tells = info->solver_steps > 0 && velocity && actions_of(recording)->rows == rows &&
-                 velocity->tap.rows >= rows;
-    return tells ? velocity->tap.rows / rows : info->trained_solver_steps;
+    const Piece *outputs = find_piece(recording->first, "velocity");
+    outputs = outputs ? outputs : find_piece(recording->first, "denoiser");
+    size_t rows = whole_noise_rows(info);
+    bool tells = info->solver_steps > 0 && outputs &&
+                 actions_of(recording)->rows == info->trained_chunk_size &&
+                 outputs->tap.rows >= rows;
+    return tells ? outputs->tap.rows / rows : info->trained_solver_steps;
 }
 
 bool check_recorded_steps(const Context *context, const Trace *recording)
@@ -35,19 +41,24 @@ bool check_recorded_steps(const Context *context, const Trace *recording)
                arguments->reference, steps, context->info->solver_steps, steps);
 }
 
-/* Noise may come for only the first rows where they do not see the rest, so any will do there. */
+/* Noise may come for only the first rows where they do not see the rest, or for fewer steps than
+ * are to run. Any will do for what it lacks. */
 static bool widen_noise(const Context *context, sinew_observation *observation)
 {
     const sinew_model_info *info = context->info;
-    if (!observation->noise || observation->noise_size != info->noise_rows * info->noise_width)
+    size_t given = observation->noise_size;
+    size_t each = info->noise_rows * info->noise_width;
+    size_t size = larger(info->noise_steps, 1) * whole_noise_rows(info) * info->noise_width;
+    bool is_part = given == each || (info->noise_steps > 0 && given % each == 0 && given < size);
+    if (!observation->noise || !is_part)
         return true;
 
-    size_t size = info->trained_chunk_size * info->noise_width;
     float *noise = region_allocate(context->region, size, sizeof *noise, context->error);
     if (!noise)
         return false;
 
-    memcpy(noise, observation->noise, observation->noise_size * sizeof *noise);
+    normal_noise(observation->seed, noise, size);
+    memcpy(noise, observation->noise, given * sizeof *noise);
     observation->noise = noise;
     observation->noise_size = size;
     return true;
