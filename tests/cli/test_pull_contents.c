@@ -283,14 +283,19 @@ static void a_policy_brings_its_backbones_files(void **state)
     expect_refusal(COMMAND("pull", "lab/eye"), COMMAND("copy of lab/eye has no"));
 }
 
+static void publish_apart(MockHub *hub, const Fixture *fixture, const char *part, const char *name)
+{
+    copy_folder(fixture_path(fixture, part).text, hub_path(hub, name).text);
+    remove_folder(fixture_path(fixture, part).text);
+}
+
 static void a_policy_brings_its_backbones_processor(void **state)
 {
     MockHub *hub = *state;
     Fixture *fixture = fixture_open("vla_jepa_options");
     copy_folder(fixture->folder.text, hub_path(hub, "lab/whole").text);
     edit_json(fixture, "config.json", "/qwen_model_name", "\"lab/eye\"");
-    copy_folder(fixture_path(fixture, "backbone").text, hub_path(hub, "lab/eye").text);
-    remove_folder(fixture_path(fixture, "backbone").text);
+    publish_apart(hub, fixture, "backbone", "lab/eye");
     copy_folder(fixture->folder.text, hub_path(hub, "lab/arm").text);
     fixture_close(fixture);
 
@@ -307,14 +312,47 @@ static void a_policy_without_a_tokenizer_step_takes_its_backbones(void **state)
     MockHub *hub = *state;
     Fixture *fixture = fixture_open("evo1_single");
     edit_json(fixture, "config.json", "/vlm_model_name", "\"lab/eye\"");
-    copy_folder(fixture_path(fixture, "backbone").text, hub_path(hub, "lab/eye").text);
-    remove_folder(fixture_path(fixture, "backbone").text);
+    publish_apart(hub, fixture, "backbone", "lab/eye");
     copy_folder(fixture->folder.text, hub_path(hub, "lab/arm").text);
     fixture_close(fixture);
 
     expect_pull("lab/arm", cached_file(hub, "arm", ""));
     hub->requests = 0;
     expect_output(COMMAND("info", "lab/arm"), COMMAND("evo1"));
+    assert_int_equal(hub->requests, 0);
+}
+
+static void a_groot_fine_tune_brings_its_bases_config(void **state)
+{
+    MockHub *hub = *state;
+    Fixture *fixture = fixture_open("groot_n17_flat");
+    copy_folder(fixture->folder.text, hub_path(hub, "lab/whole").text);
+    edit_json(fixture, "config.json", "/base_model_path", "\"lab/root\"");
+    edit_json(fixture, "base/config.json", "/model_name", "\"lab/eye\"");
+    edit_json(fixture, "policy_preprocessor.json", "/steps/3/config/model_name", "\"lab/eye\"");
+    publish_apart(hub, fixture, "base", "lab/root");
+    publish_apart(hub, fixture, "backbone", "lab/eye");
+    copy_folder(fixture->folder.text, hub_path(hub, "lab/arm").text);
+    fixture_close(fixture);
+
+    expect_output(COMMAND("info", "lab/whole"), COMMAND("groot"));
+    expect_output(COMMAND("info", "lab/arm"), COMMAND("groot"));
+    expect_cached(hub, "root", COMMAND("processor_config.json"), false);
+}
+
+static void nvidias_folder_brings_its_statistics_and_shards(void **state)
+{
+    MockHub *hub = *state;
+    Fixture *fixture = fixture_open("groot_n17_nvidia");
+    edit_json(fixture, "config.json", "/model_name", "\"lab/eye\"");
+    publish_apart(hub, fixture, "backbone", "lab/eye");
+    copy_folder(fixture->folder.text, hub_path(hub, "lab/arm").text);
+    fixture_close(fixture);
+
+    expect_pull("lab/arm", cached_file(hub, "arm", ""));
+    expect_cached(hub, "arm", COMMAND("embodiment_id.json"), true);
+    hub->requests = 0;
+    expect_output(COMMAND("info", "lab/arm"), COMMAND("groot"));
     assert_int_equal(hub->requests, 0);
 }
 
@@ -418,6 +456,8 @@ int main(void)
         HUB_TEST(a_policy_brings_its_backbones_files),
         HUB_TEST(a_policy_brings_its_backbones_processor),
         HUB_TEST(a_policy_without_a_tokenizer_step_takes_its_backbones),
+        HUB_TEST(a_groot_fine_tune_brings_its_bases_config),
+        HUB_TEST(nvidias_folder_brings_its_statistics_and_shards),
         HUB_TEST(a_local_policy_gets_its_tokenizer),
         HUB_TEST(a_partial_cache_is_completed),
         HUB_TEST(an_old_policy_brings_its_tokenizer),

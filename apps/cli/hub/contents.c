@@ -125,10 +125,18 @@ static void get_processor(const Folder *folder, const char *file)
     json_close(root);
 }
 
+static void get_own_config(const Folder *folder, const char *model)
+{
+    Path config = path_format("%s/" CONFIG, model);
+    if (is_safe_file_name(model) && (!is_repository_name(model) || is_known(folder, config.text)))
+        get(folder, config.text, NEED_OPTIONAL);
+}
+
 /* The library prefers copies in the policy's own folder to the models that it names. */
 static void get_own_backbone(const Folder *folder)
 {
     PolicyNames names = read_policy_names(path_of(folder, "").text);
+    get_own_config(folder, names.base.text);
     if (!names.tokenizer.text[0])
         return;
 
@@ -147,11 +155,22 @@ static void get_own_backbone(const Folder *folder)
         }
     }
 
-    const char *backbone = names.backbone.text;
-    Path config = path_format("%s/" CONFIG, backbone);
-    if (is_safe_file_name(backbone) &&
-        (!is_repository_name(backbone) || is_known(folder, config.text)))
-        get(folder, config.text, NEED_OPTIONAL);
+    get_own_config(folder, names.backbone.text);
+}
+
+static void get_nvidia_files(const Folder *folder, bool is_n17)
+{
+    if (is_n17) {
+        bool is_apart = !is_known(folder, "processor_config.json") &&
+                        is_known(folder, "processor/processor_config.json");
+        Folder place = subfolder(folder, is_apart ? "processor/" : "");
+        get(&place, "processor_config.json", NEED_EXPECTED);
+        get(&place, "statistics.json", NEED_EXPECTED);
+        get(&place, "embodiment_id.json", NEED_OPTIONAL);
+    } else {
+        get(folder, "experiment_cfg/metadata.json", NEED_EXPECTED);
+    }
+    get_own_backbone(folder);
 }
 
 /* The library has the better words for a config that it cannot use, so none is judged here. */
@@ -161,11 +180,15 @@ static void get_model(const Folder *folder, bool has_weights)
     Error ignored = {0};
     Path path = path_of(folder, CONFIG);
     Json config = json_open(path.text, &ignored);
+    const char *model_type = json_text(json_field(config, "model_type"), "");
+    bool is_n17 = strcmp(model_type, GROOT_N17_TYPE) == 0;
 
     if (json_field(config, "type").value && !json_field(config, "model_type").value) {
         get_processor(folder, "policy_preprocessor.json");
         get_processor(folder, "policy_postprocessor.json");
         get_own_backbone(folder);
+    } else if (is_n17 || strcmp(model_type, GROOT_N15_TYPE) == 0) {
+        get_nvidia_files(folder, is_n17);
     } else {
         get_language_files(folder, json_field(config, "vision_config").value != NULL, has_weights);
     }

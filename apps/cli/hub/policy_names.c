@@ -4,28 +4,46 @@
 
 #include "format/json.h"
 
+#define GROOT_N17_BACKBONE "nvidia/Cosmos-Reason2-2B"
+
+static bool is_named(Json object, const char *key, const char *name)
+{
+    return strcmp(json_text(json_field(object, key), ""), name) == 0;
+}
+
+static Path read_name(Json object, const char *key, const char *fallback)
+{
+    return path_format("%s", json_text(json_field(object, key), fallback));
+}
+
 PolicyNames read_policy_names(const char *folder)
 {
     Error ignored = {0};
     PolicyNames names = {0};
+    Path qwen = {""};
 
     Path path = path_format("%s/policy_preprocessor.json", folder);
     Json root = json_open(path.text, &ignored);
     Json steps = json_field(root, "steps");
     for (size_t i = 0; i < json_length(steps); i++) {
         Json step = json_item(steps, i);
-        Json name = json_field(json_field(step, "config"), "tokenizer_name");
-        if (strcmp(json_text(json_field(step, "registry_name"), ""), "tokenizer_processor") == 0)
-            names.tokenizer = path_format("%s", json_text(name, "tokenizer"));
+        Json config = json_field(step, "config");
+        if (is_named(step, "registry_name", "tokenizer_processor"))
+            names.tokenizer = read_name(config, "tokenizer_name", "tokenizer");
+        if (is_named(step, "registry_name", "groot_n1_7_vlm_encode_v1"))
+            qwen = read_name(config, "model_name", GROOT_N17_BACKBONE);
     }
     json_close(root);
 
     path = path_format("%s/config.json", folder);
     root = json_open(path.text, &ignored);
-    names.backbone = path_format("%s", json_text(json_field(root, "vlm_model_name"), ""));
-    const char *qwen = json_text(json_field(root, "qwen_model_name"), NULL);
-    if (qwen) {
-        names.tokenizer = names.backbone = path_format("%s", qwen);
+    names.backbone = read_name(root, "vlm_model_name", "");
+    names.base = read_name(root, "base_model_path", "");
+    if (is_named(root, "model_type", GROOT_N17_TYPE))
+        qwen = read_name(root, "model_name", GROOT_N17_BACKBONE);
+    qwen = read_name(root, "qwen_model_name", qwen.text);
+    if (qwen.text[0]) {
+        names.tokenizer = names.backbone = qwen;
         names.needs_processor = true;
     }
     json_close(root);

@@ -1,12 +1,17 @@
-/* The other models that a LeRobot policy names. */
+/* The other models that a policy names. */
 #ifndef SINEW_CLI_HUB_POLICY_NAMES_H
 #define SINEW_CLI_HUB_POLICY_NAMES_H
 
 #include "base/file.h"
 
+/* The model_type of NVIDIA's own folders. */
+#define GROOT_N15_TYPE "gr00t_n1_5"
+#define GROOT_N17_TYPE "Gr00tN1d7"
+
 /* Each is a path or a hub name, or is empty if the folder names none. */
 typedef struct {
     Path tokenizer, backbone;
+    Path base;            /* whose config.json has a GR00T fine-tune's sizes */
     bool needs_processor; /* the chat template and image settings of the tokenizer's model */
 } PolicyNames;
 

@@ -105,6 +105,19 @@ static bool pull_backbone_config(const char *folder, const PolicyNames *names,
     return obtain(name, CONTENTS_CONFIG, false, &found, error);
 }
 
+/* The library knows the published models' sizes. Beside an adapter, --base names another policy. */
+static bool pull_base_config(const char *folder, const PolicyNames *names,
+                             const sinew_load_options *options, Error *error)
+{
+    bool is_chosen = options->base && names->base.text[0] && !has_file(folder, ADAPTER_CONFIG);
+    const char *name = is_chosen ? options->base : names->base.text;
+    Path found;
+    return !is_repository_name(name) || names_model(name, "GR00T-N1.5-3B") ||
+           names_model(name, "GR00T-N1.7-3B") ||
+           find_model_file(is_chosen ? "." : folder, name, "config.json", &found) ||
+           obtain(name, CONTENTS_CONFIG, false, &found, error);
+}
+
 /* The library also takes a file of the folder, or the training run around it. */
 static Path policy_folder(const char *path)
 {
@@ -140,6 +153,8 @@ bool pull_policy_files(const char *folder, const sinew_load_options *options, Er
 
     Path policy = policy_folder(folder);
     PolicyNames names = read_policy_names(policy.text);
+    if (!pull_base_config(policy.text, &names, options, error))
+        return false;
     return is_gguf_name(folder) || !names.tokenizer.text[0] ||
            (pull_tokenizer(policy.text, &names, options, error) &&
             pull_processor(policy.text, &names, options, error) &&
