@@ -18,12 +18,16 @@ static bool find_recorded(const char *folder, const char *name, const char *back
         (backbone && find_tokenizer_file(".", backbone, path)))
         return true;
 
+    bool is_gated = strcmp(name, PALIGEMMA_NAME) == 0;
     return fail(
         error, SINEW_BAD_FILE,
-        "the tokenizer \"%.200s\" is neither in %.300s nor in the Hugging Face cache; get it "
+        "the tokenizer \"%.200s\" is neither in %.300s nor in the Hugging Face cache; %sget it "
         "with `hf download %.200s tokenizer.json tokenizer_config.json`, copy it into that "
         "folder, or name it or a tokenizer.model with --tokenizer",
-        name, folder, name);
+        name, folder,
+        is_gated ? "it is gated, so accept its licence on the hub and run `hf auth login`, then "
+                 : "",
+        name);
 }
 
 bool find_tokenizer(const sinew_model *model, const char *folder, const sinew_load_options *options,

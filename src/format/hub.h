@@ -5,6 +5,9 @@
 
 #include "base/file.h"
 
+/* The gated model whose tokenizer pi0 and pi0.5 use. */
+#define PALIGEMMA_NAME "google/paligemma-3b-pt-224"
+
 typedef struct {
     char text[65];
 } Commit;

@@ -5,9 +5,9 @@
 #include "models/policy.h"
 
 static const Architecture *const ARCHITECTURES[] = {
-    &ACT_ARCHITECTURE,       &DIFFUSION_ARCHITECTURE, &EVO1_ARCHITECTURE,
-    &GROOT_N15_ARCHITECTURE, &GROOT_N17_ARCHITECTURE, &PI0_ARCHITECTURE,
-    &PI05_ARCHITECTURE,      &SMOLVLA_ARCHITECTURE,   &VLA_JEPA_ARCHITECTURE};
+    &ACT_ARCHITECTURE,       &DIFFUSION_ARCHITECTURE, &EVO1_ARCHITECTURE, &GROOT_N15_ARCHITECTURE,
+    &GROOT_N17_ARCHITECTURE, &OLD_PI0_ARCHITECTURE,   &PI0_ARCHITECTURE,  &PI05_ARCHITECTURE,
+    &SMOLVLA_ARCHITECTURE,   &VLA_JEPA_ARCHITECTURE};
 
 static const char *const OTHER_LEROBOT_TYPES[] = {"eo1",
                                                   "fastwam",
@@ -40,15 +40,6 @@ const Architecture *find_architecture(const char *folder, Json config)
 
 const Architecture *require_architecture(const char *folder, Json config)
 {
-    const char *type = json_text(json_field(config, "type"), NULL);
-    if (type && strcmp(type, "pi0") == 0 && json_field(config, "proj_width").value) {
-        error_set(config.error, SINEW_UNSUPPORTED,
-                  "%s: this is the pi0 of LeRobot 0.3 (it has proj_width), which 0.4 replaced with "
-                  "another model; sinew runs only the later one",
-                  config.file);
-        return NULL;
-    }
-
     const Architecture *architecture = find_architecture(folder, config);
     if (architecture)
         return architecture;
@@ -59,6 +50,7 @@ const Architecture *require_architecture(const char *folder, Json config)
         if (i == 0 || strcmp(ARCHITECTURES[i]->type, ARCHITECTURES[i - 1]->type) != 0)
             listing_add(&known, "%s", ARCHITECTURES[i]->type);
 
+    const char *type = json_text(json_field(config, "type"), NULL);
     if (!type)
         error_set(config.error, SINEW_UNSUPPORTED,
                   "%s names no policy type and no model_type, so it is neither LeRobot's nor "

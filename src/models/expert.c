@@ -16,6 +16,8 @@ FlowConfig read_expert_flow(Json config, size_t steps)
 Layout fit_frame(const Picture *picture, Grid canvas, const char *camera, Error *error)
 {
     Layout layout = layout_padded(picture, canvas.width, canvas.height);
+    layout.gain = 2;
+    layout.shift = -1;
     if (layout.width == 0 || layout.height == 0)
         error_set(error, SINEW_BAD_INPUT, "the %zu x %zu frame from %s is too thin to resize",
                   picture->width, picture->height, camera);

@@ -8,7 +8,7 @@
 
 FlowConfig read_expert_flow(Json config, size_t steps);
 
-/* layout_padded(), with an error for a frame that would lose a side. */
+/* layout_padded(), scaled for SigLIP, with an error for a frame that would lose a side. */
 Layout fit_frame(const Picture *picture, Grid canvas, const char *camera, Error *error);
 
 /* Times the root of its width, as Gemma's embeddings are. */

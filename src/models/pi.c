@@ -276,6 +276,18 @@ const Architecture PI0_ARCHITECTURE = {.type = "pi0",
                                        .limit = limit,
                                        .predict = predict};
 
+const Architecture OLD_PI0_ARCHITECTURE = {.type = "pi0",
+                                           .size = sizeof(Pi),
+                                           .default_chunk_size = 50,
+                                           .reads_text = true,
+                                           .pads_state = true,
+                                           .options = OLD_PI0_OPTIONS,
+                                           .build = build,
+                                           .limit = limit,
+                                           .predict = predict,
+                                           .recognises = is_old_pi0,
+                                           .prepare = prepare_old_pi0};
+
 const Architecture PI05_ARCHITECTURE = {.type = "pi05",
                                         .size = sizeof(Pi),
                                         .default_chunk_size = 50,

@@ -28,6 +28,15 @@ const char *const PI_OPTIONS[] = {
     "time_sampling_offset", "gradient_checkpointing", "freeze_vision_encoder", "train_expert_only",
     "dtype", "compile_model", "compile_mode", NULL};
 
+const char *const OLD_PI0_OPTIONS[] = {
+    "max_state_dim", "max_action_dim", "num_steps", "resize_imgs_with_padding", "empty_cameras",
+    "adapt_to_pi_aloha", "use_delta_joint_actions_aloha", "use_cache", "proj_width",
+    /* This only adds masked padding. */
+    "tokenizer_max_length",
+    /* Only for training, or for PyTorch itself. */
+    "freeze_vision_encoder", "train_expert_only", "train_state_proj", "attention_implementation",
+    NULL};
+
 /* ---- Tensors ---- */
 
 /* Keeps the renaming only if `name` is missing without it and found with it. */
@@ -140,10 +149,41 @@ static VitConfig read_tower(Scope s, const PolicySource *source, Grid canvas)
 
 /* ---- Options ---- */
 
+bool is_old_pi0(const char *folder, Json config)
+{
+    (void)folder;
+    return strcmp(json_text(json_field(config, "type"), ""), "pi0") == 0 &&
+           json_field(config, "proj_width").value;
+}
+
+static void refuse_switch(Json config, const char *key, bool usual, const char *reason)
+{
+    if (json_flag(json_field(config, key), usual) != usual)
+        json_refuse(json_field(config, key), SINEW_UNSUPPORTED, reason);
+}
+
+/* It did its own tokenizing and cut nothing, and it denoised only the rows that it would use. */
+void prepare_old_pi0(void *policy, const PolicySource *source, Features *features,
+                     TokenizerPlan *tokenizer)
+{
+    (void)policy;
+    Json config = source->config;
+    refuse_switch(config, "adapt_to_pi_aloha", false, "sinew has that only for SmolVLA");
+    refuse_switch(config, "use_delta_joint_actions_aloha", false, "LeRobot has not implemented it");
+    refuse_switch(config, "use_cache", true, "LeRobot's expert sees the prefix only through it");
+    json_required(config, "resize_imgs_with_padding");
+
+    features->chunk_size = features->action_steps;
+    *tokenizer = (TokenizerPlan){
+        .name = PALIGEMMA_NAME, .encoding.add_special_tokens = true, .ends_with_newline = true};
+}
+
 static PiVersion read_version(const PolicySource *source, bool is_pi05)
 {
+    if (is_old_pi0(source->folder, source->config) || (source->trained_with == 3 && !is_pi05))
+        return PI_LEROBOT_0_3;
     if (source->trained_with)
-        return source->trained_with == 4 ? PI_LEROBOT_0_4 : PI_LEROBOT_0_5_ON;
+        return source->trained_with < 5 ? PI_LEROBOT_0_4 : PI_LEROBOT_0_5_ON;
 
     /* LeRobot 0.5.1 added this field. 0.5.0 changed the inputs, but not the config. */
     if (!json_field(source->config, "use_relative_actions").value)
@@ -191,8 +231,11 @@ static void read_options(PiConfig *c, const PolicySource *source)
                   config.file, type);
 
     c->version = read_version(source, c->is_pi05);
-    c->canvas = read_canvas(json_field(config, "image_resolution"));
-    c->steps = read_solver_steps(source, json_field(config, "num_inference_steps"), 10);
+    bool is_old = is_old_pi0(source->folder, config);
+    c->canvas =
+        read_canvas(json_field(config, is_old ? "resize_imgs_with_padding" : "image_resolution"));
+    c->steps = read_solver_steps(
+        source, json_field(config, is_old ? "num_steps" : "num_inference_steps"), 10);
     c->flow = read_expert_flow(config, c->steps.taken);
 
     c->action_width = read_padded_width(json_field(config, "max_action_dim"), USUAL_PADDED_WIDTH,

@@ -17,6 +17,7 @@
 
 /* LeRobot has changed what it gives the same weights. */
 typedef enum {
+    PI_LEROBOT_0_3,
     PI_LEROBOT_0_4,
     PI_LEROBOT_0_5_ON
 } PiVersion;
@@ -43,6 +44,12 @@ typedef struct {
  * config must stay where it is. Errors latch. */
 Scope read_pi_config(PiConfig *c, const PolicySource *source);
 
+/* The `recognises` and `prepare` of LeRobot 0.3's pi0: the same networks, under another config. */
+bool is_old_pi0(const char *folder, Json config);
+void prepare_old_pi0(void *policy, const PolicySource *source, Features *features,
+                     TokenizerPlan *tokenizer);
+
 extern const char *const PI_OPTIONS[];
+extern const char *const OLD_PI0_OPTIONS[];
 
 #endif

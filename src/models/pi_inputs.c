@@ -13,17 +13,19 @@ enum {
     HALF_OF_BINS = 128
 };
 
-/* LeRobot 0.4 pads and clamps as if a frame already ran from -1 to 1, so its tower sees -3. */
 void pi_fill_frame(const PiConfig *c, Runner *runner, Slot slot, const Picture *picture,
                    const char *camera)
 {
     Layout layout = fit_frame(picture, c->canvas, camera, runner->error);
-    layout.left /= 2;
-    layout.top /= 2;
-    layout.gain = 2;
-    layout.shift = -1;
-    layout.margin = c->version == PI_LEROBOT_0_4 ? -1 : 0;
-    layout.clamps = picture->width != c->canvas.width || picture->height != c->canvas.height;
+    if (c->version != PI_LEROBOT_0_3) {
+        layout.left /= 2;
+        layout.top /= 2;
+        layout.clamps = picture->width != c->canvas.width || picture->height != c->canvas.height;
+    }
+
+    /* 0.4 pads and clamps as if the frame already ran from -1 to 1, so its tower sees -3. */
+    if (c->version == PI_LEROBOT_0_4)
+        layout.margin = -1;
     fill_picture(runner, slot, picture, layout);
 }
 

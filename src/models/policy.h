@@ -184,6 +184,7 @@ extern const Architecture DIFFUSION_ARCHITECTURE;
 extern const Architecture EVO1_ARCHITECTURE;
 extern const Architecture GROOT_N15_ARCHITECTURE;
 extern const Architecture GROOT_N17_ARCHITECTURE;
+extern const Architecture OLD_PI0_ARCHITECTURE; /* LeRobot 0.3's */
 extern const Architecture PI0_ARCHITECTURE;
 extern const Architecture PI05_ARCHITECTURE;
 extern const Architecture SMOLVLA_ARCHITECTURE;

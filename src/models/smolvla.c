@@ -235,8 +235,6 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
 static void see(const SmolVla *vla, Runner *runner, const Picture *picture, const char *camera)
 {
     Layout layout = fit_frame(picture, vla->config.canvas, camera, runner->error);
-    layout.gain = 2;
-    layout.shift = -1;
     fill_picture(runner, vla->pixels, picture, layout);
     runner_queue(runner, vla->camera_stage);
 }

@@ -12,7 +12,6 @@ import torch
 from act_cases import ActCase
 from families.built_in_processors import Preprocessor
 from families.checkpoint import Checkpoint, Observation, noise_argument
-from lerobot.policies.factory import make_policy_config
 from policy_cases import Case
 from smolvla_cases import SmolVlaCase
 from tiny_backbone import Backbone
@@ -42,7 +41,8 @@ class Older(Case):
             return
 
         self.save_companions(folder)
-        with contextlib.chdir(folder):
+        with contextlib.chdir(folder), contextlib.ExitStack() as stack:
+            self.patches(stack)
             self.make_policy(self.make_config()).save_pretrained(folder)
         self.seed_weights(folder / "model.safetensors")
 
@@ -59,9 +59,6 @@ class Older(Case):
         assert torch.equal(
             whole.predict_action_chunk(batch, **noise_argument(observation)), expected
         )
-
-        if self.policy == "smolvla":
-            make_policy_config("pi0", device="cpu").save_pretrained(folder / "pi0")
 
 
 class OlderAct(Older, ActCase):

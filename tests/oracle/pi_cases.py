@@ -4,12 +4,12 @@ import importlib
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from families.checkpoint import STATE, TOKEN_MASK, TOKENS, Checkpoint, Observation
-from openpi_fork import stand_in_for_fork
 from policy_cases import Case
 from safetensors.numpy import save_file
 from safetensors.torch import load_file
@@ -42,7 +42,9 @@ def edge_states(checkpoint: Checkpoint) -> np.ndarray:
     edges = np.array([-1, 0, 1, 37, 127, 128, 129, 200, 255, 256, 257], np.float32)
     states = low + (high - low) * edges[:, None] / np.float32(256)
     far = np.array([[-3e38], [3e38]], np.float32).repeat(len(low), 1)
-    return np.concatenate([states, np.nextafter(states, -np.inf), np.nextafter(states, np.inf), far])
+    return np.concatenate(
+        [states, np.nextafter(states, -np.inf), np.nextafter(states, np.inf), far]
+    )
 
 
 @dataclass
@@ -58,15 +60,14 @@ class PiCase(Case):
     def save_companions(self, folder: Path) -> None:
         save_tokenizer(folder / TOKENIZER, self.sizes)
 
+    def replace_networks(self, stack: ExitStack, model: ModuleType) -> None:
+        names = "PaliGemmaForConditionalGenerationWithPiGemma", "PiGemmaForCausalLM"
+        shrink_networks(stack, model, self.sizes, *names)
+
     def patches(self, stack: ExitStack) -> None:
         package = f"lerobot.policies.{self.policy}"
-        model = importlib.import_module(f"{package}.modeling_{self.policy}")
-        if self.lerobot.startswith("0.4"):
-            stand_in_for_fork(stack, model)
-            names = "PaliGemmaForConditionalGeneration", "GemmaForCausalLM"
-        else:
-            names = "PaliGemmaForConditionalGenerationWithPiGemma", "PiGemmaForCausalLM"
-        shrink_networks(stack, model, self.sizes, *names)
+        model: Any = importlib.import_module(f"{package}.modeling_{self.policy}")
+        self.replace_networks(stack, model)
 
         # The model takes the widths of its own projections from here.
         usual = model.get_gemma_config
@@ -88,7 +89,7 @@ class PiCase(Case):
     def distribution(self, name: str, shape: list[int]) -> tuple[float, float]:
         if "norm.weight" in name and "vision_tower" not in name:
             return 0, 0.4  # Gemma adds 1.
-        name = name.replace("paligemma.lm_head", "embed_tokens")
+        name = name.replace("lm_head", "embed_tokens") if ".paligemma." in name else name
         centre, spread = distribution(name, shape, self.sizes.text_width)
         # Gates near 0 would cut the actions off from the prefix.
         return (0.6 if name.endswith("dense.bias") else centre), spread
@@ -175,5 +176,4 @@ CASES = [
         outlier_period=173,
         task="Sort every part by colour, largest first, and stop if a hand comes near. " * 3,
     ),
-    PiCase("pi05_0_4", {"wrist": (23, 39), "front": (47, 35)}, lerobot="0.4.4"),
 ]

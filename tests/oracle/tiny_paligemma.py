@@ -86,6 +86,7 @@ def shrink_networks(
     make_expert: Callable[..., Any] = getattr(module, expert)
 
     def small_backbone(config: Any) -> Any:
+        config.hidden_size = sizes.text_width
         shrink_tower(config.vision_config, sizes)
         shrink_gemma(config.text_config, sizes, sizes.text_width, sizes.text_hidden)
         return make_backbone(config=config)

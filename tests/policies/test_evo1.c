@@ -84,23 +84,10 @@ static void the_config_overrules_the_saved_action_step(void **state)
     assert_true(same_bytes(actions(*state), expected));
 }
 
-static void add_arithmetic(void *total, const sinew_timing *timing)
+static double projection_work(Fixture *fixture, size_t steps, const char *task)
 {
-    if (strcmp(timing->operation, "linear") == 0)
-        *(double *)total += timing->arithmetic;
-}
-
-static double projection_work(const Fixture *fixture, size_t steps, const char *task)
-{
-    double total = 0;
-    sinew_observation observation = fixture->observation;
-    observation.task = task;
-    sinew_model *model = load_model(fixture, (sinew_load_options){.solver_steps = steps});
-    sinew_session_options options = {
-        .threads = 1, .on_timing = add_arithmetic, .observer_context = &total};
-    predict_in_new_session(model, options, &observation);
-    sinew_model_free(model);
-    return total;
+    fixture->observation.task = task;
+    return projection_arithmetic(fixture, (sinew_load_options){.solver_steps = steps});
 }
 
 static void the_context_is_projected_once(void **state)

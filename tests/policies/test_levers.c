@@ -35,21 +35,9 @@ static void steps_stand_for_the_configs_own(void **state)
     assert_true(same_bytes(chosen, predict_with(*state, (sinew_load_options){0})));
 }
 
-static void add_arithmetic(void *total, const sinew_timing *timing)
-{
-    if (strcmp(timing->operation, "linear") == 0)
-        *(double *)total += timing->arithmetic;
-}
-
 static double projection_work(const Fixture *fixture, size_t rows)
 {
-    double total = 0;
-    sinew_model *model = load_model(fixture, (sinew_load_options){.action_rows = rows});
-    sinew_session_options options = {
-        .threads = 1, .on_timing = add_arithmetic, .observer_context = &total};
-    predict_in_new_session(model, options, &fixture->observation);
-    sinew_model_free(model);
-    return total;
+    return projection_arithmetic(fixture, (sinew_load_options){.action_rows = rows});
 }
 
 static void each_row_left_out_saves_its_work(void **state)

@@ -43,6 +43,31 @@ static void the_version_decides_the_tokens(void **state)
     assert_int_equal(task_tokens(*state), recorded_rows(*state, "stage.tokens").rows + 1);
 }
 
+static bool warns_of_its_version(const Fixture *fixture, const char *trained_with)
+{
+    sinew_model *model = load_model(fixture, (sinew_load_options){.trained_with = trained_with});
+    const sinew_model_info *info = sinew_model_describe(model);
+    bool warns = false;
+    for (size_t i = 0; i < info->warning_count; i++)
+        warns |= strstr(info->warnings[i], "--trained-with 0.4") != NULL;
+    sinew_model_free(model);
+    return warns;
+}
+
+static void the_version_decides_the_padding(void **state)
+{
+    expect_parity(*state, "0.4");
+    assert_true(warns_of_its_version(*state, NULL));
+    assert_false(warns_of_its_version(*state, "0.4"));
+    assert_false(warns_of_its_version(*state, "0.5"));
+
+    /* Each of the 26 joints that the robot lacks was " 128", and is four tokens. */
+    assert_int_equal(task_tokens(*state), recorded_rows(*state, "stage.tokens").rows - 26UL * 4);
+
+    edit_json(*state, "config.json", "/use_relative_actions", "false");
+    assert_false(warns_of_its_version(*state, NULL));
+}
+
 static void expect_refused(const char *folder, sinew_status status, const char *cause)
 {
     sinew_error error = try_loading(folder, (sinew_load_options){0});
@@ -52,7 +77,6 @@ static void expect_refused(const char *folder, sinew_status status, const char *
 static void what_lerobot_later_changed_is_refused(void **state)
 {
     const Fixture *fixture = *state;
-    expect_refused(fixture_path(fixture, "pi0").text, SINEW_UNSUPPORTED, "pi0 of LeRobot 0.3");
     edit_json(fixture, "config.json", "/adapt_to_pi_aloha", "true");
     expect_refused(fixture->folder.text, SINEW_UNSUPPORTED, "adapt_to_pi_aloha");
 }
@@ -77,6 +101,9 @@ int main(void)
         OLDER_TEST(every_stage_matches, "smolvla_0_3"),
         OLDER_TEST(the_version_decides_the_tokens, "smolvla_0_4"),
         OLDER_TEST(every_stage_matches, "smolvla_0_5"),
+        OLDER_TEST(every_stage_matches, "pi0_0_3"),
+        OLDER_TEST(the_version_decides_the_padding, "pi05_0_4"),
+        OLDER_TEST(what_lerobot_later_changed_is_refused, "pi0_0_3"),
         OLDER_TEST(what_lerobot_later_changed_is_refused, "smolvla_0_3"),
         OLDER_TEST(statistics_that_were_never_set_are_refused, "smolvla_0_3"),
     };

@@ -1,6 +1,7 @@
 #include "support/fixture_policy.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/bits.h"
 
@@ -71,6 +72,23 @@ Chunk predict_in_new_model(const Fixture *fixture, sinew_load_options options)
     Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &fixture->observation);
     sinew_model_free(model);
     return chunk;
+}
+
+static void add_arithmetic(void *total, const sinew_timing *timing)
+{
+    if (strcmp(timing->operation, "linear") == 0)
+        *(double *)total += timing->arithmetic;
+}
+
+double projection_arithmetic(const Fixture *fixture, sinew_load_options load)
+{
+    double total = 0;
+    sinew_model *model = load_model(fixture, load);
+    sinew_session_options options = {
+        .threads = 1, .on_timing = add_arithmetic, .observer_context = &total};
+    predict_in_new_session(model, options, &fixture->observation);
+    sinew_model_free(model);
+    return total;
 }
 
 bool same_bytes(Chunk a, Chunk b)

@@ -38,6 +38,9 @@ Chunk predict_in_new_session(const sinew_model *model, sinew_session_options opt
 /* For the recorded observation, from a model loaded for the purpose. */
 Chunk predict_in_new_model(const Fixture *fixture, sinew_load_options options);
 
+/* The operations that the projections of that prediction take. */
+double projection_arithmetic(const Fixture *fixture, sinew_load_options load);
+
 bool same_bytes(Chunk a, Chunk b);
 
 /* Both are NaN if any value is. */
