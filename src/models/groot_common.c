@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "format/hub.h"
+#include "format/peft.h"
 
 /* ---- Versions ---- */
 
@@ -41,6 +43,24 @@ bool is_groot_n17(const char *folder, Json config)
     if (!json_field(config, "type").value)
         return is_named(config, "model_type", "Gr00tN1d7");
     return is_named(config, "type", "groot") && !is_groot_n15(folder, config);
+}
+
+bool find_groot_base(const PolicySource *source, const char *published, Path *path)
+{
+    /* Beside an adapter, the user's base is the policy that was adapted. */
+    bool is_chosen = source->base && !is_adapter_folder(source->folder, source->config);
+    Path usual = path_format("nvidia/%s", published);
+    Json recorded = json_field(source->config, "base_model_path");
+    const char *name = is_chosen ? source->base : json_text(recorded, usual.text);
+    if (find_model_file(is_chosen ? "." : source->folder, name, "config.json", path))
+        return true;
+
+    if (!names_model(name, published))
+        error_set(source->config.error, SINEW_BAD_FILE,
+                  "cannot find config.json of the base \"%.300s\", as a path or in the Hugging "
+                  "Face cache; give its folder with --base, or --base %s if it has those sizes",
+                  name, usual.text);
+    return false;
 }
 
 /* ---- Embodiments ---- */

@@ -2,6 +2,7 @@
 #ifndef SINEW_MODELS_GROOT_COMMON_H
 #define SINEW_MODELS_GROOT_COMMON_H
 
+#include "base/file.h"
 #include "models/policy.h"
 
 #define GROOT_N15_PACK_STEP "groot_pack_inputs_v3"
@@ -9,6 +10,10 @@
 /* LeRobot gives both versions the type "groot". NVIDIA's folders have only a model_type. */
 bool is_groot_n15(const char *folder, Json config);
 bool is_groot_n17(const char *folder, Json config);
+
+/* Finds the config.json of a fine-tune's base. Finding none is no error if the base is NVIDIA's
+ * model `published`, whose sizes the caller knows. */
+bool find_groot_base(const PolicySource *source, const char *published, Path *path);
 
 /* The field of an object that is keyed by embodiment: the user's choice, or the only one. */
 Json choose_embodiment(const PolicySource *source, Json by_tag);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "format/hub.h"
-#include "format/peft.h"
 #include "models/action_head_config.h"
 #include "models/eagle_config.h"
 
@@ -80,22 +78,8 @@ static GrootN15Config read_model(const PolicySource *source, Json root)
 static GrootN15Config read_base(const PolicySource *source)
 {
     Error *error = source->config.error;
-    Json name = json_field(source->config, "base_model_path");
-
-    /* Beside an adapter, the user's base is the policy that was adapted. */
-    bool is_chosen = source->base && !is_adapter_folder(source->folder, source->config);
-    const char *wanted = is_chosen ? source->base : json_text(name, "nvidia/" BASE_MODEL);
-
     Path path;
-    bool is_found = find_model_file(is_chosen ? "." : source->folder, wanted, "config.json", &path);
-    if (!is_found && !names_model(wanted, BASE_MODEL))
-        error_set(
-            error, SINEW_BAD_FILE,
-            "cannot find config.json of the base \"%.300s\", as a path or in the Hugging Face "
-            "cache; download it with `hf download NAME config.json`, or give its folder with "
-            "--base",
-            wanted);
-
+    bool is_found = find_groot_base(source, BASE_MODEL, &path);
     Json root = is_found ? json_open(path.text, error)
                          : json_parse(PUBLISHED_BASE, strlen(PUBLISHED_BASE), BASE_MODEL, error);
     GrootN15Config c = read_model(source, root);

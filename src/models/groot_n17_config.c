@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "format/hub.h"
 #include "models/groot_n17_groups.h"
 
 #define PUBLISHED_MODEL "GR00T-N1.7-3B"
@@ -103,25 +102,13 @@ void settle_n17_sizes(const GrootN17Config *c, const PolicySource *source, Featu
 
 static void read_base(GrootN17Config *c, const PolicySource *source)
 {
-    /* Beside an adapter, the user's base is the policy that was adapted. */
-    bool is_chosen = source->base && !has_file(source->folder, "adapter_config.json");
-    Json recorded = json_field(source->config, "base_model_path");
-    const char *name = is_chosen ? source->base : json_text(recorded, "nvidia/" PUBLISHED_MODEL);
-
     Path path;
     Error *error = source->config.error;
     Json config = {.file = PUBLISHED_MODEL, .key = "the config", .error = error};
-    if (find_model_file(is_chosen ? "." : source->folder, name, "config.json", &path))
+    if (find_groot_base(source, PUBLISHED_MODEL, &path))
         config = json_open(path.text, error);
-    else if (!names_model(name, PUBLISHED_MODEL))
-        error_set(
-            error, SINEW_BAD_FILE,
-            "cannot find config.json of the base model \"%.300s\", as a path or in the "
-            "Hugging Face cache; give its folder with --base, or --base nvidia/" PUBLISHED_MODEL
-            " if it has that model's sizes",
-            name);
 
-    if (config.value && (json_field(config, "type").value || !is_groot_n17(name, config)))
+    if (config.value && (json_field(config, "type").value || !is_groot_n17(source->folder, config)))
         error_set(error, SINEW_BAD_FILE,
                   "%s is not the config of a base GR00T N1.7, whose model_type is Gr00tN1d7",
                   config.file);

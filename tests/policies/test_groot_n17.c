@@ -22,32 +22,23 @@ enum {
     MAX_STATE = 16
 };
 
-static Chunk actions_for(const Fixture *fixture, sinew_load_options options,
-                         sinew_observation observation)
+static Chunk actions_for(const Fixture *fixture, sinew_observation observation)
 {
-    sinew_model *model = load_model(fixture, options);
+    sinew_model *model = load_model(fixture, (sinew_load_options){0});
     Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &observation);
     sinew_model_free(model);
     return chunk;
 }
 
-static Chunk actions_with(const Fixture *fixture, sinew_load_options options)
-{
-    return actions_for(fixture, options, fixture->observation);
-}
-
 static Chunk actions(const Fixture *fixture)
 {
-    return actions_with(fixture, (sinew_load_options){0});
+    return predict_in_new_model(fixture, (sinew_load_options){0});
 }
 
 static void expect_refusal(const Fixture *fixture, sinew_load_options options, sinew_status status,
                            const char *cause)
 {
-    sinew_error error;
-    sinew_model *model;
-    options.size = sizeof options;
-    sinew_model_load(fixture->folder.text, &options, &model, &error);
+    sinew_error error = try_loading(fixture->folder.text, options);
     assert_refusal(&error, status, cause);
 }
 
@@ -68,13 +59,14 @@ static void one_of_several_embodiments_must_be_chosen(void **state)
                    "embodiment_id.json gives it no weights");
 
     sinew_load_options chosen = {.embodiment = "new_embodiment"};
-    assert_true(same_bytes(actions_with(*state, chosen), expected));
+    assert_true(same_bytes(predict_in_new_model(*state, chosen), expected));
 }
 
 static void a_fine_tune_may_take_other_weights(void **state)
 {
     Chunk own = actions(*state);
-    Chunk other = actions_with(*state, (sinew_load_options){.embodiment = "simpler_env_widowx"});
+    Chunk other =
+        predict_in_new_model(*state, (sinew_load_options){.embodiment = "simpler_env_widowx"});
     assert_false(same_bytes(own, other));
     expect_refusal(*state, (sinew_load_options){.embodiment = "gr1"}, SINEW_BAD_INPUT,
                    "unknown embodiment \"gr1\"");
@@ -97,8 +89,8 @@ static void a_base_that_has_moved_can_be_named(void **state)
     Path wrong = fixture_path(*state, "backbone");
     expect_refusal(*state, (sinew_load_options){.base = wrong.text}, SINEW_BAD_FILE, "Gr00tN1d7");
     Path base = fixture_path(*state, "elsewhere");
-    assert_true(
-        same_bytes(actions_with(*state, (sinew_load_options){.base = base.text}), expected));
+    assert_true(same_bytes(predict_in_new_model(*state, (sinew_load_options){.base = base.text}),
+                           expected));
 }
 
 static void the_processor_may_have_its_own_folder(void **state)
@@ -115,7 +107,7 @@ static Chunk actions_for_task(const Fixture *fixture, const char *task)
 {
     sinew_observation observation = fixture->observation;
     observation.task = task;
-    return actions_for(fixture, (sinew_load_options){0}, observation);
+    return actions_for(fixture, observation);
 }
 
 static void an_absent_task_has_a_default(void **state)
@@ -131,7 +123,7 @@ static Chunk actions_for_first_joint(const Fixture *fixture, float value)
     sinew_observation observation = fixture->observation;
     observation.state = memcpy(joints, observation.state, observation.state_size * sizeof(float));
     joints[0] = value;
-    return actions_for(fixture, (sinew_load_options){0}, observation);
+    return actions_for(fixture, observation);
 }
 
 static bool clips_the_state(const Fixture *fixture)
