@@ -340,6 +340,27 @@ static void a_groot_fine_tune_brings_its_bases_config(void **state)
     expect_cached(hub, "root", COMMAND("processor_config.json"), false);
 }
 
+static void groot_n15_brings_eagles_files(void **state)
+{
+    static const char *const cases[][3] = {
+        {"groot_n15_basic", "/tokenizer_assets_repo", "lab/arm"},
+        {"groot_n15_nvidia", "/backbone_cfg/tokenizer_assets_repo", "lab/leg"}};
+    MockHub *hub = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Fixture *fixture = fixture_open(cases[i][0]);
+        Path eagle = path_format("lab/eye%zu", i);
+        edit_json(fixture, "config.json", cases[i][1], path_format("\"%s\"", eagle.text).text);
+        publish_apart(hub, fixture, "eagle", eagle.text);
+        copy_folder(fixture->folder.text, hub_path(hub, cases[i][2]).text);
+        fixture_close(fixture);
+
+        expect_pull(cases[i][2], cached_file(hub, base_name(cases[i][2]), ""));
+        hub->requests = 0;
+        expect_output(COMMAND("info", cases[i][2]), COMMAND("groot"));
+        assert_int_equal(hub->requests, 0);
+    }
+}
+
 static void nvidias_folder_brings_its_statistics_and_shards(void **state)
 {
     MockHub *hub = *state;
@@ -457,6 +478,7 @@ int main(void)
         HUB_TEST(a_policy_brings_its_backbones_processor),
         HUB_TEST(a_policy_without_a_tokenizer_step_takes_its_backbones),
         HUB_TEST(a_groot_fine_tune_brings_its_bases_config),
+        HUB_TEST(groot_n15_brings_eagles_files),
         HUB_TEST(nvidias_folder_brings_its_statistics_and_shards),
         HUB_TEST(a_local_policy_gets_its_tokenizer),
         HUB_TEST(a_partial_cache_is_completed),

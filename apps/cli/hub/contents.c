@@ -10,6 +10,7 @@
 #define CONFIG "config.json"
 #define TOKENIZER "tokenizer.json"
 #define PIECES "tokenizer.model"
+#define VOCABULARY "vocab.json"
 #define WEIGHTS "model.safetensors"
 #define INDEX WEIGHTS ".index.json"
 #define TRAINED "pretrained_model/" /* where a checkpoint of lerobot-train has the policy */
@@ -47,7 +48,18 @@ static bool has_safetensors(const Folder *folder)
 
 static const char *tokenizer_file(const Folder *folder)
 {
-    return !is_known(folder, TOKENIZER) && is_known(folder, PIECES) ? PIECES : TOKENIZER;
+    static const char *const files[] = {TOKENIZER, PIECES, VOCABULARY};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (is_known(folder, files[i]))
+            return files[i];
+    return TOKENIZER;
+}
+
+static bool get_tokenizer(const Folder *folder, Need need)
+{
+    const char *file = tokenizer_file(folder);
+    return get(folder, file, need) &&
+           (strcmp(file, VOCABULARY) != 0 || get(folder, "merges.txt", need));
 }
 
 static void get_weights(const Folder *folder)
@@ -79,7 +91,7 @@ static void get_language_files(const Folder *folder, bool has_tower, bool is_for
     Need for_answers = is_for_answers ? NEED_OPTIONAL : NEED_SPARE;
     Need for_pictures = has_tower ? for_answers : NEED_SPARE;
 
-    get(folder, tokenizer_file(folder), is_for_answers ? NEED_EXPECTED : NEED_REQUIRED);
+    get_tokenizer(folder, is_for_answers ? NEED_EXPECTED : NEED_REQUIRED);
     get(folder, "tokenizer_config.json", NEED_OPTIONAL);
     get(folder, "special_tokens_map.json", NEED_SPARE);
     get(folder, "generation_config.json", for_answers);
@@ -91,7 +103,7 @@ static void get_language_files(const Folder *folder, bool has_tower, bool is_for
 
 static bool get_backbone_tokenizer(const Folder *folder, Need need)
 {
-    if (!get(folder, tokenizer_file(folder), need))
+    if (!get_tokenizer(folder, need))
         return false;
 
     get(folder, "tokenizer_config.json", NEED_OPTIONAL);
@@ -205,7 +217,7 @@ static void get_model(const Folder *folder, bool has_weights)
 
 void guess_files(const HubName *name, FileList *guesses, Error *error)
 {
-    static const char *const files[] = {CONFIG, TRAINED CONFIG, TOKENIZER, PIECES};
+    static const char *const files[] = {CONFIG, TRAINED CONFIG, TOKENIZER, PIECES, VOCABULARY};
     if (chooses_gguf(name)) {
         guess_gguf_files(name, guesses, error);
         return;

@@ -4,6 +4,7 @@
 
 #include "format/json.h"
 
+#define GROOT_N15_BACKBONE "lerobot/eagle2hg-processor-groot-n1p5"
 #define GROOT_N17_BACKBONE "nvidia/Cosmos-Reason2-2B"
 
 static bool is_named(Json object, const char *key, const char *name)
@@ -20,7 +21,7 @@ PolicyNames read_policy_names(const char *folder)
 {
     Error ignored = {0};
     PolicyNames names = {0};
-    Path qwen = {""};
+    Path processor = {""}; /* a backbone that brings its chat template and image settings */
 
     Path path = path_format("%s/policy_preprocessor.json", folder);
     Json root = json_open(path.text, &ignored);
@@ -31,7 +32,9 @@ PolicyNames read_policy_names(const char *folder)
         if (is_named(step, "registry_name", "tokenizer_processor"))
             names.tokenizer = read_name(config, "tokenizer_name", "tokenizer");
         if (is_named(step, "registry_name", "groot_n1_7_vlm_encode_v1"))
-            qwen = read_name(config, "model_name", GROOT_N17_BACKBONE);
+            processor = read_name(config, "model_name", GROOT_N17_BACKBONE);
+        if (is_named(step, "registry_name", "groot_eagle_encode_v3"))
+            processor = path_format(GROOT_N15_BACKBONE);
     }
     json_close(root);
 
@@ -40,10 +43,14 @@ PolicyNames read_policy_names(const char *folder)
     names.backbone = read_name(root, "vlm_model_name", "");
     names.base = read_name(root, "base_model_path", "");
     if (is_named(root, "model_type", GROOT_N17_TYPE))
-        qwen = read_name(root, "model_name", GROOT_N17_BACKBONE);
-    qwen = read_name(root, "qwen_model_name", qwen.text);
-    if (qwen.text[0]) {
-        names.tokenizer = names.backbone = qwen;
+        processor = read_name(root, "model_name", GROOT_N17_BACKBONE);
+    if (is_named(root, "model_type", GROOT_N15_TYPE))
+        processor = read_name(json_field(root, "backbone_cfg"), "tokenizer_assets_repo",
+                              GROOT_N15_BACKBONE);
+    processor = read_name(root, "tokenizer_assets_repo", processor.text);
+    processor = read_name(root, "qwen_model_name", processor.text);
+    if (processor.text[0]) {
+        names.tokenizer = names.backbone = processor;
         names.needs_processor = true;
     }
     json_close(root);
