@@ -72,7 +72,7 @@ static void check_planes(Row *row, void *unused)
     Extent extent = take_extent(row);
     size_t area = extent.width * extent.height;
     uint8_t *pixels = seeded_pixels(extent);
-    float *planes = calloc(larger(area, 1) * COLOURS, sizeof *planes);
+    float *planes = calloc(larger(area * COLOURS, 1), sizeof *planes);
     require(planes, "out of memory");
     for (size_t i = 0; i < area * COLOURS; i++)
         planes[i % COLOURS * area + i / COLOURS] = (float)pixels[i] / UINT8_MAX;
