@@ -32,7 +32,10 @@ static void print_policy(const sinew_model_info *info)
     printf("state         %zu values\n", info->state_size);
     if (info->environment_state_size > 0)
         printf("environment   %zu values\n", info->environment_state_size);
-    printf("task          %s\n", info->needs_task ? "needed" : "not read");
+    if (info->default_task)
+        printf("task          optional; the default is \"%s\"\n", info->default_task);
+    else
+        printf("task          %s\n", info->needs_task ? "needed" : "not read");
     printf("actions       %zu rows of %zu values; %zu to execute before predicting again\n",
            info->chunk_size, info->action_size, info->action_steps);
     if (info->chunk_size < info->trained_chunk_size)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import torch
 from act_cases import ActCase
+from diffusion_cases import DiffusionCase
 from families.built_in_processors import Preprocessor
-from families.checkpoint import Checkpoint, Observation, noise_argument
+from families.checkpoint import Checkpoint, Observation
 from policy_cases import Case
 from smolvla_cases import SmolVlaCase
 from tiny_backbone import Backbone
@@ -51,17 +52,18 @@ class Older(Case):
             return
 
         # The recorder takes the policy apart, which must change nothing.
-        whole = checkpoint.load_policy()
         expected = checkpoint.postprocess(checkpoint.predict(observation))
         assert isinstance(checkpoint.preprocessor, Preprocessor)
         checkpoint.preprocessor.normalise = torch.nn.Identity()
-        batch = checkpoint.preprocess(observation)
-        assert torch.equal(
-            whole.predict_action_chunk(batch, **noise_argument(observation)), expected
-        )
+        checkpoint.policy = checkpoint.load_policy()
+        assert torch.equal(checkpoint.predict(observation), expected)
 
 
 class OlderAct(Older, ActCase):
+    pass
+
+
+class OlderDiffusion(Older, DiffusionCase):
     pass
 
 
@@ -90,6 +92,13 @@ CASES = [
         {"ACTION": "MIN_MAX"},
         backbone=Backbone(text_layers=2, isolates_digits=True),
         task="pick up the cube  12",
+        lerobot="0.3.3",
+    ),
+    OlderDiffusion(
+        "diffusion_0_3",
+        {"top": (38, 70)},
+        {"down_dims": (24, 33), "crop_shape": (33, 35)},
+        types={"backbone": "BF16"},
         lerobot="0.3.3",
     ),
     OlderAct("act_0_4", CAMERAS, types={"backbone": "BF16"}, renamed=RENAMED, lerobot="0.4.4"),

@@ -98,6 +98,7 @@ int main(void)
         OLDER_TEST(every_stage_matches, "act_0_3"),
         OLDER_TEST(every_stage_matches, "act_0_4"),
         OLDER_TEST(every_stage_matches, "act_0_5"),
+        OLDER_TEST(every_stage_matches, "diffusion_0_3"),
         OLDER_TEST(every_stage_matches, "smolvla_0_3"),
         OLDER_TEST(the_version_decides_the_tokens, "smolvla_0_4"),
         OLDER_TEST(every_stage_matches, "smolvla_0_5"),
