@@ -96,7 +96,8 @@ typedef struct sinew_load_options {
     /* Threads that pack the weights. 0: one for each processor that this process may use. */
     size_t threads;
 
-    /* A tokenizer.json or its folder, in place of the one that the checkpoint names. */
+    /* A tokenizer.json, a SentencePiece model or its folder, in place of the one that the
+     * checkpoint names. */
     const char *tokenizer;
 
     /* The folder with the backbone's config.json, in place of the one that the checkpoint names. */
@@ -541,7 +542,7 @@ SINEW_API sinew_status sinew_generate(sinew_session *session, const sinew_reques
 /* Immutable, and free to be shared between threads. */
 typedef struct sinew_tokenizer sinew_tokenizer;
 
-/* Loads only the tokenizer of anything that sinew_model_load takes, or a tokenizer.json. Of the
+/* Loads only the tokenizer of anything that sinew_model_load takes, or a tokenizer's file. Of the
  * options, which may be NULL, `tokenizer` and `backbone` count. */
 SINEW_API sinew_status sinew_tokenizer_load(const char *path, const sinew_load_options *options,
                                             sinew_tokenizer **tokenizer, sinew_error *error);

@@ -134,7 +134,7 @@ static const Option OPTIONS[] = {
     {"--npu-programs", "FOLDER", SETTING | RUNNING, NULL, FIELD(load.npu_program_folder),
      "holds libsinew_v68_skel.so and libsinew_v69_skel.so"},
     {"--tokenizer", "PATH", SETTING | RUNNING | COMMAND_TOKENIZE, NULL, FIELD(load.tokenizer),
-     "a tokenizer.json or its folder"},
+     "a tokenizer.json or tokenizer.model, or its folder"},
     {"--backbone", "FOLDER", SETTING | POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.backbone),
      "holds the config.json of a policy's backbone"},
     {"--base", "MODEL", SETTING | POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.base),

@@ -7,6 +7,16 @@ enum {
     MAX_PIECE_BYTES = 8000 /* SentencePiece's own limit. The work on a piece is quadratic */
 };
 
+typedef struct {
+    int32_t left, right, joined;
+    float score;
+} Pair;
+
+typedef struct {
+    Pair *pairs;
+    size_t count, capacity;
+} Pairs;
+
 static int compare_pieces(const void *first, const void *second)
 {
     const Piece *a = first;
@@ -26,15 +36,6 @@ static bool next_halves(const Bpe *bpe, Text piece, size_t *cut, int32_t *left, 
     return false;
 }
 
-static size_t count_merges(const Bpe *bpe, Text piece)
-{
-    size_t count = 0;
-    int32_t left, right;
-    for (size_t cut = 0; next_halves(bpe, piece, &cut, &left, &right);)
-        count++;
-    return count;
-}
-
 static const char *fault_of(const Bpe *bpe, const Piece *piece)
 {
     if (piece->text.length == 0 || piece->text.length > MAX_PIECE_BYTES)
@@ -45,49 +46,61 @@ static const char *fault_of(const Bpe *bpe, const Piece *piece)
         return "has a score that is not a number";
 
     /* SentencePiece would build such a piece, and then take it apart again. */
-    if (piece->type == TOKEN_UNUSED && count_merges(bpe, piece->text) > 0)
+    int32_t left, right;
+    if (piece->type == TOKEN_UNUSED && next_halves(bpe, piece->text, &(size_t){0}, &left, &right))
         return "is marked unused, and sinew does not read a restricted vocabulary";
     return NULL;
 }
 
-static void add_merges(Bpe *bpe, const Piece *pieces, size_t count)
+static void list_pairs(Pairs *list, const Bpe *bpe, const Piece *piece, Error *error)
 {
-    float latest_score = NAN;
-    for (const Piece *piece = pieces; piece < pieces + count; piece++) {
-        int32_t left, right;
-        size_t cut = 0;
-        while (piece->type == TOKEN_NORMAL && next_halves(bpe, piece->text, &cut, &left, &right)) {
-            merges_add(&bpe->merges, left, right, piece->id);
-            if (piece->score == latest_score)
-                merges_tie_last(&bpe->merges);
-            latest_score = piece->score;
-        }
+    Pair pair = {.joined = piece->id, .score = piece->score};
+    for (size_t cut = 0; next_halves(bpe, piece->text, &cut, &pair.left, &pair.right);) {
+        Pair *pairs = grow(list->pairs, &list->capacity, list->count + 1, sizeof pair, error);
+        if (!pairs)
+            return;
+
+        list->pairs = pairs;
+        list->pairs[list->count++] = pair;
     }
+}
+
+static bool add_merges(Bpe *bpe, Pairs list, Region *region, Error *error)
+{
+    if (!bpe_start(&(BpeBuilder){.bpe = bpe}, list.count, region, error))
+        return false;
+
+    for (size_t i = 0; i < list.count; i++) {
+        merges_add(&bpe->merges, list.pairs[i].left, list.pairs[i].right, list.pairs[i].joined);
+        if (i > 0 && list.pairs[i].score == list.pairs[i - 1].score)
+            merges_tie_last(&bpe->merges);
+    }
+    return true;
 }
 
 bool bpe_from_pieces(Bpe *bpe, Piece *pieces, size_t count, const char *file, Region *region,
                      Error *error)
 {
-    size_t merge_count = 0;
     int32_t unknown_id = NO_ID;
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
         const char *fault = fault_of(bpe, piece);
         if (fault)
             return fail(error, SINEW_BAD_FILE, "%s: token %d %s", file, (int)piece->id, fault);
 
-        if (piece->type == TOKEN_NORMAL)
-            merge_count += count_merges(bpe, piece->text);
         if (piece->type == TOKEN_UNKNOWN)
             unknown_id = piece->id;
         bpe->byte_fallback |= piece->type == TOKEN_BYTE;
     }
-
     bpe->has_characters = bpe->merges_unknown = bpe->fuse_unknown = true;
-    if (!bpe_start(&(BpeBuilder){.bpe = bpe}, merge_count, region, error))
-        return false;
 
-    bpe->unknown_id = unknown_id;
+    Pairs list = {0};
     qsort(pieces, count, sizeof *pieces, compare_pieces);
-    add_merges(bpe, pieces, count);
-    return true;
+    for (size_t i = 0; i < count && !failed(error); i++)
+        if (pieces[i].type == TOKEN_NORMAL)
+            list_pairs(&list, bpe, &pieces[i], error);
+
+    bool is_built = !failed(error) && add_merges(bpe, list, region, error);
+    bpe->unknown_id = unknown_id;
+    free(list.pairs);
+    return is_built;
 }

@@ -9,10 +9,13 @@ from typing import Any
 
 from families.checkpoint import Checkpoint, Observation
 from peft.tuners.tuners_utils import BaseTunerLayer
+from pi_cases import TOKENIZER, PiCase
 from policy_cases import Case
 from policy_folders import save_parts
+from sentencepiece import sentencepiece_model_pb2
 from smolvla_cases import SmolVlaCase
 from tiny_backbone import Backbone
+from tiny_paligemma import PIECES, SPECIAL_TOKENS
 
 PREFIX = "base_model.model."
 
@@ -31,23 +34,20 @@ class AdapterCase(Case):
             return 0, 0.15
         return super().distribution(name.removeprefix(PREFIX), shape)
 
-    def save_base(self, folder: Path, policy: Any) -> None:
-        policy.save_pretrained(folder)
-        self.seed_weights(folder / "model.safetensors")
-
     def save(self, folder: Path) -> None:
         self.save_companions(folder)
         with contextlib.chdir(folder), ExitStack() as stack:
             self.patches(stack)
             config = self.make_config()
             policy = self.make_policy(config)
-            self.save_base(folder / "base", policy)
+            policy.save_pretrained("base")
+            self.seed_weights(folder / "base" / "model.safetensors")
 
             config.pretrained_path = Path("base")
             wrapped = policy.wrap_with_peft(peft_cli_overrides=self.peft)
             save_parts(folder, wrapped, wrapped.config, *self.make_processors(config))
         (folder / "README.md").unlink()
-        self.seed_weights(folder / "adapter_model.safetensors")
+        Case.seed_weights(self, folder / "adapter_model.safetensors")
 
     def record_more(self, folder: Path, checkpoint: Checkpoint, observation: Observation) -> None:
         adapted = checkpoint.predict(observation)
@@ -61,6 +61,26 @@ class AdapterCase(Case):
 @dataclass
 class SmolVlaAdapter(AdapterCase, SmolVlaCase):
     pass
+
+
+@dataclass
+class PiAdapter(AdapterCase, PiCase):
+    def save_companions(self, folder: Path) -> None:
+        """These also stand for a policy that has only SentencePiece's form of its tokenizer."""
+        super().save_companions(folder)
+        model = sentencepiece_model_pb2.ModelProto()
+        for number, piece in enumerate(PIECES):
+            kind = "BYTE" if piece.startswith("<0x") else "NORMAL"
+            kind = "CONTROL" if piece in SPECIAL_TOKENS else kind
+            model.pieces.add(piece=piece, score=-number, type="UNKNOWN" if piece == "<unk>" else kind)
+
+        model.trainer_spec.MergeFrom(
+            sentencepiece_model_pb2.TrainerSpec(model_type="BPE", byte_fallback=True, bos_piece="<bos>")
+        )
+        model.normalizer_spec.add_dummy_prefix = False
+        model.normalizer_spec.remove_extra_whitespaces = False
+        (folder / TOKENIZER / "tokenizer.model").write_bytes(model.SerializeToString())
+        (folder / TOKENIZER / "tokenizer.json").unlink()
 
 
 CASES = [
@@ -85,6 +105,7 @@ CASES = [
             "lora_alpha": 2,
             "use_rslora": True,
             "rank_pattern": {"v_proj": 5, r"layers\.1\..*q_proj": 1},
+            # "proj" is no whole part of a name, and so matches nothing.
             "alpha_pattern": {"proj": 40, "^model.action_in_proj": 0.7, "down_proj": 3},
         },
     ),
@@ -96,6 +117,18 @@ CASES = [
             "target_modules": ["v_proj", "patch_embedding", "action_out_proj"],
             "r": 4,
             "use_dora": True,
+        },
+    ),
+    PiAdapter("pi0_lora", {"wrist": (23, 31)}, peft={"r": 3}),
+    PiAdapter(
+        "pi05_lora_on_openpi",
+        {"wrist": (23, 31)},
+        is_from_openpi=True,
+        peft={
+            "target_modules": r".*\.(q_proj|dense|time_mlp_in|language_model\.embed_tokens)",
+            "full_training_modules": ["time_mlp_out", "action_out_proj"],
+            "r": 2,
+            "lora_alpha": 1.5,
         },
     ),
 ]

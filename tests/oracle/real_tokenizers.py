@@ -84,7 +84,8 @@ def read_vocabulary(path: Path) -> Vocabulary:
 
 def recorded_cases(path: Path, composes: bool) -> list[Json]:
     """llama.cpp has no normaliser, so its ids do not hold for a text that one would change."""
-    texts = Path(f"{path}.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
+    border = "\n__ggml_vocab_test__\n"
+    texts = Path(f"{path}.inp").read_bytes().decode().removesuffix(border).split(border)
     lines = Path(f"{path}.out").read_text().splitlines()
     return [
         {"text": text, "special": False, "ids": [int(word) for word in line.split()]}

@@ -12,19 +12,13 @@
 
 static Chunk actions(const Fixture *fixture, const char *base)
 {
-    sinew_model *model = load_model(fixture, (sinew_load_options){.base = base});
-    Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &fixture->observation);
-    sinew_model_free(model);
-    return chunk;
+    return predict_in_new_model(fixture, (sinew_load_options){.base = base});
 }
 
 static void expect_failure(const Fixture *fixture, const char *base, sinew_status status,
                            const char *cause)
 {
-    Error error;
-    sinew_model *model;
-    sinew_load_options options = {.size = sizeof options, .base = base};
-    sinew_model_load(fixture->folder.text, &options, &model, &error);
+    Error error = try_loading(fixture->folder.text, (sinew_load_options){.base = base});
     assert_refusal(&error, status, cause);
 }
 
@@ -65,6 +59,7 @@ static void compiled_and_sharded_weights_give_the_same_actions(void **state)
     move(*state, "base/model.safetensors", "base/shard.safetensors");
     assert_true(same_bytes(actions(*state, NULL), expected));
 
+    move(*state, "base/model.safetensors.index.json", "unused.json");
     rename_tensors(*state, "base", "state_proj.weight", "_orig_mod.state_proj.bias");
     expect_failure(*state, NULL, SINEW_BAD_FILE, "model.state_proj.bias twice");
 }
@@ -158,6 +153,18 @@ static void no_tensor_of_an_adapter_is_passed_over(void **state)
     }
 }
 
+static void a_tokenizer_model_may_be_given_alone(void **state)
+{
+    Chunk expected = actions(*state, NULL);
+    move(*state, "backbone/tokenizer.model", "paligemma_tokenizer.model");
+    remove_folder(fixture_path(*state, "backbone").text);
+    expect_failure(*state, NULL, SINEW_BAD_FILE, "tokenizer.model with --tokenizer");
+
+    Path file = fixture_path(*state, "paligemma_tokenizer.model");
+    sinew_load_options options = {.tokenizer = file.text};
+    assert_true(same_bytes(predict_in_new_model(*state, options), expected));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +173,7 @@ int main(void)
         FIXTURE_TEST(use_peft_decides_between_an_adapter_and_whole_weights, "smolvla_lora"),
         FIXTURE_TEST(other_kinds_of_adapter_are_refused_by_name, "smolvla_lora"),
         FIXTURE_TEST(no_tensor_of_an_adapter_is_passed_over, "smolvla_lora"),
+        FIXTURE_TEST(a_tokenizer_model_may_be_given_alone, "pi0_lora"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
