@@ -1,5 +1,7 @@
 #include "api/history.h"
 
+#include <string.h>
+
 #include "base/sizes.h"
 
 bool history_create(History *history, size_t length, size_t moment_bytes, Region *region,
@@ -8,7 +10,12 @@ bool history_create(History *history, size_t length, size_t moment_bytes, Region
     *history = (History){.length = length, .moment_bytes = round_up(moment_bytes, CACHE_LINE)};
     history->moments = region_allocate(region, length, history->moment_bytes, error);
     history->listed = region_allocate(region, length, sizeof *history->listed, error);
-    return history->moments && history->listed;
+    if (!history->moments || !history->listed)
+        return false;
+
+    /* Touching every page now makes the first ticks as fast as the rest. */
+    memset(history->moments, 0, history_bytes(history));
+    return true;
 }
 
 void *const *history_list(History *history)

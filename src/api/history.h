@@ -16,6 +16,11 @@ typedef struct {
 bool history_create(History *history, size_t length, size_t moment_bytes, Region *region,
                     Error *error);
 
+static inline size_t history_bytes(const History *history)
+{
+    return history->length * history->moment_bytes;
+}
+
 /* All `length` moments, oldest first and ending with the present. The episode's first is repeated
  * for the time before it. */
 void *const *history_list(History *history);

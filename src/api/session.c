@@ -114,7 +114,7 @@ static bool start_session(sinew_session *session, const sinew_session_options *o
         return false;
 
     session->info.threads = pool_threads(runner->workspace.pool);
-    session->info.arena_bytes = runner_arena_bytes(runner);
+    session->info.arena_bytes = runner_arena_bytes(runner) + history_bytes(&session->history);
     session->info.context_length = runner->limits.cache_rows;
     session->info.token_bytes = runner_cache_row_bytes(runner);
     return true;

@@ -63,7 +63,7 @@ Value transposed(Graph *graph, Value stored)
 Value every_nth_row(Graph *graph, Value stored, size_t first, size_t step)
 {
     size_t rows = stored_matrix(graph, stored).rows;
-    if (!graph_require(graph, first < rows && step > 0, "a slice passes the end"))
+    if (!graph_require(graph, first < rows, "a slice passes the end"))
         return NO_VALUE;
 
     Matrix view = stored_matrix(graph, slice_rows(graph, stored, (Span){first, rows - first}));

@@ -48,11 +48,11 @@ static size_t condition_width(const Diffusion *d)
     return d->config.step_width + d->features->observation_steps * d->summary_width;
 }
 
-static Stage build_camera_stage(const Diffusion *d, Scope s)
+static Stage build_camera_stage(const Diffusion *d, Scope s, const char *name)
 {
     Graph *g = s.graph;
     const DiffusionConfig *c = &d->config;
-    Stage stage = stage_begin(g, "camera");
+    Stage stage = stage_begin(g, name);
     Value pixels = tap(g, "pixels", slot_read(g, d->pixels));
     Value map = tap(g, "tower", resnet(scope(s, "backbone"), &c->backbone, pixels));
 
@@ -155,10 +155,15 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     declare_slots(d, s.graph);
 
     for (size_t camera = 0; camera < cameras; camera++) {
-        Scope encoder =
-            c->shares_encoder ? scope(s, "rgb_encoder") : scope(s, "rgb_encoder.%zu", camera);
-        bool is_built = c->shares_encoder && camera > 0;
-        d->camera_stages[camera] = is_built ? d->camera_stages[0] : build_camera_stage(d, encoder);
+        Stage *stage = &d->camera_stages[camera];
+        if (!c->shares_encoder) {
+            const char *name =
+                region_format(source->region, source->config.error, "camera %zu", camera + 1);
+            *stage = build_camera_stage(d, scope(s, "rgb_encoder.%zu", camera), name);
+        } else {
+            *stage = camera > 0 ? d->camera_stages[0]
+                                : build_camera_stage(d, scope(s, "rgb_encoder"), "camera");
+        }
     }
     build_step_stage(d, scope(s, "unet"));
 

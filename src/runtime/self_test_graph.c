@@ -71,6 +71,8 @@ static Value embed(TestGraph *test)
     Value filters = random_weight(test, PATCH_CHANNELS, 9 * COLOUR_COUNT);
     Value x = convolve(g, slot_read(g, test->pixels), filters, (Window){3, 2, 1, 1});
     x = max_pool(g, activate(g, MAP_RELU, x), (Window){3, 2, 1, 1});
+    Value gains = random_constant(test, 1, PATCH_CHANNELS, 1);
+    x = clip(g, activate(g, MAP_MISH, normalise_groups(g, x, gains, gains, 1e-5f, 2)), -1, 2);
     x = convolve(g, x, random_weight(test, WIDTH, 9 * PATCH_CHANNELS), (Window){3, 1, 1, 1});
 
     Value table = random_constant(test, VOCABULARY, WIDTH, 1);

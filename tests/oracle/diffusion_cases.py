@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import record
-import torch
 from families.checkpoint import Checkpoint, Observation
 from families.diffusion import Diffusion
 from policy_cases import SEED, Case

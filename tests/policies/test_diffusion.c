@@ -174,6 +174,28 @@ static void restore_config(const Fixture *fixture, json_object *original)
     json_object_put(original);
 }
 
+/* LeRobot's default has no resize and no crop. Here the caller crops, as the recording did. */
+static void frames_may_go_in_as_they_are(void **state)
+{
+    Fixture *fixture = *state;
+    json_object_put(change_config(fixture,
+                                  "{'crop_shape': null,"
+                                  " 'input_features/observation.images.top/shape': [3, 64, 40],"
+                                  " 'input_features/observation.images.side/shape': [3, 64, 40]}"));
+    Runner runner = runner_open(fixture, SINEW_PRECISION_F32);
+    expect_failure(runner.session, &fixture->observation, SINEW_BAD_INPUT, "trained on 40 x 64");
+
+    for (sinew_frame *frame = fixture->frames; frame < fixture->frames + 2; frame++) {
+        frame->stride = 3 * frame->width;
+        frame->pixels += 2 * frame->stride + 3 * 18;
+        frame->width = 35;
+        frame->height = 33;
+    }
+    expect_tick(predict(runner.session, &fixture->observation).values,
+                stored_rows(fixture, EPISODE, "chunks"), 0, F32_TOLERANCE);
+    runner_close(runner);
+}
+
 static void expect_scheduler(Fixture *fixture, const char *changes, sinew_load_options options,
                              double tolerance)
 {
@@ -338,6 +360,7 @@ int main(void)
         FIXTURE_TEST(each_prediction_sees_the_last_and_encodes_only_its_own_frames,
                      "diffusion_group_norm"),
         FIXTURE_TEST(a_failed_request_leaves_the_history_alone, "diffusion_group_norm"),
+        FIXTURE_TEST(frames_may_go_in_as_they_are, "diffusion_group_norm"),
         FIXTURE_TEST(every_scheduler_follows_diffusers, "diffusion_no_images"),
         FIXTURE_TEST(the_seed_gives_the_noise_that_is_not_given, "diffusion_no_images"),
         FIXTURE_TEST(the_program_takes_noise_for_each_step, "diffusion_no_images"),
