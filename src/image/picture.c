@@ -10,8 +10,9 @@ enum {
 
 Layout layout_unchanged(const Picture *picture)
 {
-    return (Layout){picture->width, picture->height, 0,        0,
-                    picture->width, picture->height, .gain = 1};
+    size_t width = picture->width;
+    size_t height = picture->height;
+    return (Layout){width, height, .width = width, .height = height, .gain = 1};
 }
 
 Layout layout_padded(const Picture *picture, size_t canvas_width, size_t canvas_height)

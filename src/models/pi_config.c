@@ -10,6 +10,7 @@ enum {
     USUAL_TOWER_HEADS = 16,
     USUAL_SIDE = 224,
     USUAL_PADDED_WIDTH = 32,
+    MAX_PROMPT_WIDTH = 4096,
     MAX_CANVAS_SIDE = 8192
 };
 
@@ -215,8 +216,8 @@ static size_t read_prompt_width(const PolicySource *source, PiVersion version)
         json_refuse(key, SINEW_UNSUPPORTED, "the prompt is made from the task");
 
     /* LeRobot reloads the step with its own width, and not the policy's. */
-    size_t padded =
-        (size_t)json_integer(json_field(step, "max_state_dim"), USUAL_PADDED_WIDTH, 1, 4096);
+    size_t padded = (size_t)json_integer(json_field(step, "max_state_dim"), USUAL_PADDED_WIDTH, 1,
+                                         MAX_PROMPT_WIDTH);
     return larger(source->features->state_size, version == PI_LEROBOT_0_4 ? padded : 0);
 }
 

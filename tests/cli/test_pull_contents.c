@@ -377,6 +377,18 @@ static void nvidias_folder_brings_its_statistics_and_shards(void **state)
     assert_int_equal(hub->requests, 0);
 }
 
+static void an_old_pi0_asks_for_paligemmas_tokenizer(void **state)
+{
+    MockHub *hub = *state;
+    Fixture *fixture = fixture_open_folder(SOURCE_DIR "/tests/fixtures/older_policies/pi0_0_3");
+    remove_folder(fixture_path(fixture, "tokenizer").text);
+
+    hub->refusal = "403 No\r\nX-Error-Code: GatedRepo";
+    expect_refusal(COMMAND("info", fixture->folder.text),
+                   COMMAND("paligemma-3b-pt-224 is gated: ask for access", "--tokenizer"));
+    fixture_close(fixture);
+}
+
 static void a_local_policy_gets_its_tokenizer(void **state)
 {
     MockHub *hub = *state;
@@ -481,6 +493,7 @@ int main(void)
         HUB_TEST(groot_n15_brings_eagles_files),
         HUB_TEST(nvidias_folder_brings_its_statistics_and_shards),
         HUB_TEST(a_local_policy_gets_its_tokenizer),
+        HUB_TEST(an_old_pi0_asks_for_paligemmas_tokenizer),
         HUB_TEST(a_partial_cache_is_completed),
         HUB_TEST(an_old_policy_brings_its_tokenizer),
         HUB_TEST(an_adapter_brings_its_base),

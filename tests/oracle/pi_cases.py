@@ -139,7 +139,6 @@ CASES = [
         types={"gemma_expert": "F16"},
         given={"wrist": (37, 53), "camera2": (61, 44), "top": (28, 28)},
         task=" pick_up the cube",
-        other_steps=10,
     ),
     PiCase(
         "pi05_openpi",

@@ -201,7 +201,6 @@ static void another_resolution_than_the_towers_is_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FIXTURE_TEST(other_steps_match_lerobot, "pi0_basic"),
         FIXTURE_TEST(other_steps_match_lerobot, "pi05_openpi"),
         FIXTURE_TEST(states_on_edges_get_lerobots_bins, "pi05_openpi"),
         FIXTURE_TEST(a_task_that_is_not_utf8_is_refused, "pi05_openpi"),

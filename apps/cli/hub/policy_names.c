@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "format/hub.h"
 #include "format/json.h"
 
 #define GROOT_N15_BACKBONE "lerobot/eagle2hg-processor-groot-n1p5"
@@ -53,6 +54,10 @@ PolicyNames read_policy_names(const char *folder)
         names.tokenizer = names.backbone = processor;
         names.needs_processor = true;
     }
+
+    /* LeRobot 0.3's pi0 records none. */
+    if (is_named(root, "type", "pi0") && !names.tokenizer.text[0])
+        names.tokenizer = path_format(PALIGEMMA_NAME);
     json_close(root);
 
     /* A policy with no such step uses its backbone's. */
