@@ -1,6 +1,7 @@
 /* LeRobot saves only a tokenizer's name, so its file has to be found. */
 #include "api/model.h"
 #include "format/hub.h"
+#include "models/eagle_config.h"
 
 bool find_chosen_tokenizer(const char *choice, Path *path, Error *error)
 {
@@ -18,16 +19,19 @@ static bool find_recorded(const char *folder, const char *name, const char *back
         (backbone && find_tokenizer_file(".", backbone, path)))
         return true;
 
+    /* Eagle's repository has no tokenizer.json, and only small files. */
+    const char *files =
+        strcmp(name, EAGLE_ASSETS) == 0 ? "" : " tokenizer.json tokenizer_config.json";
     bool is_gated = strcmp(name, PALIGEMMA_NAME) == 0;
     return fail(
         error, SINEW_BAD_FILE,
         "the tokenizer \"%.200s\" is neither in %.300s nor in the Hugging Face cache; %sget it "
-        "with `hf download %.200s tokenizer.json tokenizer_config.json`, copy it into that "
+        "with `hf download %.200s%s`, copy it into that "
         "folder, or name it or a tokenizer.model with --tokenizer",
         name, folder,
         is_gated ? "it is gated, so accept its licence on the hub and run `hf auth login`, then "
                  : "",
-        name);
+        name, files);
 }
 
 bool find_tokenizer(const sinew_model *model, const char *folder, const sinew_load_options *options,

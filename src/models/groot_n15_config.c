@@ -179,7 +179,11 @@ static GrootN15Config read_nvidias(const PolicySource *source, Features *feature
     Json metadata = choose_embodiment(source, all);
     Json usual = usual_embodiments(error);
     if (!failed(error)) {
-        Json index = json_required(usual, metadata.key);
+        Json index = json_field(usual, metadata.key);
+        if (!index.value)
+            error_set(error, SINEW_UNSUPPORTED,
+                      "%s: nothing says which weights the embodiment %.100s has", path.text,
+                      metadata.key);
         c.head.embodiment = (size_t)json_integer(index, 0, 0, (int64_t)c.head.embodiments - 1);
         c.robot = read_groot_metadata(source, metadata, features);
     }

@@ -41,7 +41,7 @@ class GrootCase(Case):
     def model_config(self) -> dict[str, Any]:
         backbone = {"select_layer": 2, "project_to_dim": None, "tokenizer_assets_repo": ASSETS}
         backbone |= self.backbone
-        features = backbone["project_to_dim"] or self.eagle.width
+        features = self.backbone.get("project_to_dim") or self.eagle.width
         sizes = {"action_dim": ACTION_WIDTH, "action_horizon": self.chunk}
         dit = {"cross_attention_dim": features, "output_dim": 23, "interleave_self_attention": True}
         head = {

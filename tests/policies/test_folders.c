@@ -20,11 +20,6 @@ static Chunk actions(const Fixture *fixture)
     return predict_in_new_model(fixture, (sinew_load_options){0});
 }
 
-static void move(const Fixture *fixture, const char *from, const char *to)
-{
-    assert_int_equal(rename(fixture_path(fixture, from).text, fixture_path(fixture, to).text), 0);
-}
-
 static void the_statistics_give_an_inherited_state_size(void **state)
 {
     Chunk expected = actions(*state);
@@ -100,13 +95,13 @@ static void the_backbone_is_found_wherever_it_is(void **state)
     assert_true(same_bytes(
         predict_in_new_model(fixture, (sinew_load_options){.backbone = chosen.text}), expected));
 
-    move(fixture, "backbone", "tokenizer");
+    move_file(fixture, "backbone", "tokenizer");
     assert_true(same_bytes(actions(fixture), expected));
 
     for (size_t i = 0; i < COUNT_OF(cache); i++)
         mkdir(fixture_path(fixture, cache[i]).text, 0700);
     write_whole_file(fixture_path(fixture, "models--lab--eye/refs/main").text, "f00d", 4);
-    move(fixture, "tokenizer", "models--lab--eye/snapshots/f00d");
+    move_file(fixture, "tokenizer", "models--lab--eye/snapshots/f00d");
     assert_true(same_bytes(actions(fixture), expected));
 }
 

@@ -4,8 +4,6 @@
 #include "support/refusal.h"
 #include "support/temporary.h"
 
-#include <stdio.h>
-
 #define BASIC "groot_n15_basic"
 #define NVIDIA "groot_n15_nvidia"
 
@@ -19,23 +17,11 @@
 #define DIT HEAD "diffusion_model_cfg/"
 
 static const sinew_load_options USUAL = {0};
-static const sinew_session_options ONE_THREAD = {.threads = 1};
-
-static Chunk actions_with(const Fixture *fixture, sinew_load_options options)
-{
-    sinew_model *model = load_model(fixture, options);
-    Chunk chunk = predict_in_new_session(model, ONE_THREAD, &fixture->observation);
-    sinew_model_free(model);
-    return chunk;
-}
 
 static void expect_refusal(const Fixture *fixture, sinew_load_options options, sinew_status status,
                            const char *cause)
 {
-    sinew_error error;
-    sinew_model *model;
-    options.size = sizeof options;
-    sinew_model_load(fixture->folder.text, &options, &model, &error);
+    sinew_error error = try_loading(fixture->folder.text, options);
     assert_refusal(&error, status, cause);
 }
 
@@ -48,11 +34,6 @@ static bool warns(const Fixture *fixture, sinew_load_options options, const char
         is_found |= strstr(info->warnings[i], text) != NULL;
     sinew_model_free(model);
     return is_found;
-}
-
-static void move(const Fixture *fixture, const char *from, const char *to)
-{
-    assert_int_equal(rename(fixture_path(fixture, from).text, fixture_path(fixture, to).text), 0);
 }
 
 /* `variants.safetensors` holds upstream's actions for each of these changes. */
@@ -105,34 +86,48 @@ static void the_chunk_is_the_heads(void **state)
     sinew_model_free(model);
 }
 
+static double projection_work(Fixture *fixture, size_t steps, const char *task)
+{
+    fixture->observation.task = task;
+    return projection_arithmetic(fixture, (sinew_load_options){.solver_steps = steps});
+}
+
+static void no_step_projects_the_context_again(void **state)
+{
+    const char *longer = "wait until the belt has stopped";
+    double extra = projection_work(*state, 1, longer) - projection_work(*state, 1, "wait");
+    assert_true(extra > 0);
+    assert_true(projection_work(*state, 3, longer) - projection_work(*state, 3, "wait") == extra);
+}
+
 static void its_companions_may_be_elsewhere(void **state)
 {
     Fixture *fixture = *state;
-    Chunk expected = actions_with(fixture, USUAL);
+    Chunk expected = predict_in_new_model(fixture, USUAL);
     Path base = fixture_path(fixture, "moved");
-    move(fixture, "base", "moved");
+    move_file(fixture, "base", "moved");
     expect_refusal(fixture, USUAL, SINEW_BAD_FILE, "--base");
 
     sinew_load_options options = {.base = base.text};
-    assert_true(same_bytes(actions_with(fixture, options), expected));
+    assert_true(same_bytes(predict_in_new_model(fixture, options), expected));
 
-    move(fixture, "eagle", "moved/eagle");
+    move_file(fixture, "eagle", "moved/eagle");
     expect_refusal(fixture, options, SINEW_BAD_FILE, "the tokenizer \"eagle\"");
     setenv("HF_LEROBOT_HOME", base.text, true);
-    Chunk from_home = actions_with(fixture, options);
+    Chunk from_home = predict_in_new_model(fixture, options);
     unsetenv("HF_LEROBOT_HOME");
     assert_true(same_bytes(from_home, expected));
 
     Path eagle = fixture_path(fixture, "moved/eagle");
     options.backbone = eagle.text;
-    assert_true(same_bytes(actions_with(fixture, options), expected));
+    assert_true(same_bytes(predict_in_new_model(fixture, options), expected));
 }
 
 static void its_steps_tell_it_from_n17(void **state)
 {
-    Chunk expected = actions_with(*state, USUAL);
+    Chunk expected = predict_in_new_model(*state, USUAL);
     edit_json(*state, CONFIG, "/tokenizer_assets_repo", "null");
-    assert_true(same_bytes(actions_with(*state, USUAL), expected));
+    assert_true(same_bytes(predict_in_new_model(*state, USUAL), expected));
 }
 
 typedef struct {
@@ -212,18 +207,22 @@ static void a_task_may_not_add_picture_tokens(void **state)
 
 static void several_embodiments_need_a_choice(void **state)
 {
-    Chunk expected = actions_with(*state, USUAL);
+    Chunk expected = predict_in_new_model(*state, USUAL);
     edit_json(*state, METADATA, "/oxe_droid", "{}");
     expect_refusal(*state, USUAL, SINEW_BAD_INPUT, "--embodiment: gr1, oxe_droid");
     expect_refusal(*state, (sinew_load_options){.embodiment = "so100"}, SINEW_BAD_INPUT,
                    "has: gr1, oxe_droid");
-    assert_true(
-        same_bytes(actions_with(*state, (sinew_load_options){.embodiment = "gr1"}), expected));
+    assert_true(same_bytes(predict_in_new_model(*state, (sinew_load_options){.embodiment = "gr1"}),
+                           expected));
+
+    edit_json(*state, METADATA, "/my_arm", "{}");
+    expect_refusal(*state, (sinew_load_options){.embodiment = "my_arm"}, SINEW_UNSUPPORTED,
+                   "which weights the embodiment my_arm has");
 }
 
 static void several_data_configs_need_a_choice(void **state)
 {
-    Chunk expected = actions_with(*state, USUAL);
+    Chunk expected = predict_in_new_model(*state, USUAL);
     assert_true(warns(*state, USUAL, "state left_arm, right_arm, left_hand, right_hand"));
 
     edit_json(*state, METADATA, "/gr1/statistics/state/waist", "{\"min\": [0], \"max\": [1]}");
@@ -234,7 +233,7 @@ static void several_data_configs_need_a_choice(void **state)
                    "does not fit the data config so100");
 
     sinew_load_options options = {.statistics = "fourier_gr1_arms_only"};
-    assert_true(same_bytes(actions_with(*state, options), expected));
+    assert_true(same_bytes(predict_in_new_model(*state, options), expected));
 }
 
 static void any_other_robot_is_scaled_as_listed(void **state)
@@ -261,9 +260,9 @@ static void nvidias_default_task_is_its_own(void **state)
 {
     Fixture *fixture = *state;
     fixture->observation.task = NULL;
-    Chunk chunk = actions_with(fixture, USUAL);
+    Chunk chunk = predict_in_new_model(fixture, USUAL);
     fixture->observation.task = "Perform the default behavior.";
-    assert_true(same_bytes(actions_with(fixture, USUAL), chunk));
+    assert_true(same_bytes(predict_in_new_model(fixture, USUAL), chunk));
 }
 
 int main(void)
@@ -272,6 +271,7 @@ int main(void)
         FIXTURE_TEST(other_choices_match_lerobot, BASIC),
         FIXTURE_TEST(an_unmapped_tag_has_the_first_weights, BASIC),
         FIXTURE_TEST(the_chunk_is_the_heads, BASIC),
+        FIXTURE_TEST(no_step_projects_the_context_again, BASIC),
         FIXTURE_TEST(its_companions_may_be_elsewhere, BASIC),
         FIXTURE_TEST(its_steps_tell_it_from_n17, BASIC),
         FIXTURE_TEST(refuses_what_it_cannot_honour, BASIC),

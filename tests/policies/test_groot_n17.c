@@ -42,11 +42,6 @@ static void expect_refusal(const Fixture *fixture, sinew_load_options options, s
     assert_refusal(&error, status, cause);
 }
 
-static void move(const Fixture *fixture, const char *from, const char *to)
-{
-    assert_int_equal(rename(fixture_path(fixture, from).text, fixture_path(fixture, to).text), 0);
-}
-
 static void one_of_several_embodiments_must_be_chosen(void **state)
 {
     Chunk expected = actions(*state);
@@ -83,7 +78,7 @@ static void a_fine_tune_may_take_other_weights(void **state)
 static void a_base_that_has_moved_can_be_named(void **state)
 {
     Chunk expected = actions(*state);
-    move(*state, "base", "elsewhere");
+    move_file(*state, "base", "elsewhere");
     expect_refusal(*state, (sinew_load_options){0}, SINEW_BAD_FILE, "--base");
 
     Path wrong = fixture_path(*state, "backbone");
@@ -97,9 +92,9 @@ static void the_processor_may_have_its_own_folder(void **state)
 {
     Chunk expected = actions(*state);
     assert_int_equal(mkdir(fixture_path(*state, "processor").text, S_IRWXU), 0);
-    move(*state, SETTINGS, "processor/" SETTINGS);
-    move(*state, "statistics.json", "processor/statistics.json");
-    move(*state, "embodiment_id.json", "processor/embodiment_id.json");
+    move_file(*state, SETTINGS, "processor/" SETTINGS);
+    move_file(*state, "statistics.json", "processor/statistics.json");
+    move_file(*state, "embodiment_id.json", "processor/embodiment_id.json");
     assert_true(same_bytes(actions(*state), expected));
 }
 

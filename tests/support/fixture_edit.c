@@ -6,6 +6,11 @@
 
 #include "support/temporary.h"
 
+void move_file(const Fixture *fixture, const char *from, const char *to)
+{
+    assert_int_equal(rename(fixture_path(fixture, from).text, fixture_path(fixture, to).text), 0);
+}
+
 void edit_json(const Fixture *fixture, const char *file, const char *pointer, const char *value)
 {
     Path path = fixture_path(fixture, file);

@@ -4,6 +4,9 @@
 
 #include "support/fixture.h"
 
+/* Both are paths inside the folder. */
+void move_file(const Fixture *fixture, const char *from, const char *to);
+
 /* Puts the JSON text `value` at a JSON pointer, such as "/steps/0/registry_name". */
 void edit_json(const Fixture *fixture, const char *file, const char *pointer, const char *value);
 

@@ -193,7 +193,7 @@ class NvidiaN15(GrootN15):
 
     def load_policy(self) -> Any:
         policy = GrootPolicy(self.config).float().eval()
-        weights = {}
+        weights: dict[str, torch.Tensor] = {}
         for path in self.folder.glob("model*.safetensors"):
             weights |= load_file(path)
         missing, _ = policy._groot_model.load_state_dict(weights, strict=False)
