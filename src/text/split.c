@@ -200,10 +200,10 @@ static const char *after_space(const char *bytes, size_t length, char *copy)
 
 static Text with_marks(const Words *words, Text piece)
 {
+    bool has_mark = piece.bytes[0] == ' ' || starts_with_mark(piece);
     Prefixing prefixing = words->splitter->prefixing;
     bool is_due =
         prefixing == PREFIX_ALWAYS || (prefixing == PREFIX_AT_START && piece.bytes == words->start);
-    bool has_mark = piece.bytes[0] == ' ' || starts_with_mark(piece);
     return respace((Spacing){.marks = true, .prepends = is_due && !has_mark}, piece,
                    words->prefixed);
 }
