@@ -72,10 +72,14 @@ class PiAdapter(AdapterCase, PiCase):
         for number, piece in enumerate(PIECES):
             kind = "BYTE" if piece.startswith("<0x") else "NORMAL"
             kind = "CONTROL" if piece in SPECIAL_TOKENS else kind
-            model.pieces.add(piece=piece, score=-number, type="UNKNOWN" if piece == "<unk>" else kind)
+            model.pieces.add(
+                piece=piece, score=-number, type="UNKNOWN" if piece == "<unk>" else kind
+            )
 
         model.trainer_spec.MergeFrom(
-            sentencepiece_model_pb2.TrainerSpec(model_type="BPE", byte_fallback=True, bos_piece="<bos>")
+            sentencepiece_model_pb2.TrainerSpec(
+                model_type="BPE", byte_fallback=True, bos_piece="<bos>"
+            )
         )
         model.normalizer_spec.add_dummy_prefix = False
         model.normalizer_spec.remove_extra_whitespaces = False
