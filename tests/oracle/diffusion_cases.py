@@ -18,7 +18,7 @@ import numpy as np
 import record
 from families.checkpoint import Checkpoint, Observation
 from families.diffusion import Diffusion
-from policy_cases import SEED, Case
+from policy_cases import PUBLISHED_CAMERAS, SEED, Case
 from safetensors.numpy import save_file
 from seeded_weights import read_recipes, write_weights
 
@@ -177,3 +177,11 @@ CASES = [
         outlier_period=173,
     ),
 ]
+
+
+class PublishedCase(DiffusionCase):
+    def shared_options(self) -> dict[str, Any]:
+        return {"pretrained_backbone_weights": None}
+
+
+PUBLISHED = [PublishedCase("diffusion", PUBLISHED_CAMERAS)]

@@ -11,7 +11,7 @@ import record
 from families import open_checkpoint
 from families.checkpoint import Checkpoint, Choices, Observation
 from families.evo1 import build_backbone_without_weights
-from policy_cases import Case
+from policy_cases import PUBLISHED_CAMERAS, Case
 from tiny_backbone import make_tokenizer
 from transformers import InternVLConfig
 
@@ -65,7 +65,7 @@ class Evo1Case(Case):
         tokenizer.save_pretrained(folder / "backbone")
         InternVLConfig(
             vision_config=TOWER | self.tower,
-            text_config=TEXT | self.text | {"vocab_size": len(tokenizer)},
+            text_config=TEXT | {"vocab_size": len(tokenizer)} | self.text,
             image_token_id=tokenizer.convert_tokens_to_ids(PICTURE_TOKEN),
             **{"image_seq_length": 4} | self.backbone,
         ).save_pretrained(folder / "backbone")
@@ -160,4 +160,24 @@ CASES = [
         backbone={"downsample_ratio": 0.25, "image_seq_length": 16},
         outlier_period=97,
     ),
+]
+
+
+class PublishedCase(Evo1Case):
+    def shared_options(self) -> dict[str, Any]:
+        return {"vlm_model_name": "backbone"}
+
+
+# Over InternVL3-1B.
+PUBLISHED = [
+    PublishedCase(
+        "evo1",
+        PUBLISHED_CAMERAS,
+        types={"": "BF16"},
+        tower={"image_size": 448, "patch_size": 14, "hidden_size": 1024}
+        | {"num_attention_heads": 16, "intermediate_size": 4096, "num_hidden_layers": 24},
+        text={"vocab_size": 151674, "hidden_size": 896, "num_attention_heads": 14}
+        | {"intermediate_size": 4864, "num_hidden_layers": 24},
+        backbone={"image_seq_length": 256},
+    )
 ]

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from families.checkpoint import Batch, Checkpoint, Choices, Observation, Stages
 from families.groot_n15 import GrootN15, NvidiaN15, make_model, patch_loading
-from policy_cases import SEED, Case
+from policy_cases import PUBLISHED_CAMERAS, SEED, Case
 from policy_folders import summarise
 from safetensors.torch import save_file
 from seeded_weights import distribution, read_recipes, split_weights, write_weights
@@ -240,4 +240,37 @@ CASES = [
             "num_timestep_buckets": 700,
         },
     ),
+]
+
+
+class PublishedCase(GrootCase):
+    def model_config(self) -> dict[str, Any]:
+        config = super().model_config()
+        config["action_dim"] = config["action_head_cfg"]["action_dim"] = 32
+        return config
+
+    def shared_options(self) -> dict[str, Any]:
+        return {"base_model_path": "base", "tokenizer_assets_repo": ASSETS}
+
+
+PUBLISHED = [
+    PublishedCase(
+        "groot_n15",
+        PUBLISHED_CAMERAS,
+        chunk=16,
+        types={"": "BF16"},
+        eagle=TinyEagle(
+            224,
+            14,
+            width=2048,
+            tower={"hidden_size": 1152, "num_attention_heads": 16}
+            | {"intermediate_size": 4304, "num_hidden_layers": 27},
+            text={"vocab_size": 151680, "num_attention_heads": 16, "num_key_value_heads": 8}
+            | {"head_dim": 128, "intermediate_size": 6144, "num_hidden_layers": 12},
+        ),
+        dit=blocks(16, 32, 48, output_dim=1024),
+        head={"max_state_dim": 64, "hidden_size": 1024, "max_seq_len": 1024}
+        | {"num_target_vision_tokens": 32, "vl_self_attention_cfg": blocks(4, 32, 64)},
+        backbone={"select_layer": 12},
+    )
 ]

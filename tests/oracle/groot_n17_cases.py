@@ -12,10 +12,10 @@ import numpy as np
 from families.groot_n17 import skip_base_weights
 from lerobot.policies.groot import processor_groot
 from lerobot.policies.groot.groot_n1_7 import GR00TN17, GR00TN17Config
-from policy_cases import SEED, Case
+from policy_cases import PUBLISHED_CAMERAS, SEED, Case
 from safetensors.torch import save_file
 from seeded_weights import distribution, split_weights
-from tiny_qwen import TinyQwen, save_tiny_qwen
+from tiny_qwen import QWEN_2B, TinyQwen, save_tiny_qwen
 
 BLOCKS = {"positional_embeddings": None, "dropout": 0.2, "final_dropout": True}
 MODEL = {
@@ -201,3 +201,14 @@ CASES = [
         task="Pick up the Cube, please.",
     ),
 ]
+
+
+class PublishedCase(GrootCase):
+    def shared_options(self) -> dict[str, Any]:
+        return {"base_model_path": "base"}
+
+    def save_base(self, folder: Path) -> None:
+        GR00TN17Config(model_name="backbone").save_pretrained(folder)
+
+
+PUBLISHED = [PublishedCase("groot_n17", PUBLISHED_CAMERAS, types={"": "BF16"}, backbone=QWEN_2B)]

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import numpy as np
 from families.checkpoint import STATE, TOKEN_MASK, TOKENS, Checkpoint, Observation
-from policy_cases import Case
+from policy_cases import PUBLISHED_CAMERAS, Case
 from safetensors.numpy import save_file
 from safetensors.torch import load_file
 from safetensors.torch import save_file as save_tensors
@@ -175,4 +175,20 @@ CASES = [
         outlier_period=173,
         task="Sort every part by colour, largest first, and stop if a hand comes near. " * 3,
     ),
+]
+
+
+class PublishedCase(PiCase):
+    def shared_options(self) -> dict[str, Any]:
+        return {"empty_cameras": 1}
+
+    def replace_networks(self, stack: ExitStack, model: ModuleType) -> None:
+        """Upstream's own stay."""
+
+
+PUBLISHED = [
+    PublishedCase(
+        name, PUBLISHED_CAMERAS, types={"": "BF16"}, sizes=Sizes(text_width=2048, expert_width=1024)
+    )
+    for name in ("pi0", "pi05")
 ]

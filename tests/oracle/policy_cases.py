@@ -22,6 +22,7 @@ from policy_folders import (
 from seeded_weights import distribution, read_recipes, write_weights
 
 SEED = 1
+PUBLISHED_CAMERAS = {"wrist": (480, 640), "front": (480, 640)}
 
 
 @dataclass

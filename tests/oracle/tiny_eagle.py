@@ -29,7 +29,8 @@ class TinyEagle:
     patch_size: int = 7
     shuffles: bool = False
     width: int = 36
-    text: dict[str, Any] = field(default_factory=dict)  # these two are laid over the usual
+    tower: dict[str, Any] = field(default_factory=dict)  # these three are laid over the usual
+    text: dict[str, Any] = field(default_factory=dict)
     processor: dict[str, Any] = field(default_factory=dict)
 
     def save_tokenizer(self, folder: Path) -> int:
@@ -73,7 +74,7 @@ class TinyEagle:
         }
         config = {
             "model_type": "eagle_2_5_vl",
-            "vision_config": tower,
+            "vision_config": tower | self.tower,
             "text_config": text | self.text,
             "select_layer": -1,
             "use_pixel_shuffle": self.shuffles,

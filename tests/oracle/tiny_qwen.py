@@ -120,3 +120,25 @@ def save_tiny_qwen(folder: Path, sizes: TinyQwen) -> None:
     processor = make_processor(sizes)
     processor.save_pretrained(folder)
     make_config(sizes, processor.tokenizer).save_pretrained(folder)
+
+
+# The sizes of Qwen3-VL-2B and Cosmos-Reason2-2B.
+QWEN_2B = TinyQwen(
+    patch_size=16,
+    table_side=48,
+    tower_width=1024,
+    tower_heads=16,
+    tower_hidden=4096,
+    tower_layers=24,
+    deepstack=(5, 11, 17),
+    text_width=2048,
+    heads=16,
+    key_heads=8,
+    head_size=128,
+    sections=(24, 20, 20),
+    rope_base=5_000_000,
+    text_hidden=6144,
+    text_layers=28,
+    spare_rows=151_600,
+    areas=(256 * 256, 4096 * 4096),
+)

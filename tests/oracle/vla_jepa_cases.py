@@ -11,9 +11,9 @@ from unittest.mock import patch
 from families.checkpoint import Checkpoint, Observation
 from families.vla_jepa import skip_backbone_weights
 from lerobot.policies.vla_jepa import modeling_vla_jepa
-from policy_cases import Case
+from policy_cases import PUBLISHED_CAMERAS, Case
 from policy_folders import Statistics
-from tiny_qwen import CHAT_TEMPLATE, TinyQwen, save_tiny_qwen
+from tiny_qwen import CHAT_TEMPLATE, QWEN_2B, TinyQwen, save_tiny_qwen
 from transformers import AutoConfig, AutoModel, VJEPA2Config
 from transformers.models.qwen2_vl.image_processing_qwen2_vl import smart_resize
 
@@ -218,4 +218,19 @@ CASES = [
             image_options={"do_resize": False, "do_normalize": False},
         ),
     ),
+]
+
+
+class PublishedCase(JepaCase):
+    def shared_options(self) -> dict[str, Any]:
+        return {
+            "qwen_model_name": "backbone",
+            "enable_world_model": False,
+            "torch_dtype": "float32",
+            "resize_images_to": (224, 224),
+        }
+
+
+PUBLISHED = [
+    PublishedCase("vla_jepa", PUBLISHED_CAMERAS, state=8, action=7, types={"": "BF16"}, qwen=QWEN_2B)
 ]
