@@ -232,5 +232,7 @@ class PublishedCase(JepaCase):
 
 
 PUBLISHED = [
-    PublishedCase("vla_jepa", PUBLISHED_CAMERAS, state=8, action=7, types={"": "BF16"}, qwen=QWEN_2B)
+    PublishedCase(
+        "vla_jepa", PUBLISHED_CAMERAS, state=8, action=7, types={"": "BF16"}, qwen=QWEN_2B
+    )
 ]
