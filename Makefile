@@ -21,7 +21,8 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all configure everything test demo lint test-sanitizers test-emulated test-full parity \
         ceilings bench bench-language bench-report bench-kernels hexagon hexagon-sim \
-        test-hexagon aarch64 test-aarch64 parity-hexagon bench-hexagon bench-arm clean
+        test-hexagon aarch64 test-aarch64 parity-hexagon bench-hexagon bench-arm \
+        parity-published bench-published clean
 .NOTPARALLEL:
 
 all: configure
@@ -67,10 +68,10 @@ lint: configure
 	    clang-tidy-19:clang-tidy-19 $(ARM_COMPILER)
 	.ci/lint $(BUILD)
 
-# These choose the tests, and CI narrows them. Those of kernels say nothing about threads, and the
-# DSP's scalar kernels are too slow under TSan to run every model.
+# These choose the tests, and CI narrows them. Those of kernels and of first rows say nothing about
+# threads, and the DSP's scalar kernels are too slow under TSan to run every model.
 ADDRESS_FLAGS ?=
-THREAD_FLAGS ?= -E 'kernels|dsp_(commands|products)|npu_(parity|same_bytes|split|calls)'
+THREAD_FLAGS ?= -E 'kernels|first_rows|dsp_(commands|products)|npu_(parity|same_bytes|split|calls)'
 test-sanitizers:
 	$(MAKE) test BUILD=$(BUILD)/address CTEST_FLAGS="$(ADDRESS_FLAGS)" \
 	    CMAKE_FLAGS="-DSINEW_SANITIZERS=address,undefined"
@@ -102,6 +103,10 @@ parity: all
 	$(ORACLE) tests/oracle/parity.py $(BUILD)/sinew $(SINEW_CACHE)/full-size
 	$(LANGUAGE_ORACLE) tests/oracle/language_parity.py $(BUILD)/sinew $(SINEW_CACHE)/full-size
 
+parity-published: all
+	@tools/install-packages python3:python3
+	python3 tests/oracle/published_parity.py $(BUILD)/sinew $(SINEW_CACHE)/full-size $(PARITY_FLAGS)
+
 # With STAND_IN=build/hexagon-sim, after `make hexagon-sim`, it runs the shipped programs under QEMU.
 STAND_IN ?= $(BUILD)/hexagon-native
 NPU_POLICIES ?= act smolvla
@@ -114,7 +119,8 @@ parity-hexagon: all
 	$(if $(NPU_LANGUAGE_MODELS),$(LANGUAGE_ORACLE) tests/oracle/npu_language_parity.py $(BUILD)/sinew \
 	    $(SINEW_CACHE)/full-size $(STAND_IN) --models $(NPU_LANGUAGE_MODELS) $(NPU_LANGUAGE_FLAGS))
 
-test-full: test test-sanitizers test-emulated test-hexagon test-aarch64 parity parity-hexagon
+test-full: test test-sanitizers test-emulated test-hexagon test-aarch64 parity parity-published \
+           parity-hexagon
 	SINEW_TEST_ENGINE=qemu tests/npu_tabletop.sh $(BUILD) 100
 	$(ORACLE) tests/oracle/real_tokenizers.py $(BUILD)
 	$(ORACLE) tests/oracle/real_templates.py $(BUILD) "$$($(LANGUAGE_ORACLE) tests/oracle/llama_cpp.py)"
@@ -129,6 +135,10 @@ bench: all ceilings
 
 bench-language: all ceilings
 	$(LANGUAGE_ORACLE) bench/language.py $(BUILD) $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
+
+bench-published: all
+	@tools/install-packages python3:python3
+	python3 bench/published.py $(BUILD) $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
 
 bench-report:
 	@tools/install-packages python3:python3

@@ -38,7 +38,7 @@ def run_upstream(action: str, policy: str, work: Path, *options: object) -> str:
     """Each has a process of its own, which gives its memory back before sinew runs."""
     older = POLICIES[policy].older_lerobot
     python = [TOOLS / "lerobot-python", older] if older else [TOOLS / "oracle-python"]
-    command = map(str, [*python, HERE / "published.py", action, policy, work, *options])
+    command = map(str, [*python, HERE / "published_upstream.py", action, policy, work, *options])
     return subprocess.run(list(command), check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
