@@ -76,7 +76,8 @@ static Value embed(TestGraph *test)
     x = convolve(g, x, random_weight(test, WIDTH, 9 * PATCH_CHANNELS), (Window){3, 1, 1, 1});
 
     Value table = random_constant(test, VOCABULARY, WIDTH, 1);
-    return concatenate(g, x, gather(g, table, slot_read(g, test->tokens)));
+    Value halves = reshape(g, gather(g, table, slot_read(g, test->tokens)), WIDTH / 2);
+    return concatenate(g, x, reshape(g, halves, WIDTH));
 }
 
 static Value causal_ranges(Graph *g)

@@ -48,7 +48,7 @@ void expect_exact_first_rows(const Fixture *fixture, sinew_load_options options)
     sinew_model_free(model);
 
     /* One row has kernels of its own. */
-    const size_t counts[] = {1, chunk_size - 2};
+    const size_t counts[] = {1, larger(chunk_size, 3) - 2};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         options.action_rows = counts[i];
         compare_rows(fixture, options, &seeded, whole);
