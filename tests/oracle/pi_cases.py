@@ -64,9 +64,11 @@ class PiCase(Case):
         names = "PaliGemmaForConditionalGenerationWithPiGemma", "PiGemmaForCausalLM"
         shrink_networks(stack, model, self.sizes, *names)
 
-    def patches(self, stack: ExitStack) -> None:
-        package = f"lerobot.policies.{self.policy}"
-        model: Any = importlib.import_module(f"{package}.modeling_{self.policy}")
+    def upstream(self, part: str) -> Any:
+        return importlib.import_module(f"lerobot.policies.{self.policy}.{part}_{self.policy}")
+
+    def shrink(self, stack: ExitStack) -> None:
+        model = self.upstream("modeling")
         self.replace_networks(stack, model)
 
         # The model takes the widths of its own projections from here.
@@ -77,13 +79,16 @@ class PiCase(Case):
             config.width = self.sizes.expert_width
             return config
 
-        steps: Any = importlib.import_module(f"{package}.processor_{self.policy}")
+        stack.enter_context(patch.object(model, "get_gemma_config", variant))
+
+    def patches(self, stack: ExitStack) -> None:
+        self.shrink(stack)
+        steps = self.upstream("processor")
         tokenize = steps.TokenizerProcessorStep
 
         def tokenize_here(**options: Any) -> Any:
             return tokenize(**options | {"tokenizer_name": TOKENIZER})
 
-        stack.enter_context(patch.object(model, "get_gemma_config", variant))
         stack.enter_context(patch.object(steps, "TokenizerProcessorStep", tokenize_here))
 
     def distribution(self, name: str, shape: list[int]) -> tuple[float, float]:
@@ -182,13 +187,11 @@ class PublishedCase(PiCase):
     def shared_options(self) -> dict[str, Any]:
         return {"empty_cameras": 1}
 
-    def replace_networks(self, stack: ExitStack, model: ModuleType) -> None:
-        """Upstream's own stay."""
+    def shrink(self, stack: ExitStack) -> None:
+        """Upstream's own sizes stay."""
 
 
 PUBLISHED = [
-    PublishedCase(
-        name, PUBLISHED_CAMERAS, types={"": "BF16"}, sizes=Sizes(text_width=2048, expert_width=1024)
-    )
+    PublishedCase(name, PUBLISHED_CAMERAS, types={"": "BF16"}, sizes=Sizes(text_width=2048))
     for name in ("pi0", "pi05")
 ]
