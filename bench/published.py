@@ -34,7 +34,9 @@ def cells_of(options: Options, policy: str) -> list[str]:
     ours = min(turn["min_ms"] for turn in turns)
     ratio = min(theirs) / ours
     least = LEAST_RATIO_WITH_ABSENT_CAMERA if POLICIES[policy].family == "pi" else LEAST_RATIO
-    weights = json.loads(run_ours(options, "sinew", "info", folder, "--json").output)["weight_bytes"]
+    weights = json.loads(run_ours(options, "sinew", "info", folder, "--json").output)[
+        "weight_bytes"
+    ]
     most_mb = MEMORY_FOR_WEIGHTS * weights / 1e6 + OTHER_MEMORY_MB
     peak_mb = max(turn["peak_memory_mb"] for turn in turns)
     return [

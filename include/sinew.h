@@ -542,8 +542,8 @@ SINEW_API sinew_status sinew_generate(sinew_session *session, const sinew_reques
 /* Immutable, and free to be shared between threads. */
 typedef struct sinew_tokenizer sinew_tokenizer;
 
-/* Loads only the tokenizer of anything that sinew_model_load takes, or a tokenizer's file. Of the
- * options, which may be NULL, `tokenizer` and `backbone` count. */
+/* Loads only the tokenizer of anything that sinew_model_load takes, or a tokenizer's file. The
+ * options may be NULL. Those about the checkpoint count, and those about how it runs do not. */
 SINEW_API sinew_status sinew_tokenizer_load(const char *path, const sinew_load_options *options,
                                             sinew_tokenizer **tokenizer, sinew_error *error);
 

@@ -12,7 +12,7 @@ static const char *const SHARED_OPTIONS[] = {
     "pretrained_revision", NULL};
 
 /* Forks and later versions of LeRobot add options. A switch that is on surely changes something. */
-static void judge_unknown_option(sinew_model *model, Json option)
+static void judge_unknown_option(Json option, Listing *ignored)
 {
     if (json_object_is_type(option.value, json_type_boolean)) {
         if (json_flag(option, false))
@@ -22,10 +22,25 @@ static void judge_unknown_option(sinew_model *model, Json option)
     }
 
     if (option.value)
-        add_warning(&model->warnings, option.error,
-                    "%s: the unknown option %s is ignored; `sinew check --reference` shows whether "
-                    "that matters",
-                    option.file, option.key);
+        listing_add(ignored, "%s", option.key);
+}
+
+/* They share one warning, so that no number of them can crowd out the others. */
+static void judge_unknown_options(sinew_model *model, Json config)
+{
+    Listing ignored = {0};
+    for (JsonCursor cursor = json_fields(config); json_next(&cursor);) {
+        const char *key = cursor.field.key;
+        if (!is_listed(SHARED_OPTIONS, key) && !is_listed(model->architecture->options, key) &&
+            !starts_with(key, "optimizer_") && !starts_with(key, "scheduler_"))
+            judge_unknown_option(cursor.field, &ignored);
+    }
+
+    if (ignored.text[0])
+        add_warning(&model->warnings, config.error,
+                    "%s: unknown options are ignored, and `sinew check --reference` shows whether "
+                    "that matters: %s",
+                    config.file, ignored.text);
 }
 
 static size_t read_vector_size(Json feature)
@@ -83,12 +98,7 @@ static void read_ensembling(Features *features, Json coefficient)
 bool read_policy_config(sinew_model *model, Json config)
 {
     const Architecture *architecture = model->architecture;
-    for (JsonCursor cursor = json_fields(config); json_next(&cursor);) {
-        const char *key = cursor.field.key;
-        if (!is_listed(SHARED_OPTIONS, key) && !is_listed(architecture->options, key) &&
-            !starts_with(key, "optimizer_") && !starts_with(key, "scheduler_"))
-            judge_unknown_option(model, cursor.field);
-    }
+    judge_unknown_options(model, config);
 
     Features *features = &model->features;
     features->pads_state = architecture->pads_state;

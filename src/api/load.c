@@ -12,13 +12,25 @@ typedef struct {
     Error *error;
 } Load;
 
-static bool refuse_levers(const Load *load)
+static bool refuse_policy_options(const Load *load)
 {
     const sinew_load_options *options = load->options;
-    return (options->solver_steps == 0 && options->action_rows == 0) ||
-           fail(load->error, SINEW_BAD_INPUT,
-                "%s is for robot policies, but this is a language model",
-                options->solver_steps ? "--steps (solver_steps)" : "--actions (action_rows)");
+    const struct {
+        bool is_given;
+        const char *name;
+    } choices[] = {{options->solver_steps > 0, "--steps (solver_steps)"},
+                   {options->action_rows > 0, "--actions (action_rows)"},
+                   {options->base != NULL, "--base"},
+                   {options->embodiment != NULL, "--embodiment"},
+                   {options->statistics != NULL, "--statistics"},
+                   {options->rename != NULL, "--rename"},
+                   {options->trained_with != NULL, "--trained-with (trained_with)"}};
+
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (choices[i].is_given)
+            return fail(load->error, SINEW_BAD_INPUT,
+                        "%s is for robot policies, but this is a language model", choices[i].name);
+    return true;
 }
 
 static bool read_model(const Load *load, const char *name)
@@ -101,7 +113,7 @@ static bool load_model(Load *load, const char *path)
         return false;
 
     sinew_model *model = load->model;
-    if (model->language && !refuse_levers(load))
+    if (model->language && !refuse_policy_options(load))
         return false;
     if (model->language && options->precision == SINEW_PRECISION_DEFAULT)
         compile.cpu.byte_stages = 1U << model->language->network.text.stage.index;

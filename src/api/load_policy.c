@@ -25,8 +25,8 @@ static bool open_weights(const Load *load, Json config)
     if (!open_policy_weights(&model->weights, load->folder, config, base))
         return false;
 
-    /* The policies that have embodiments are those that take their sizes from a base. */
-    return !base || model->weights.adapter.set.count > 0 || model->architecture->has_embodiments ||
+    bool is_fine_tune = model->architecture->has_base && json_field(config, "type").value;
+    return !base || model->weights.adapter.set.count > 0 || is_fine_tune ||
            fail(load->error, SINEW_BAD_INPUT,
                 "--base is for an adapter or a GR00T fine-tune, but %s is neither", load->folder);
 }
@@ -155,6 +155,12 @@ static bool read_settings(Load *load, Json config)
         return false;
     load->source.step_count = load->files.count;
     if (load->files.old_weights.set.count > 0) {
+        if (load->source.trained_with > 3)
+            return fail(
+                load->error, SINEW_BAD_INPUT,
+                "--trained-with is %.100s, but %s has its statistics inside the weights, as "
+                "only LeRobot 0.3 and earlier saved them",
+                load->options->trained_with, load->folder);
         load->source.old_statistics = &load->files.old_weights.set;
         load->source.trained_with = 3;
     }

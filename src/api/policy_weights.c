@@ -21,7 +21,7 @@ static const char *unwrapped_name(const char *name, Region *region, Error *error
     return copy;
 }
 
-static bool unwrap_names(TensorSet *set, Region *region, Error *error)
+bool unwrap_names(TensorSet *set, Region *region, Error *error)
 {
     for (size_t i = 0; i < set->count; i++)
         set->tensors[i].name = unwrapped_name(set->tensors[i].name, region, error);

@@ -17,6 +17,9 @@ typedef struct {
 bool open_policy_weights(PolicyWeights *weights, const char *folder, Json config, const char *base);
 void close_policy_weights(PolicyWeights *weights);
 
+/* Takes torch.compile's wrappers out of the names. */
+bool unwrap_names(TensorSet *set, Region *region, Error *error);
+
 /* file_release_pages for each file. */
 void release_policy_pages(const PolicyWeights *weights);
 

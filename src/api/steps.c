@@ -1,5 +1,6 @@
 #include "api/steps.h"
 
+#include "api/policy_weights.h"
 #include "api/statistics.h"
 #include "base/strings.h"
 
@@ -51,11 +52,13 @@ static Json open_pipeline(StepFiles *files, const char *folder, bool is_after_po
     return root;
 }
 
-static bool open_old_weights(Safetensors *weights, const char *folder, Error *error)
+static bool open_old_weights(StepFiles *files, const char *folder, Error *error)
 {
+    Safetensors *weights = &files->old_weights;
     Path path = path_format("%s/model.safetensors", folder);
     if (has_file(folder, PREPROCESSOR_FILE) || has_file(folder, POSTPROCESSOR_FILE) ||
-        !is_file(path.text) || !safetensors_open(weights, path.text, error))
+        !is_file(path.text) || !safetensors_open(weights, path.text, error) ||
+        !unwrap_names(&weights->set, &files->region, error))
         return false;
 
     for (size_t i = 0; i < weights->set.count; i++) {
@@ -69,7 +72,7 @@ static bool open_old_weights(Safetensors *weights, const char *folder, Error *er
 
 bool open_steps(StepFiles *files, const char *folder, Error *error)
 {
-    if (open_old_weights(&files->old_weights, folder, error))
+    if (open_old_weights(files, folder, error))
         return true;
 
     files->preprocessor = open_pipeline(files, folder, false, error);

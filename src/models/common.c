@@ -62,6 +62,16 @@ float read_positive(Json number, float fallback)
     return value > 0 ? value : 1;
 }
 
+Grid read_sides(Json pair, size_t most)
+{
+    if (pair.value &&
+        (json_length(pair) != 2 || !json_item(pair, 0).value || !json_item(pair, 1).value))
+        json_refuse(pair, SINEW_BAD_FILE, "it must be a height and a width");
+
+    size_t height = (size_t)json_integer(json_item(pair, 0), 0, 1, (int64_t)most);
+    return (Grid){height, (size_t)json_integer(json_item(pair, 1), 0, 1, (int64_t)most)};
+}
+
 void fill_tokens(Runner *runner, Slot slot, const int32_t *tokens, size_t count)
 {
     float *ids = runner_fill(runner, slot, sequence(count));

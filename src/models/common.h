@@ -26,6 +26,9 @@ size_t read_padded_width(Json width, size_t fallback, size_t real_size);
 float read_unsigned(Json number, float fallback);
 float read_positive(Json number, float fallback);
 
+/* A height and a width, each from 1 to `most`. Zeros if the pair is absent. */
+Grid read_sides(Json pair, size_t most);
+
 void fill_tokens(Runner *runner, Slot slot, const int32_t *tokens, size_t count);
 
 /* Each position sees itself and all before it, and at least the first `open` keys. */

@@ -36,24 +36,13 @@ static size_t read_choice(Json option, const char *const *names, const char *rul
     return 0;
 }
 
-static Grid read_shape(Json shape)
-{
-    if (!shape.value)
-        return (Grid){0, 0};
-
-    if (json_length(shape) != 2 || !json_item(shape, 0).value || !json_item(shape, 1).value)
-        json_refuse(shape, SINEW_BAD_FILE, "it must be a height and a width");
-    return (Grid){read_count(json_item(shape, 0), 1, MAX_SIDE),
-                  read_count(json_item(shape, 1), 1, MAX_SIDE)};
-}
-
 /* After a resize, LeRobot works out the crop from the ratio, whatever crop_shape says. */
 static void read_framing(DiffusionConfig *c, Json config, Grid declared)
 {
     Json crop = json_field(config, "crop_shape");
     Json ratio = json_field(config, "crop_ratio");
     double share = json_number(ratio, 1);
-    c->resize = read_shape(json_field(config, "resize_shape"));
+    c->resize = read_sides(json_field(config, "resize_shape"), MAX_SIDE);
     if (!(share > 0 && share <= 1)) {
         json_refuse(ratio, SINEW_BAD_FILE, "it must be above 0 and at most 1");
     } else if (c->resize.height > 0) {
@@ -62,7 +51,7 @@ static void read_framing(DiffusionConfig *c, Json config, Grid declared)
         if (grid_rows(c->crop) == 0)
             json_refuse(ratio, SINEW_BAD_FILE, "it leaves no pixel of resize_shape");
     } else {
-        c->crop = read_shape(crop);
+        c->crop = read_sides(crop, MAX_SIDE);
         if (c->crop.height > declared.height || c->crop.width > declared.width)
             json_refuse(crop, SINEW_BAD_FILE, "it must fit within the cameras' shape");
     }

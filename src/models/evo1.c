@@ -197,10 +197,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     internvl_read_prompt(&evo->vlm, runner, input->tokens, input->token_count);
 
     runner_fill_row(runner, evo->state, input->state, features->state_size);
-    float *noise = runner_fill(runner, evo->noise, sequence(features->chunk_size));
-    if (noise)
-        memcpy(noise, input->noise,
-               features->chunk_size * evo->config.action_width * sizeof *noise);
+    runner_append(runner, evo->noise, input->noise, features->chunk_size);
 
     if (runner_run(runner, evo->vlm.stage))
         read_chunk(runner, evo->actions, features, actions);

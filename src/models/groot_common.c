@@ -1,10 +1,8 @@
 #include "models/groot_common.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/strings.h"
 #include "format/hub.h"
 #include "format/peft.h"
 
@@ -48,7 +46,8 @@ bool is_groot_n17(const char *folder, Json config)
 bool find_groot_base(const PolicySource *source, const char *published, Path *path)
 {
     /* Beside an adapter, the user's base is the policy that was adapted. */
-    bool is_chosen = source->base && !is_adapter_folder(source->folder, source->config);
+    bool is_adapter = is_adapter_folder(source->folder, source->config);
+    bool is_chosen = source->base && !is_adapter;
     Path usual = path_format("nvidia/%s", published);
     Json recorded = json_field(source->config, "base_model_path");
     const char *name = is_chosen ? source->base : json_text(recorded, usual.text);
@@ -58,8 +57,9 @@ bool find_groot_base(const PolicySource *source, const char *published, Path *pa
     if (!names_model(name, published))
         error_set(source->config.error, SINEW_BAD_FILE,
                   "cannot find config.json of the base \"%.300s\", as a path or in the Hugging "
-                  "Face cache; give its folder with --base, or --base %s if it has those sizes",
-                  name, usual.text);
+                  "Face cache; give its folder %s, or else %s if it has those sizes",
+                  name, is_adapter ? "as base_model_path in config.json" : "with --base",
+                  usual.text);
     return false;
 }
 
@@ -179,34 +179,4 @@ float *typical_values(const PolicySource *source, Bounds bounds)
     for (size_t i = 0; values && i < bounds.size; i++)
         values[i] = from_unit_range(0, bounds.low[i], bounds.high[i]);
     return values;
-}
-
-/* ---- Cameras ---- */
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const Camera *)a)->name, ((const Camera *)b)->name);
-}
-
-static size_t keep_cameras(Features *features, const char *name, bool is_whole)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < features->camera_count; i++) {
-        Camera camera = features->cameras[i];
-        if (is_whole ? strcmp(camera.name, name) == 0 : starts_with(camera.name, name))
-            features->cameras[kept++] = camera;
-    }
-    return kept;
-}
-
-void sort_groot_cameras(const PolicySource *source, Features *features)
-{
-    size_t kept = keep_cameras(features, "observation.images", false);
-    features->camera_count = kept ? kept : keep_cameras(features, "observation.image", true);
-    if (features->camera_count == 0)
-        error_set(source->config.error, SINEW_BAD_FILE,
-                  "%s: GR00T needs a camera whose key starts with observation.images",
-                  source->config.file);
-
-    qsort(features->cameras, features->camera_count, sizeof(Camera), compare_names);
 }

@@ -38,7 +38,4 @@ float from_unit_range(float value, float low, float high);
 /* The middle of each range. */
 float *typical_values(const PolicySource *source, Bounds bounds);
 
-/* GR00T sees its cameras in the order of their names, and no other picture. */
-void sort_groot_cameras(const PolicySource *source, Features *features);
-
 #endif

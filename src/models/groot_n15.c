@@ -313,9 +313,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
         fill_rotations_at(positions, text->block.head_size, text->frequencies, rotations);
     fill_causal_ranges(runner, groot->visible, positions, 0);
 
-    float *noise = runner_fill(runner, groot->noise, sequence(head->horizon));
-    if (noise)
-        memcpy(noise, input->noise, head->horizon * head->action_width * sizeof(float));
+    runner_append(runner, groot->noise, input->noise, head->horizon);
     if (runner_run(runner, groot->policy_stage))
         read_chunk(runner, groot->actions, groot->features, actions);
 }
@@ -334,6 +332,7 @@ const Architecture GROOT_N15_ARCHITECTURE = {.type = "groot",
                                              .default_chunk_size = 50,
                                              .reads_text = true,
                                              .has_embodiments = true,
+                                             .has_base = true,
                                              .normalises_itself = true,
                                              .default_task = "Perform the task.",
                                              .options = GROOT_N15_OPTIONS,

@@ -1,4 +1,5 @@
 #include "models/groot_n15_config.h"
+#include "models/groot_cameras.h"
 
 #include <string.h>
 

@@ -80,10 +80,14 @@ static bool is_within(const char *const *part, const char *const *whole)
     return *part == NULL;
 }
 
+static bool joints_fit(const DataConfig *config, const DataConfig *listed)
+{
+    return is_within(config->state, listed->state) && is_within(config->action, listed->action);
+}
+
 static bool fits(const DataConfig *config, const DataConfig *listed)
 {
-    return is_within(config->cameras, listed->cameras) && is_within(config->state, listed->state) &&
-           is_within(config->action, listed->action);
+    return is_within(config->cameras, listed->cameras) && joints_fit(config, listed);
 }
 
 static bool takes_everything(const DataConfig *config, const DataConfig *listed)
@@ -112,20 +116,26 @@ static DataConfig choose_data_config(const PolicySource *source, Json modalities
 
     Listing names = {0};
     size_t count = 0;
-    const DataConfig *last = NULL;
-    for (size_t i = 0; i < COUNT_OF(DATA_CONFIGS); i++) {
-        if (!fits(&DATA_CONFIGS[i], &listed))
+    const DataConfig *exact = NULL;
+    for (const DataConfig *known = DATA_CONFIGS; known < DATA_CONFIGS + COUNT_OF(DATA_CONFIGS);
+         known++) {
+        /* A copy with other cameras may have kept the sines, which the statistics do not show. */
+        bool may_be_copied = known->state_is_angles && joints_fit(known, &listed);
+        if (!fits(known, &listed) && !may_be_copied)
             continue;
 
-        last = &DATA_CONFIGS[i];
-        if (choice && strcmp(choice, last->name) == 0)
-            return *last;
-        listing_add(&names, "%s", last->name);
+        DataConfig config = *known;
+        config.cameras = fits(known, &listed) ? known->cameras : listed.cameras;
+        if (choice && strcmp(choice, config.name) == 0)
+            return config;
+        if (takes_everything(known, &listed))
+            exact = known;
+        listing_add(&names, "%s", config.name);
         count++;
     }
 
-    if (!choice && count == 1 && takes_everything(last, &listed))
-        return *last;
+    if (!choice && count == 1 && exact)
+        return *exact;
 
     listing_add(&names, "%s (all that the file lists)", listed.name);
     if (choice || count > 0)

@@ -213,9 +213,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     qwen_find_rows(backbone, runner, &prompt, picture_token, true, groot->image_rows);
     runner_fill_row(runner, groot->state, input->state, groot->features->state_size);
 
-    float *noise = runner_fill(runner, groot->noise, sequence(c->head.horizon));
-    if (noise)
-        memcpy(noise, input->noise, c->head.horizon * c->head.action_width * sizeof(float));
+    runner_append(runner, groot->noise, input->noise, c->head.horizon);
     if (runner_run(runner, backbone->stage))
         read_chunk(runner, groot->actions, groot->features, actions);
 }
@@ -243,6 +241,7 @@ const Architecture GROOT_N17_ARCHITECTURE = {.type = "groot",
                                              .default_chunk_size = 40,
                                              .reads_text = true,
                                              .has_embodiments = true,
+                                             .has_base = true,
                                              .normalises_itself = true,
                                              .default_task = DEFAULT_TASK,
                                              .options = GROOT_N17_OPTIONS,

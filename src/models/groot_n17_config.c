@@ -134,31 +134,13 @@ static void check_step_order(const PolicySource *source, const char *decoding)
                   source->folder, decoding);
 }
 
-/* LeRobot trains and runs the first set of weights for a tag that it does not know. */
-static void refuse_unmapped(Json tag, Json mapping)
-{
-    const char *first = "";
-    for (JsonCursor c = json_fields(mapping); !first[0] && json_next(&c);)
-        if (json_integer(c.field, 1, 0, INT32_MAX) == 0)
-            first = c.field.key;
-
-    error_set(tag.error, SINEW_BAD_FILE,
-              "%s: unknown embodiment \"%.100s\": it is not in the embodiment_mapping. Choose one "
-              "with --embodiment%s%.100s",
-              tag.file, json_text(tag, "new_embodiment"),
-              first[0] ? "; LeRobot would use the weights of " : "", first);
-}
-
 static void read_embodiment(GrootN17Config *c, const PolicySource *source, Json pack)
 {
-    Json tag = json_field(pack, "embodiment_tag");
-    const char *recorded = json_text(tag, "new_embodiment");
+    const char *recorded = json_text(json_field(pack, "embodiment_tag"), "new_embodiment");
     Json usual = usual_n17_embodiments(pack.error);
     Json mapping = json_field(pack, "embodiment_mapping");
     mapping = mapping.value ? mapping : usual;
 
-    if (!source->embodiment && !json_field(mapping, recorded).value)
-        refuse_unmapped(tag, mapping);
     c->head.embodiment = find_embodiment(source, mapping, recorded, c->head.embodiments);
     json_close(usual);
 }
@@ -175,6 +157,25 @@ static Bounds read_flat_bounds(const PolicySource *source, const ProcessorStep *
                   "%s: missing statistics: %s needs %s.min and %s.max", step->config.file,
                   step->name, key, key);
     return bounds;
+}
+
+/* For relative actions LeRobot cuts the state's statistics down to the action's groups, and scales
+ * the other columns as if they ran from 0 to 1. */
+static Bounds widened(const PolicySource *source, Bounds bounds, size_t size)
+{
+    if (bounds.size == 0 || bounds.size >= size)
+        return bounds;
+
+    float *ends = region_allocate(source->region, 2 * size, sizeof *ends, source->config.error);
+    if (!ends)
+        return bounds;
+
+    Bounds wide = {ends, ends + size, size};
+    for (size_t i = 0; i < size; i++) {
+        wide.low[i] = i < bounds.size ? bounds.low[i] : 0;
+        wide.high[i] = i < bounds.size ? bounds.high[i] : 1;
+    }
+    return wide;
 }
 
 static void read_inputs(GrootN17Config *c, const PolicySource *source, const ProcessorStep *pack)
@@ -260,6 +261,8 @@ void read_lerobot_n17(GrootN17Config *c, const PolicySource *source, Features *f
     read_base(c, source);
     read_embodiment(c, source, pack.config);
     read_inputs(c, source, &pack);
+    if (is_grouped)
+        c->state = widened(source, c->state, features->state_size);
 
     /* Unlike LeRobot's other policies, this one returns only the rows that will be executed. */
     features->chunk_size = features->action_steps;

@@ -1,10 +1,6 @@
 #include "models/groot_n17_views.h"
 
 #include <math.h>
-#include <string.h>
-
-#include "base/file.h"
-#include "base/strings.h"
 
 enum {
     USUAL_SIDE = 256,
@@ -16,113 +12,12 @@ enum {
 #define LEAST_ASPECT 2.0
 #define MOST_ASPECT 200.0 /* Qwen3-VL's own limit */
 
-/* ---- Order ---- */
-
-/* A policy's cameras usually have the names that its rename map gives, but may have the robot's. */
-static const char *renamed_key(Json renames, const char *key)
-{
-    for (JsonCursor c = json_fields(renames); json_next(&c);)
-        if (strcmp(json_text(c.field, ""), key) == 0)
-            return key;
-    return json_text(json_field(renames, key), key);
-}
-
-static bool add_view(ViewOrder *order, const char *const *names, const char *wanted)
-{
-    for (size_t camera = 0; names[camera] && order->count < MAX_CAMERAS; camera++) {
-        if (strcmp(names[camera], wanted) == 0) {
-            order->cameras[order->count++] = camera;
-            return true;
-        }
-    }
-    return false;
-}
-
-static void add_listed_views(ViewOrder *order, const PolicySource *source, const char *const *names,
-                             Json keys)
-{
-    Listing unmatched = {0};
-    for (size_t i = 0; i < json_length(keys); i++) {
-        const char *key = json_text(json_item(keys, i), "");
-        bool is_wrist = strcmp(key, "wrist_image") == 0;
-        if (!add_view(order, names, path_format(CAMERA_PREFIX "%s", key).text) &&
-            !(is_wrist && add_view(order, names, CAMERA_PREFIX "image2")))
-            listing_add(&unmatched, "%s", key);
-    }
-
-    if (unmatched.text[0])
-        add_warning(source->warnings, keys.error, "no camera is named after the video keys %s%s",
-                    unmatched.text,
-                    order->count ? "" : ", so all go in alphabetical order, as in LeRobot");
-}
-
-static void add_sorted_views(ViewOrder *order, const char *const *names)
-{
-    for (size_t camera = 0; names[camera]; camera++) {
-        if (!starts_with(names[camera], "observation.images"))
-            continue;
-
-        size_t place = order->count++;
-        for (; place > 0 && strcmp(names[order->cameras[place - 1]], names[camera]) > 0; place--)
-            order->cameras[place] = order->cameras[place - 1];
-        order->cameras[place] = camera;
-    }
-}
-
-static void warn_of_unseen(const ViewOrder *order, const PolicySource *source)
-{
-    Listing unseen = {0};
-    for (size_t camera = 0; camera < source->features->camera_count; camera++) {
-        size_t view = 0;
-        while (view < order->count && order->cameras[view] != camera)
-            view++;
-        if (view == order->count)
-            listing_add(&unseen, "%s", source->features->cameras[camera].name);
-    }
-
-    if (unseen.text[0])
-        add_warning(source->warnings, source->config.error,
-                    "as in LeRobot, the policy never looks through %s", unseen.text);
-}
-
-ViewOrder order_views(const PolicySource *source, Json keys, size_t repeats)
-{
-    const ProcessorStep *rename = find_step(source, "rename_observations_processor");
-    Json renames = rename ? json_field(rename->config, "rename_map") : (Json){0};
-    const char *names[MAX_CAMERAS + 1] = {0};
-    for (size_t camera = 0; camera < source->features->camera_count; camera++)
-        names[camera] = renamed_key(renames, source->features->cameras[camera].name);
-
-    ViewOrder order = {.repeats = larger(repeats, 1)};
-    add_listed_views(&order, source, names, keys);
-    if (order.count == 0)
-        add_sorted_views(&order, names);
-    if (order.count == 0 && !add_view(&order, names, "observation.image"))
-        error_set(keys.error, SINEW_BAD_FILE, "%s: GR00T needs a camera named " CAMERA_PREFIX "*",
-                  source->config.file);
-    if (order.count * order.repeats > MAX_CAMERAS)
-        error_set(keys.error, SINEW_UNSUPPORTED,
-                  "%s: %zu cameras with a video horizon of %zu make over %d pictures", keys.file,
-                  order.count, order.repeats, MAX_CAMERAS);
-
-    warn_of_unseen(&order, source);
-    if (order.repeats > 1)
-        add_warning(source->warnings, keys.error,
-                    "the policy was trained on %zu frames from each camera; as in LeRobot, it "
-                    "sees the latest one that many times",
-                    order.repeats);
-    return order;
-}
-
 /* ---- Settings ---- */
 
 static Extent read_extent(Json pair)
 {
-    if (pair.value && json_length(pair) != 2)
-        json_refuse(pair, SINEW_BAD_FILE, "it must be a height and a width");
-    size_t height = (size_t)json_integer(json_item(pair, 0), pair.value != NULL, 1, MAX_VIEW_SIDE);
-    size_t width = (size_t)json_integer(json_item(pair, 1), pair.value != NULL, 1, MAX_VIEW_SIDE);
-    return (Extent){width, height};
+    Grid sides = read_sides(pair, MAX_VIEW_SIDE);
+    return (Extent){sides.width, sides.height};
 }
 
 ViewSteps read_view_steps(Json config)

@@ -1,19 +1,8 @@
-/* Which cameras GR00T N1.7 looks through, and what it does to their frames. Errors latch. */
+/* What GR00T N1.7 does to its frames. Errors latch. */
 #ifndef SINEW_MODELS_GROOT_N17_VIEWS_H
 #define SINEW_MODELS_GROOT_N17_VIEWS_H
 
-#include "models/policy.h"
-
-#define CAMERA_PREFIX "observation.images."
-
-typedef struct {
-    size_t cameras[MAX_CAMERAS]; /* in the prompt's order */
-    size_t count;
-    size_t repeats; /* of them all, for a model that was trained on a history of frames */
-} ViewOrder;
-
-/* `keys` are the checkpoint's video modalities, if it has any. */
-ViewOrder order_views(const PolicySource *source, Json keys, size_t repeats);
+#include "models/groot_cameras.h"
 
 /* A frame is resized, cropped about its centre, and resized again. */
 typedef struct {

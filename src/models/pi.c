@@ -10,8 +10,6 @@
  * pi0 joins the time to each action, and makes the state the expert's first token. That token does
  * not see the actions, so it runs once. pi0.5 writes the state into the prompt, and the time sets
  * the expert's norms, which folds their weights into a table for each step. */
-#include <string.h>
-
 #include "models/expert.h"
 #include "models/pi_inputs.h"
 #include "nn/positions.h"
@@ -252,9 +250,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     }
     place_rows(pi, runner, pi->action_rotations, (Span){next, features->chunk_size});
 
-    float *noise = runner_fill(runner, pi->noise, sequence(features->chunk_size));
-    if (noise)
-        memcpy(noise, input->noise, features->chunk_size * c->action_width * sizeof(float));
+    runner_append(runner, pi->noise, input->noise, features->chunk_size);
     if (runner_run(runner, pi->policy_stage))
         read_chunk(runner, pi->actions, features, actions);
 }

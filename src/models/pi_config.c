@@ -181,7 +181,8 @@ void prepare_old_pi0(void *policy, const PolicySource *source, Features *feature
 
 static PiVersion read_version(const PolicySource *source, bool is_pi05)
 {
-    if (is_old_pi0(source->folder, source->config) || (source->trained_with == 3 && !is_pi05))
+    bool is_early = source->trained_with > 0 && source->trained_with < 4;
+    if (is_old_pi0(source->folder, source->config) || (is_early && !is_pi05))
         return PI_LEROBOT_0_3;
     if (source->trained_with)
         return source->trained_with < 5 ? PI_LEROBOT_0_4 : PI_LEROBOT_0_5_ON;
@@ -198,11 +199,10 @@ static PiVersion read_version(const PolicySource *source, bool is_pi05)
 
 static Grid read_canvas(Json size)
 {
-    size_t height = (size_t)json_integer(json_item(size, 0), USUAL_SIDE, 1, MAX_CANVAS_SIDE);
-    size_t width = (size_t)json_integer(json_item(size, 1), USUAL_SIDE, 1, MAX_CANVAS_SIDE);
-    if (size.value && (json_length(size) != 2 || width != height))
+    Grid sides = size.value ? read_sides(size, MAX_CANVAS_SIDE) : (Grid){USUAL_SIDE, USUAL_SIDE};
+    if (sides.width != sides.height)
         json_refuse(size, SINEW_BAD_FILE, "it must be the two sides of a square");
-    return (Grid){height, width};
+    return sides;
 }
 
 static size_t read_prompt_width(const PolicySource *source, PiVersion version)

@@ -131,6 +131,7 @@ typedef struct {
     bool pads_state;
     bool needs_every_camera;
     bool has_embodiments;
+    bool has_base;            /* from which a folder of LeRobot's takes its sizes */
     bool pads_statistics;     /* they may go on past a feature's last value */
     bool normalises_itself;   /* so it needs no normalizer_processor, and judges `statistics` */
     bool keeps_blank_task;    /* so only an absent one takes the default */

@@ -8,8 +8,6 @@
  * prefix and, causally, the actions; or else only the prefix, through its own projections. Padding
  * and absent cameras are left out instead of masked. So are the actions after the needed ones,
  * which no earlier action sees. */
-#include <string.h>
-
 #include "models/aloha.h"
 #include "models/expert.h"
 #include "models/smolvla_config.h"
@@ -277,9 +275,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     if (state && c->adapts_aloha)
         aloha_adapt_state(state);
 
-    float *noise = runner_fill(runner, vla->noise, sequence(features->needed_rows));
-    if (noise)
-        memcpy(noise, input->noise, features->needed_rows * c->action_width * sizeof(float));
+    runner_append(runner, vla->noise, input->noise, features->needed_rows);
 
     size_t prefix = grid_rows(runner_slot(runner, vla->image_tokens).grid) + input->token_count + 1;
     fill_positions(vla, runner, vla->prefix_positions, (Span){0, prefix}, prefix - 1);

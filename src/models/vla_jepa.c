@@ -159,9 +159,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
                    jepa->embodied_rows);
     runner_fill_row(runner, jepa->state, input->state, features->state_size);
 
-    float *noise = runner_fill(runner, jepa->noise, sequence(features->chunk_size));
-    if (noise)
-        memcpy(noise, input->noise, features->chunk_size * features->action_size * sizeof(float));
+    runner_append(runner, jepa->noise, input->noise, features->chunk_size);
     if (runner_run(runner, jepa->backbone.stage))
         read_chunk(runner, jepa->actions, features, actions);
 }

@@ -190,13 +190,8 @@ static void fill_template(JepaConfig *c, const PolicySource *source, const Token
 
 static Extent read_shrunk(Json size)
 {
-    if (!size.value)
-        return (Extent){0, 0};
-
-    if (json_length(size) != 2)
-        json_refuse(size, SINEW_BAD_FILE, "it must be a height and a width");
-    size_t height = (size_t)json_integer(json_item(size, 0), 1, 1, MAX_SHRUNK_SIDE);
-    return (Extent){(size_t)json_integer(json_item(size, 1), 1, 1, MAX_SHRUNK_SIDE), height};
+    Grid sides = read_sides(size, MAX_SHRUNK_SIDE);
+    return (Extent){sides.width, sides.height};
 }
 
 /* LeRobot saves these steps without their settings, and reloads them with the usual ones. */

@@ -84,13 +84,18 @@ static void steps_need_a_solver(void **state)
                    COMMAND("--steps", "act has no solver"));
 }
 
-static void a_language_model_takes_neither(void **state)
+static void a_language_model_takes_no_policy_options(void **state)
 {
     const LanguageFixture *fixture = *state;
     expect_refusal(COMMAND("bench", fixture->folder.text, "--steps", "2"),
                    COMMAND("--steps", "language model"));
     expect_refusal(COMMAND("check", fixture->gguf.text, "--actions", "2"),
                    COMMAND("--actions", "language model"));
+    static const char *const choices[] = {"--base", "--embodiment", "--statistics", "--rename",
+                                          "--trained-with"};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        expect_refusal(COMMAND("info", fixture->folder.text, choices[i], "0.4"),
+                       COMMAND(choices[i], "language model"));
 }
 
 static double cost_at(json_object *result, const char *lever, const char *measure, size_t joint)
@@ -172,7 +177,7 @@ int main(void)
         FIXTURE_TEST(info_and_bench_take_them_as_settings, "smolvla_basic"),
         FIXTURE_TEST(too_many_are_refused, "smolvla_basic"),
         FIXTURE_TEST(steps_need_a_solver, "act_ensemble_no_images"),
-        LANGUAGE_TEST(a_language_model_takes_neither, "qwen3"),
+        LANGUAGE_TEST(a_language_model_takes_no_policy_options, "qwen3"),
         FIXTURE_TEST(check_gives_lerobots_cost_for_each_joint, "smolvla_basic"),
         FIXTURE_TEST(check_shows_costs_without_a_recording, "smolvla_basic"),
         FIXTURE_TEST(check_follows_a_recordings_steps, "smolvla_basic"),

@@ -206,6 +206,25 @@ static void choices_that_do_not_fit_are_refused(void **state)
     }
 }
 
+static void unknown_options_share_one_warning(void **state)
+{
+    for (int i = 0; i < 20; i++)
+        edit_json(*state, "config.json", path_format("/fork_%d", i).text, "1");
+
+    sinew_model *model = load_model(*state, (sinew_load_options){0});
+    const sinew_model_info *info = sinew_model_describe(model);
+    assert_int_equal(info->warning_count, 1);
+    assert_non_null(strstr(info->warnings[0], "fork_0, fork_1"));
+    sinew_model_free(model);
+}
+
+static void a_policy_without_a_base_refuses_one(void **state)
+{
+    const Fixture *fixture = *state;
+    sinew_error error = try_loading(fixture->folder.text, (sinew_load_options){.base = "."});
+    assert_refusal(&error, SINEW_BAD_INPUT, "--base is for");
+}
+
 typedef struct {
     double reached, cancel_at;
 } Progress;
@@ -262,6 +281,8 @@ int main(void)
         FIXTURE_TEST(the_users_names_replace_the_saved_ones, "act_renamed_relative"),
         FIXTURE_TEST(renaming_leaves_what_training_had, "smolvla_few_expert_layers"),
         FIXTURE_TEST(choices_that_do_not_fit_are_refused, "smolvla_basic"),
+        FIXTURE_TEST(unknown_options_share_one_warning, "smolvla_basic"),
+        FIXTURE_TEST(a_policy_without_a_base_refuses_one, "evo1_single"),
         FIXTURE_TEST(loading_reports_progress_and_can_be_cancelled, "smolvla_basic"),
         FIXTURE_TEST(a_huge_ensembling_coefficient_is_finite, "act_ensemble_no_images"),
     };

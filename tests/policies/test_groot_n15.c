@@ -74,6 +74,29 @@ static void an_unmapped_tag_has_the_first_weights(void **state)
     assert_true(warns(*state, USUAL, "my_arm is not in the embodiment_mapping"));
 }
 
+static void cameras_go_by_their_renamed_names(void **state)
+{
+    Fixture *fixture = *state;
+    const char *saved = "{\"observation.images.hand\": \"observation.images.wrist\", "
+                        "\"observation.images.front\": \"observation.images.zenith\"}";
+    const char *first = fixture->frames[0].camera;
+    fixture->frames[0].camera = fixture->frames[1].camera;
+    fixture->frames[1].camera = first;
+    Chunk swapped = predict_in_new_model(fixture, USUAL);
+
+    fixture->frames[1].camera = fixture->frames[0].camera;
+    fixture->frames[0].camera = first;
+    assert_false(same_bytes(predict_in_new_model(fixture, USUAL), swapped));
+    edit_json(fixture, PREPROCESSOR, "/steps/0/config/rename_map", saved);
+    assert_true(same_bytes(predict_in_new_model(fixture, USUAL), swapped));
+}
+
+static void cameras_that_only_the_base_had_are_refused(void **state)
+{
+    edit_bytes(*state, CONFIG, "images.front", "images.older");
+    expect_refusal(*state, USUAL, SINEW_BAD_FILE, "observation.images.front was trained on");
+}
+
 static void the_chunk_is_the_heads(void **state)
 {
     assert_false(warns(*state, USUAL, ""));
@@ -241,8 +264,19 @@ static void any_other_robot_is_scaled_as_listed(void **state)
     Fixture *fixture = *state;
     expect_variant(fixture, (sinew_load_options){.statistics = "min_max"}, "min_max");
 
+    /* Other cameras alone do not tell whether the state went in as sines. */
+    Chunk as_sines = predict_in_new_model(fixture, USUAL);
     edit_bytes(fixture, METADATA, "ego_view", "top_view");
     fixture->frames[0].camera = "top_view";
+    expect_refusal(fixture, USUAL, SINEW_BAD_INPUT, "fourier_gr1_arms_only, min_max");
+    sinew_load_options chosen = {.statistics = "fourier_gr1_arms_only"};
+    assert_true(same_bytes(predict_in_new_model(fixture, chosen), as_sines));
+    chosen.base = ".";
+    expect_refusal(fixture, chosen, SINEW_BAD_INPUT, "--base is for");
+
+    /* Its statistics and modalities, of the state and of the action. */
+    for (size_t i = 0; i < 4; i++)
+        edit_bytes(fixture, METADATA, "right_hand", "right_claw");
     expect_variant(fixture, USUAL, "min_max");
 
     static const Damage damages[] = {
@@ -270,6 +304,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(other_choices_match_lerobot, BASIC),
         FIXTURE_TEST(an_unmapped_tag_has_the_first_weights, BASIC),
+        FIXTURE_TEST(cameras_go_by_their_renamed_names, BASIC),
+        FIXTURE_TEST(cameras_that_only_the_base_had_are_refused, BASIC),
         FIXTURE_TEST(the_chunk_is_the_heads, BASIC),
         FIXTURE_TEST(no_step_projects_the_context_again, BASIC),
         FIXTURE_TEST(its_companions_may_be_elsewhere, BASIC),

@@ -70,9 +70,35 @@ static void a_fine_tune_may_take_other_weights(void **state)
 
     edit_json(*state, PRE, PACK "embodiment_tag", "\"simpler_env_widowx\"");
     assert_true(same_bytes(actions(*state), other));
+
+    /* LeRobot trains the first set for a tag that it does not know. */
+    Chunk first =
+        predict_in_new_model(*state, (sinew_load_options){.embodiment = "simpler_env_google"});
     edit_json(*state, PRE, PACK "embodiment_tag", "\"gr1\"");
+    assert_true(same_bytes(actions(*state), first));
+}
+
+/* Halfway from 0 to 1 becomes 0, like the padding that these columns were. */
+static void a_state_may_be_wider_than_its_groups(void **state)
+{
+    Fixture *fixture = *state;
+    Chunk expected = actions(fixture);
+    float wider[16] = {[14] = 0.5f, [15] = 0.5f};
+    memcpy(wider, fixture->observation.state, 14 * sizeof(float));
+    fixture->observation.state = wider;
+    fixture->observation.state_size = COUNT_OF(wider);
+    edit_json(fixture, "config.json", "/input_features/observation.state/shape", "[16]");
+    assert_true(same_bytes(actions(fixture), expected));
+
+    wider[15] = 1;
+    assert_false(same_bytes(actions(fixture), expected));
+}
+
+static void cameras_that_only_the_base_had_are_refused(void **state)
+{
+    edit_bytes(*state, "config.json", "images.top", "images.old");
     expect_refusal(*state, (sinew_load_options){0}, SINEW_BAD_FILE,
-                   "LeRobot would use the weights of simpler_env_google");
+                   "observation.images.top was trained on");
 }
 
 static void a_base_that_has_moved_can_be_named(void **state)
@@ -240,6 +266,8 @@ static void damage_is_refused_by_name(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(a_state_may_be_wider_than_its_groups, "groot_n17_grouped"),
+        FIXTURE_TEST(cameras_that_only_the_base_had_are_refused, "groot_n17_flat"),
         FIXTURE_TEST(one_of_several_embodiments_must_be_chosen, NVIDIA),
         FIXTURE_TEST(a_fine_tune_may_take_other_weights, FLAT),
         FIXTURE_TEST(a_base_that_has_moved_can_be_named, GROUPED),

@@ -2,6 +2,7 @@
 #include "support/fixture_edit.h"
 #include "support/parity_policy.h"
 #include "support/refusal.h"
+#include "support/temporary.h"
 
 #include <math.h>
 
@@ -92,6 +93,32 @@ static void statistics_that_were_never_set_are_refused(void **state)
     expect_refused(fixture->folder.text, SINEW_BAD_FILE, "needs observation.state.std");
 }
 
+static void old_statistics_tell_the_version_even_if_compiled(void **state)
+{
+    Fixture *fixture = *state;
+    Error outcome = {0};
+    Safetensors saved;
+    Path copy = fixture_path(fixture, "saved");
+    size_t size;
+    char *bytes = read_whole_file(fixture_path(fixture, "model.safetensors").text, &size);
+    write_whole_file(copy.text, bytes, size);
+    free(bytes);
+
+    require(safetensors_open(&saved, copy.text, &outcome), "%s", outcome.message);
+    for (size_t i = 0; i < saved.set.count; i++) {
+        const char *name = saved.set.tensors[i].name;
+        if (strstr(name, "buffer_"))
+            rename_tensor(fixture, "model.safetensors", name,
+                          path_format("_orig_mod.%s", name).text);
+    }
+    safetensors_close(&saved);
+    expect_parity(fixture, "0.3.3");
+
+    sinew_error error =
+        try_loading(fixture->folder.text, (sinew_load_options){.trained_with = "0.5"});
+    assert_refusal(&error, SINEW_BAD_INPUT, "statistics inside the weights");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +133,7 @@ int main(void)
         OLDER_TEST(the_version_decides_the_padding, "pi05_0_4"),
         OLDER_TEST(what_lerobot_later_changed_is_refused, "pi0_0_3"),
         OLDER_TEST(what_lerobot_later_changed_is_refused, "smolvla_0_3"),
+        OLDER_TEST(old_statistics_tell_the_version_even_if_compiled, "smolvla_0_3"),
         OLDER_TEST(statistics_that_were_never_set_are_refused, "smolvla_0_3"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
