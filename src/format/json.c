@@ -102,6 +102,11 @@ Json json_field(Json object, const char *key)
     return field;
 }
 
+bool json_has(Json object, const char *key)
+{
+    return json_object_object_get_ex(object.value, key, NULL);
+}
+
 Json json_required(Json object, const char *key)
 {
     Json field = json_field(object, key);

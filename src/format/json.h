@@ -23,6 +23,9 @@ void json_close(Json root);
 Json json_field(Json object, const char *key);
 Json json_required(Json object, const char *key);
 
+/* Even as a null, which in a Python config differs from an absent key whose default is not None. */
+bool json_has(Json object, const char *key);
+
 size_t json_length(Json array);
 Json json_item(Json array, size_t index);
 

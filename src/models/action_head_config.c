@@ -11,12 +11,6 @@ enum {
 
 /* ---- GR00T ---- */
 
-/* A key that is null differs from one that is absent, whose default is not None. */
-static bool is_absent(Json object, const char *key)
-{
-    return !json_object_object_get_ex(object.value, key, NULL);
-}
-
 static void read_mlp_kind(DitConfig *c, Json name)
 {
     const char *text = json_text(name, "gelu-approximate");
@@ -38,7 +32,7 @@ static DitConfig read_blocks(Json config)
     read_mlp_kind(&c, json_field(config, "activation_fn"));
 
     const char *key = "positional_embeddings";
-    if (is_absent(config, key) || strcmp(json_text(json_field(config, key), ""), "sinusoidal") == 0)
+    if (!json_has(config, key) || strcmp(json_text(json_field(config, key), ""), "sinusoidal") == 0)
         c.positions = json_size(json_field(config, "max_num_positional_embeddings"), 512);
     return c;
 }
@@ -133,7 +127,7 @@ ActionHeadConfig read_groot_n17_head(Json config)
 {
     ActionHeadConfig c = read_groot_head(config);
     Json refiner = json_field(config, "vl_self_attention_cfg");
-    if (is_absent(config, refiner.key)) {
+    if (!json_has(config, refiner.key)) {
         c.refiner = published_blocks(4, 32, 64);
         c.refiner.has_norm_weights = true;
     } else if (read_layer_count(json_field(refiner, "num_layers"), 0) > 0) {

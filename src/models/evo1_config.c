@@ -203,7 +203,7 @@ void read_evo1_backbone(const PolicySource *source, const Evo1Config *config, In
     json_close(file);
 
     /* A null keeps every layer, but an absent key means LeRobot's default. */
-    bool is_absent = !json_object_object_get_ex(root.value, "vlm_num_layers", NULL);
+    bool is_absent = !json_has(root, "vlm_num_layers");
     size_t kept = json_size(json_field(root, "vlm_num_layers"), is_absent ? 14 : MAX_LAYERS);
     vlm->config.text.layers = smaller(vlm->config.text.layers, kept);
     vlm->keeps_only_last_row = json_flag(json_field(root, "return_cls_only"), false);

@@ -67,7 +67,7 @@ static GrootN15Config read_model(const PolicySource *source, Json root)
 
     /* Only a null means no projection. */
     Json width = json_field(backbone, "project_to_dim");
-    if (width.value || !json_object_object_get_ex(backbone.value, width.key, NULL))
+    if (width.value || !json_has(backbone, width.key))
         c.feature_width = json_size(width, 1536);
 
     Json reprojects = json_field(backbone, "reproject_vision");

@@ -201,7 +201,7 @@ static void read_inputs(GrootN17Config *c, const PolicySource *source, const Pro
 static bool asks_for_libero(Json config)
 {
     Json transform = json_field(config, "action_decode_transform");
-    bool is_saved = json_object_object_get_ex(config.value, transform.key, NULL);
+    bool is_saved = json_has(config, transform.key);
     const char *name = json_text(transform, is_saved ? "none" : "auto");
     if (strcasecmp(name, "auto") == 0)
         return strcmp(json_text(json_field(config, "embodiment_tag"), ""), "libero_sim") == 0;

@@ -44,7 +44,7 @@ DecoderConfig read_decoder_config(Json config, const Family *family)
 
     /* A null means as many as the query heads, even where an absent key does not. */
     const char *key = "num_key_value_heads";
-    bool is_absent = config.value && !json_object_object_get_ex(config.value, key, NULL);
+    bool is_absent = config.value && !json_has(config, key);
     c.key_heads = json_size(json_field(config, key),
                             is_absent && family->key_heads ? family->key_heads : c.heads);
     c.head_size = json_size(json_field(config, "head_dim"),
@@ -119,7 +119,7 @@ static void read_frequencies(Json config, const Family *family, LlamaConfig *c)
 static bool has_window_within(Json config, size_t context_length)
 {
     const char *key = "sliding_window";
-    bool is_absent = !json_object_object_get_ex(config.value, key, NULL);
+    bool is_absent = !json_has(config, key);
     return json_size(json_field(config, key), is_absent ? 4096 : context_length) < context_length;
 }
 

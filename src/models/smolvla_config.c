@@ -77,7 +77,7 @@ static void read_layer_pattern(SmolVlaConfig *c, Json config)
 static Grid read_canvas(Json config)
 {
     Json size = json_field(config, "resize_imgs_with_padding");
-    if (!json_object_object_get_ex(config.value, size.key, NULL))
+    if (!json_has(config, size.key))
         return (Grid){512, 512};
 
     if (json_length(size) != 2)

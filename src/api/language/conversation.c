@@ -72,7 +72,7 @@ static json_object *typed_variables(const Chat *chat, Conversation conversation,
     if (failed(&parsing))
         error_set(error, parsing.status == SINEW_BAD_FILE ? SINEW_BAD_INPUT : parsing.status, "%s",
                   parsing.message);
-    else if (json_object_object_get_ex(typed.value, "messages", NULL))
+    else if (json_has(typed, "messages"))
         error_set(error, SINEW_BAD_INPUT, "the template's variables may not set `messages`");
 
     json_object *list = attach(typed.value, "messages", json_object_new_array(), error);
