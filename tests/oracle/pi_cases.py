@@ -190,6 +190,11 @@ class PublishedCase(PiCase):
     def shrink(self, stack: ExitStack) -> None:
         """Upstream's own sizes stay."""
 
+    def distribution(self, name: str, shape: list[int]) -> tuple[float, float]:
+        # The tiny cases' adaptive scales sharpen attention, and through 18 layers that would
+        # magnify rounding 200 times, in f32 as in i16.
+        return (0, 0.5) if name.endswith("dense.bias") else super().distribution(name, shape)
+
 
 PUBLISHED = [
     PublishedCase(name, PUBLISHED_CAMERAS, types={"": "BF16"}, sizes=Sizes(text_width=2048))

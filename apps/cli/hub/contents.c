@@ -14,6 +14,7 @@
 #define WEIGHTS "model.safetensors"
 #define INDEX WEIGHTS ".index.json"
 #define TRAINED "pretrained_model/" /* where a checkpoint of lerobot-train has the policy */
+#define TRAINED_CONFIG (TRAINED CONFIG)
 
 typedef struct {
     Snapshot *snapshot;
@@ -217,7 +218,7 @@ static void get_model(const Folder *folder, bool has_weights)
 
 void guess_files(const HubName *name, FileList *guesses, Error *error)
 {
-    static const char *const files[] = {CONFIG, TRAINED CONFIG, TOKENIZER, PIECES, VOCABULARY};
+    static const char *const files[] = {CONFIG, TRAINED_CONFIG, TOKENIZER, PIECES, VOCABULARY};
     if (chooses_gguf(name)) {
         guess_gguf_files(name, guesses, error);
         return;
@@ -230,7 +231,7 @@ void guess_files(const HubName *name, FileList *guesses, Error *error)
 bool get_contents(Snapshot *snapshot, Contents contents, Path *path)
 {
     Folder folder = {snapshot, path_format("%s", snapshot->name->folder)};
-    if (!is_known(&folder, CONFIG) && is_known(&folder, TRAINED CONFIG))
+    if (!is_known(&folder, CONFIG) && is_known(&folder, TRAINED_CONFIG))
         folder = subfolder(&folder, TRAINED);
 
     *path = path_of(&folder, "");
