@@ -3,7 +3,9 @@
 tools/oracle-python tests/oracle/make_pickle_fixtures.py
 """
 
+import argparse
 import io
+import os
 import pickle
 import zipfile
 from collections import OrderedDict, deque
@@ -11,6 +13,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from make_image_fixtures import clear
 from make_text_fixtures import check_versions
@@ -83,12 +86,55 @@ def state_dictionary() -> bytes:
     return zipfile.ZipFile(archive).read("archive/data.pkl")
 
 
+class Command:
+    """What torch.load would run, unless it is told to take weights only."""
+
+    def __reduce__(self) -> tuple[Any, tuple[str]]:
+        return os.mkdir, ("the_pickle_ran",)
+
+
+def archives() -> dict[str, Any]:
+    counting = torch.arange(24.0).reshape(2, 3, 4)
+    training = {
+        "module": OrderedDict(weight=torch.nn.Parameter(counting), tied=counting),
+        "views": [counting[1, 1:], counting.permute(2, 0, 1), counting[0, :, 1].expand(2, 3)],
+        "types": {
+            str(kind): torch.tensor([1, 2, 3]).to(kind)
+            for kind in (torch.bfloat16, torch.float16, torch.float64, torch.int64, torch.bool)
+        },
+        "optimizer": {7: {"step": torch.tensor(5.0)}, "empty": torch.zeros(0, 3)},
+        "args": argparse.Namespace(rate=0.5, name="é", sides=torch.Size([2, 3]), on=True, tags={1}),
+        "others": [np.float64(1), np.zeros(2), Path("/data"), torch.device("cpu"), torch.float32],
+    }
+    return {
+        "training": training,
+        "command": {"weight": counting, "hook": Command()},
+        "whole_module": torch.nn.Linear(3, 2),
+        "lone_tensor": counting,
+        "repeated": {"weight": torch.ones(1).expand(1 << 20, 1 << 20)},
+        "twice": {"a.b": counting, "a": {"b": counting}},
+    }
+
+
+def save_archives() -> None:
+    for name, content in archives().items():
+        torch.save(content, FIXTURES / f"{name}.pt")
+    torch.save({"a": torch.ones(2)}, FIXTURES / "legacy.pt", _use_new_zipfile_serialization=False)
+    with (
+        zipfile.ZipFile(FIXTURES / "twice.pt") as stored,
+        zipfile.ZipFile(FIXTURES / "compressed.pt", "w", zipfile.ZIP_DEFLATED) as compressed,
+    ):
+        for name in stored.namelist():
+            compressed.writestr(name, stored.read(name))
+
+
 def main() -> None:
     check_versions({"torch": "2.10.0"})
     clear(FIXTURES)
     files = {f"values_{protocol}": pickle.dumps(values(), protocol) for protocol in range(2, 6)}
     for name, data in (files | refused() | {"state_dictionary": state_dictionary()}).items():
         (FIXTURES / f"{name}.pkl").write_bytes(data)
+    save_archives()
 
 
 if __name__ == "__main__":
