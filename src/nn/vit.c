@@ -24,14 +24,20 @@ Value vit_patches(Scope s, const VitConfig *c, Value pixels)
     return biased(s, conv_unbiased(s, pixels, c->width, patch_window(c)));
 }
 
+static Value layer_linear(Scope s, const VitConfig *c, const char *name, Value x, size_t outputs)
+{
+    return (c->project ? c->project : linear)(scope(s, "%s", name), x, outputs);
+}
+
 static Value project_heads(Scope s, const VitConfig *c, const VitNames *names, HeadKind kind,
                            Value x)
 {
     if (names->fused_heads)
         return stacked_linear(scope(s, "%s", names->fused_heads), "weight", "bias", kind, x);
 
-    Scope own = scope(s, "%s", names->heads[kind]);
-    return c->lacks_head_bias ? linear_unbiased(own, x, c->width) : linear(own, x, c->width);
+    if (c->lacks_head_bias || (c->lacks_key_bias && kind == KEYS))
+        return linear_unbiased(scope(s, "%s", names->heads[kind]), x, c->width);
+    return layer_linear(s, c, names->heads[kind], x, c->width);
 }
 
 static Value attend(Scope s, const VitConfig *c, const VitNames *names, Value x, Value rotations,
@@ -42,7 +48,7 @@ static Value attend(Scope s, const VitConfig *c, const VitNames *names, Value x,
         heads[kind] = project_heads(s, c, names, kind, x);
 
     for (HeadKind kind = QUERIES; kind <= KEYS; kind++) {
-        if (c->norms_queries)
+        if (c->norms_queries && names->head_norms[kind])
             heads[kind] =
                 rms_norm(scope(s, "%s", names->head_norms[kind]), heads[kind], HEAD_NORM_EPSILON);
         if (rotations.id)
@@ -51,7 +57,7 @@ static Value attend(Scope s, const VitConfig *c, const VitNames *names, Value x,
 
     x = attention(s.graph, heads[QUERIES], heads[KEYS], heads[VALUES], visible,
                   c->width / c->heads);
-    return linear(scope(s, "%s", names->output), x, c->width);
+    return layer_linear(s, c, names->output, x, c->width);
 }
 
 static Value norm(Scope s, const VitConfig *c, const char *name, Value x)
@@ -77,9 +83,9 @@ Value vit_layers(Scope s, const VitConfig *c, const VitNames *names, Span layers
         x = add_scaled(layer, names->attention_gain, x, h);
 
         h = norm(layer, c, names->mlp_norm, x);
-        h = linear(scope(layer, "%s", names->mlp_in), h, c->hidden);
+        h = layer_linear(layer, c, names->mlp_in, h, c->hidden);
         h = activate(s.graph, c->activation, h);
-        h = linear(scope(layer, "%s", names->mlp_out), h, c->width);
+        h = layer_linear(layer, c, names->mlp_out, h, c->width);
         x = add_scaled(layer, names->mlp_gain, x, h);
     }
     return x;

@@ -13,6 +13,10 @@ typedef struct {
     bool uses_rms_norm; /* in its layers */
     bool norms_queries; /* and keys, each over all of its heads at once */
     bool lacks_head_bias;
+    bool lacks_key_bias;
+
+    /* NULL, or what takes the place of each linear layer in its layers. */
+    Value (*project)(Scope s, Value x, size_t outputs);
 } VitConfig;
 
 /* What a family calls the parts of a layer. NULL marks a part that it does not have. */
