@@ -34,6 +34,21 @@ static bool refuse_policy_options(const Load *load)
     return true;
 }
 
+static bool check_folder(const Load *load, const Location *location)
+{
+    const char *path = location->path.text;
+    if (load->options->mmproj)
+        return fail(load->error, SINEW_BAD_INPUT,
+                    "an mmproj goes only with a GGUF file, but %s is a folder", path);
+
+    if (!has_file(path, "config.json") && takes_onnx(location, load->error))
+        return fail(load->error, SINEW_BAD_FILE,
+                    "%s has ONNX files but no config.json; copy it there from the model that they "
+                    "were exported from",
+                    path);
+    return true;
+}
+
 static bool read_model(const Load *load, const char *name)
 {
     Location location;
@@ -41,21 +56,17 @@ static bool read_model(const Load *load, const char *name)
         return false;
 
     const char *path = location.path.text;
-    if (location.is_gguf)
+    bool is_imported = import_checkpoint(load->model, &location, load->options, load->error);
+    if (failed(load->error))
+        return false;
+    if (!is_imported && location.is_gguf)
         return read_language_gguf(load->model, path, load->options, load->error);
-    if (load->options->mmproj)
-        return fail(load->error, SINEW_BAD_INPUT,
-                    "an mmproj goes only with a GGUF file, but %s is a folder", path);
-
-    if (!has_file(path, "config.json") && takes_onnx(&location, load->error))
-        return fail(load->error, SINEW_BAD_FILE,
-                    "%s has ONNX files but no config.json; copy it there from the model that they "
-                    "were exported from",
-                    path);
+    if (!is_imported && !check_folder(load, &location))
+        return false;
 
     Path config_path = path_format("%s/config.json", path);
-    Json config = json_open(config_path.text, load->error);
-    bool is_read = is_language_config(path, config) || *location.onnx.text
+    Json config = open_config(load->model, &config_path, load->error);
+    bool is_read = !is_imported && (is_language_config(path, config) || *location.onnx.text)
                        ? read_language_folder(load->model, &location, config, load->options)
                        : read_policy(load->model, path, config, load->options);
     json_close(config);

@@ -1,4 +1,4 @@
-/* From a LeRobot folder to a policy's graph. */
+/* From a policy's checkpoint to its graph. */
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -13,6 +13,7 @@ typedef struct {
     sinew_model *model;
     const sinew_load_options *options;
     const char *folder;
+    Import *import; /* NULL for a folder that is read as it is */
     Error *error;
     StepFiles files;
     PolicySource source;
@@ -21,6 +22,11 @@ typedef struct {
 static bool open_weights(const Load *load, Json config)
 {
     sinew_model *model = load->model;
+    if (load->import) {
+        model->weights.set = load->import->weights.set;
+        return unwrap_names(&model->weights.set, &model->weights.region, load->error);
+    }
+
     const char *base = load->options->base;
     if (!open_policy_weights(&model->weights, load->folder, config, base))
         return false;
@@ -31,6 +37,15 @@ static bool open_weights(const Load *load, Json config)
                 "--base is for an adapter or a GR00T fine-tune, but %s is neither", load->folder);
 }
 
+static void add_planned_tokens(const Load *load)
+{
+    sinew_model *model = load->model;
+    const TokenizerPlan *plan = &model->processors.tokenizer;
+    if (model->tokenizer && plan->added_token_count > 0)
+        tokenizer_add(model->tokenizer, plan->added_tokens, plan->added_token_count, true,
+                      load->error);
+}
+
 static Json open_tokenizer(const Load *load, const char *path)
 {
     sinew_model *model = load->model;
@@ -39,9 +54,7 @@ static Json open_tokenizer(const Load *load, const char *path)
     if (load->source.trained_with > 0 && load->source.trained_with < 5)
         follow_transformers_4(settings);
     model->tokenizer = tokenizer_open_auto(path, settings);
-    if (model->tokenizer && plan->added_token_count > 0)
-        tokenizer_add(model->tokenizer, plan->added_tokens, plan->added_token_count, true,
-                      load->error);
+    add_planned_tokens(load);
     if (!settings.value)
         add_warning(&model->warnings, load->error,
                     "%s has no tokenizer_config.json beside it, which can change a task's tokens",
@@ -52,6 +65,24 @@ static Json open_tokenizer(const Load *load, const char *path)
     return settings;
 }
 
+/* Returns the tokenizer's settings. One that a model's file holds has none, and that file's path.
+ */
+static Json take_tokenizer(const Load *load, Path *path)
+{
+    sinew_model *model = load->model;
+    Json none = {NULL, load->folder, "the tokenizer", load->error};
+    if (!load->import || !load->import->tokenizer || load->options->tokenizer)
+        return find_tokenizer(model, load->folder, load->options, path, load->error)
+                   ? open_tokenizer(load, path->text)
+                   : none;
+
+    *path = path_format("%s", load->import->path);
+    model->tokenizer = load->import->tokenizer;
+    load->import->tokenizer = NULL;
+    add_planned_tokens(load);
+    return none;
+}
+
 static bool build_policy(const Load *load)
 {
     sinew_model *model = load->model;
@@ -60,9 +91,8 @@ static bool build_policy(const Load *load)
     source.weights = root_scope(model->graph);
     source.tokenizer_path = tokenizer_path.text;
 
-    if (model->architecture->reads_text &&
-        find_tokenizer(model, source.folder, load->options, &tokenizer_path, load->error))
-        source.tokenizer_settings = open_tokenizer(load, tokenizer_path.text);
+    if (model->architecture->reads_text)
+        source.tokenizer_settings = take_tokenizer(load, &tokenizer_path);
     source.tokenizer = model->tokenizer;
 
     if (!failed(load->error))
@@ -123,6 +153,7 @@ static bool take_choices(Load *load, Json config)
     const sinew_load_options *options = load->options;
     load->source = (PolicySource){.config = config,
                                   .folder = load->folder,
+                                  .import = load->import,
                                   .features = &model->features,
                                   .steps = load->files.steps,
                                   .region = &model->region,
@@ -145,13 +176,15 @@ static bool take_choices(Load *load, Json config)
 static bool read_settings(Load *load, Json config)
 {
     sinew_model *model = load->model;
-    const Architecture *architecture = require_architecture(load->folder, config);
-    model->architecture = architecture;
+    if (!load->import)
+        model->architecture = require_architecture(load->folder, config);
+    const Architecture *architecture = model->architecture;
     if (!architecture || !take_choices(load, config))
         return false;
 
-    if (json_field(config, "type").value && (!read_policy_config(model, config) ||
-                                             !open_steps(&load->files, load->folder, load->error)))
+    if (json_field(config, "type").value &&
+        (!read_policy_config(model, config) ||
+         !open_steps(&load->files, load->folder, load->import, load->error)))
         return false;
     load->source.step_count = load->files.count;
     if (load->files.old_weights.set.count > 0) {
@@ -173,10 +206,48 @@ static bool read_settings(Load *load, Json config)
            read_processors(&model->processors, architecture, &load->source, &model->features);
 }
 
+bool import_checkpoint(sinew_model *model, const Location *location,
+                       const sinew_load_options *options, Error *error)
+{
+    Import *import = &model->weights.import;
+    *import = (Import){.options = options, .warnings = &model->warnings, .error = error};
+    if (!*location->onnx.text && import_begin(import, location->path.text))
+        model->architecture = import_policy(import);
+    if (model->architecture)
+        return true;
+
+    import_close(import);
+    return location->is_weight_file &&
+           fail(error, SINEW_BAD_FILE,
+                "%.500s holds tensors, but not a whole policy that sinew knows; name its folder",
+                location->path.text);
+}
+
+static Load begin_load(sinew_model *model, const char *folder, Json config,
+                       const sinew_load_options *options)
+{
+    Import *import = model->architecture ? &model->weights.import : NULL;
+    return (Load){.model = model,
+                  .options = options,
+                  .folder = import ? import->folder : folder,
+                  .import = import,
+                  .error = config.error};
+}
+
+Json open_config(const sinew_model *model, const Path *path, Error *error)
+{
+    if (!model->architecture)
+        return json_open(path->text, error);
+
+    Json config = imported_document(&model->weights.import, "config.json", error);
+    config.file = config.value ? config.file : model->weights.import.path;
+    return config;
+}
+
 bool read_policy(sinew_model *model, const char *folder, Json config,
                  const sinew_load_options *options)
 {
-    Load load = {.model = model, .options = options, .folder = folder, .error = config.error};
+    Load load = begin_load(model, folder, config, options);
     if (read_settings(&load, config) && take_levers(&load) && open_weights(&load, config))
         model->graph = graph_create(&model->weights.set, load.error);
 
@@ -185,17 +256,15 @@ bool read_policy(sinew_model *model, const char *folder, Json config,
     return is_built;
 }
 
-Tokenizer *open_policy_tokenizer(const char *folder, Json config, const sinew_load_options *options)
+void read_policy_tokenizer(sinew_model *model, const char *folder, Json config,
+                           const sinew_load_options *options)
 {
-    sinew_model model = {.warnings.region = &model.region};
-    Load load = {.model = &model, .options = options, .folder = folder, .error = config.error};
-    if (read_settings(&load, config) && !model.architecture->reads_text)
+    Load load = begin_load(model, folder, config, options);
+    if (read_settings(&load, config) && !model->architecture->reads_text)
         error_set(load.error, SINEW_BAD_INPUT, "this policy reads no text, so it has no tokenizer");
 
     Path path;
-    if (!failed(load.error) && find_tokenizer(&model, folder, options, &path, load.error))
-        json_close(open_tokenizer(&load, path.text));
+    if (!failed(load.error))
+        json_close(take_tokenizer(&load, &path));
     close_steps(&load.files);
-    region_free(&model.region);
-    return model.tokenizer;
 }

@@ -11,6 +11,7 @@
 #include "format/onnx_files.h"
 #include "format/shards.h"
 #include "format/training_run.h"
+#include "format/weight_file.h"
 #include "models/policy.h"
 
 static bool names_part_of_a_folder(const char *path)
@@ -98,12 +99,16 @@ bool locate_model(const char *name, Location *location, Error *error)
     }
     if (is_file(name) && is_onnx_name(name) && locate_onnx(name, location))
         return true;
+    if (is_file(name) && !names_part_of_a_folder(name) && is_weight_file_name(name)) {
+        location->is_weight_file = true;
+        return true;
+    }
     if (is_file(name) && !names_part_of_a_folder(name))
-        return fail(
-            error, SINEW_BAD_FILE,
-            "%.500s is a file, but not a GGUF or ONNX one; name a checkpoint's folder, or its "
-            "model.safetensors",
-            name);
+        return fail(error, SINEW_BAD_FILE,
+                    "%.500s is a file, but not a GGUF, ONNX or PyTorch one; name a checkpoint's "
+                    "folder, or its "
+                    "model.safetensors",
+                    name);
 
     if (is_file(name))
         location->path = sibling_path(name, ".");

@@ -8,7 +8,8 @@
 typedef struct {
     Path path; /* a folder, or a GGUF file */
     bool is_gguf;
-    Path onnx; /* the .onnx file that the user named, from the folder; or else empty */
+    bool is_weight_file; /* a torch archive, or safetensors that are not a folder's own */
+    Path onnx;           /* the .onnx file that the user named, from the folder; or else empty */
 } Location;
 
 bool locate_model(const char *name, Location *location, Error *error);

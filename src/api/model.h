@@ -2,6 +2,7 @@
 #ifndef SINEW_API_MODEL_H
 #define SINEW_API_MODEL_H
 
+#include "api/location.h"
 #include "api/policy_weights.h"
 #include "api/processors.h"
 #include "runtime/device.h"
@@ -31,13 +32,21 @@ struct sinew_model {
     Warnings warnings;
 };
 
+/* Gives the model its architecture if the checkpoint is one that must be imported. Otherwise it
+ * returns false, with or without an error. */
+bool import_checkpoint(sinew_model *model, const Location *location,
+                       const sinew_load_options *options, Error *error);
+
+/* The import's config.json, or without an import that at `path`. */
+Json open_config(const sinew_model *model, const Path *path, Error *error);
+
 /* Gives the model its policy and graph. Free the model even after an error. */
 bool read_policy(sinew_model *model, const char *folder, Json config,
                  const sinew_load_options *options);
 
-/* The same tokenizer that read_policy would open, or NULL. */
-Tokenizer *open_policy_tokenizer(const char *folder, Json config,
-                                 const sinew_load_options *options);
+/* Gives it only the tokenizer that read_policy would open. */
+void read_policy_tokenizer(sinew_model *model, const char *folder, Json config,
+                           const sinew_load_options *options);
 
 /* Reads the features of config.json, and refuses switches that the architecture does not know. */
 bool read_policy_config(sinew_model *model, Json config);

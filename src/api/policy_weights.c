@@ -116,6 +116,7 @@ void close_policy_weights(PolicyWeights *weights)
 {
     shards_close(&weights->shards);
     safetensors_close(&weights->adapter);
+    import_close(&weights->import);
     region_free(&weights->region);
 }
 
@@ -123,4 +124,5 @@ void release_policy_pages(const PolicyWeights *weights)
 {
     shards_release_pages(&weights->shards);
     file_release_pages(&weights->adapter.file);
+    import_release_pages(&weights->import);
 }

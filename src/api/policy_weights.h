@@ -4,11 +4,13 @@
 
 #include "format/json.h"
 #include "format/shards.h"
+#include "models/import.h"
 
 typedef struct {
     TensorSet set;
     Shards shards;       /* the folder's own, or those of an adapter's base */
     Safetensors adapter; /* zeroed without one */
+    Import import;       /* zeroed unless it takes the place of both */
     Region region;
 } PolicyWeights;
 

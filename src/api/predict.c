@@ -30,6 +30,24 @@ static bool begin_request(sinew_session *session, PolicyInput *input, Error *err
     return !failed(error);
 }
 
+static bool encode_new_task(sinew_session *session, PolicyInput *input, Error *error)
+{
+    const sinew_model *model = session->model;
+    KnownTask *known = &session->task;
+    size_t bytes = input->token_count * sizeof *input->tokens;
+    input->encoded_task = known->encoded;
+    if (known->is_whole && known->token_count == input->token_count &&
+        (bytes == 0 || memcmp(known->tokens, input->tokens, bytes) == 0))
+        return true;
+
+    model->architecture->encode_task(model->policy, &session->runner, input, known->encoded);
+    if (bytes > 0)
+        memcpy(known->tokens, input->tokens, bytes);
+    known->token_count = input->token_count;
+    known->is_whole = !failed(error);
+    return known->is_whole;
+}
+
 /* Leaves the normalised actions in session->chunk. */
 static bool run_policy(sinew_session *session, PolicyInput *input, Error *error)
 {
@@ -38,6 +56,8 @@ static bool run_policy(sinew_session *session, PolicyInput *input, Error *error)
     Runner *runner = &session->runner;
 
     if (!begin_request(session, input, error))
+        return false;
+    if (model->architecture->encode_task && !encode_new_task(session, input, error))
         return false;
     if (features->state_size > 0)
         runner_tap(runner, "state", input->state, 1, features->state_size);

@@ -76,6 +76,10 @@ static bool allocate_inputs(sinew_session *session, Error *error)
             (Prompt){.text = region_allocate(region, capacity, 1, error), .capacity = capacity};
         session->tokenizer_scratch = tokenizer_scratch_create(model->tokenizer, capacity, error);
     }
+    if (model->architecture->encode_task)
+        session->task = (KnownTask){
+            .encoded = region_allocate(region, 1, model->traits.task_bytes, error),
+            .tokens = region_allocate(region, session->limits.tokens, sizeof(int32_t), error)};
     if (model->architecture->remember)
         history_create(&session->history, features->observation_steps, model->traits.moment_bytes,
                        region, error);

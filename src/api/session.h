@@ -11,6 +11,14 @@ enum {
     MAX_UNTRUNCATED_TOKENS = 1024 /* for a preprocessor that sets no limit of its own */
 };
 
+/* What a policy made of its last task. */
+typedef struct {
+    void *encoded;
+    int32_t *tokens;
+    size_t token_count;
+    bool is_whole;
+} KnownTask;
+
 struct sinew_session {
     const sinew_model *model;
     Region region;
@@ -27,6 +35,7 @@ struct sinew_session {
     float *chunk; /* a failed call must leave the caller's buffer alone */
     ActionQueue queue;
     History history;
+    KnownTask task;
 
     sinew_session_info info;
 };

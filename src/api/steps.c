@@ -29,23 +29,29 @@ static void add_step(StepFiles *files, const char *folder, Json step, bool is_af
 
     const char *name = json_text(json_field(step, "class"), "");
     Safetensors *state = &files->states[files->count];
-    files->steps[files->count++] =
-        (ProcessorStep){json_text(json_field(step, "registry_name"), name),
-                        json_field(step, "config"), &state->set, is_after_policy};
-    open_state(state, folder, step);
+    files->steps[files->count++] = (ProcessorStep){
+        json_text(json_field(step, "registry_name"), name), json_field(step, "config"),
+        files->import ? &files->import->statistics.set : &state->set, is_after_policy};
+    if (!files->import)
+        open_state(state, folder, step);
+}
+
+static Json open_pipeline_file(StepFiles *files, const char *folder, const char *name, Error *error)
+{
+    if (files->import)
+        return imported_document(files->import, name, error);
+
+    const char *path = region_format(&files->region, error, "%s/%s", folder, name);
+    if (path && !is_file(path))
+        error_set(error, SINEW_BAD_FILE,
+                  "missing statistics and processor steps: there is no file %s", path);
+    return failed(error) ? (Json){NULL, folder, name, error} : json_open(path, error);
 }
 
 static Json open_pipeline(StepFiles *files, const char *folder, bool is_after_policy, Error *error)
 {
-    const char *path = region_format(&files->region, error, "%s/%s", folder,
-                                     is_after_policy ? POSTPROCESSOR_FILE : PREPROCESSOR_FILE);
-    if (path && !is_file(path))
-        error_set(error, SINEW_BAD_FILE,
-                  "missing statistics and processor steps: there is no file %s", path);
-    if (failed(error))
-        return (Json){0};
-
-    Json root = json_open(path, error);
+    const char *name = is_after_policy ? POSTPROCESSOR_FILE : PREPROCESSOR_FILE;
+    Json root = open_pipeline_file(files, folder, name, error);
     Json steps = json_required(root, "steps");
     for (size_t i = 0; i < json_length(steps) && !failed(error); i++)
         add_step(files, folder, json_item(steps, i), is_after_policy);
@@ -70,9 +76,10 @@ static bool open_old_weights(StepFiles *files, const char *folder, Error *error)
     return false;
 }
 
-bool open_steps(StepFiles *files, const char *folder, Error *error)
+bool open_steps(StepFiles *files, const char *folder, const Import *import, Error *error)
 {
-    if (open_old_weights(files, folder, error))
+    files->import = import;
+    if (!import && open_old_weights(files, folder, error))
         return true;
 
     files->preprocessor = open_pipeline(files, folder, false, error);

@@ -18,11 +18,12 @@ typedef struct {
     size_t count;
     Json preprocessor, postprocessor;
     Safetensors old_weights; /* open only if they hold the statistics, as before LeRobot 0.4 */
+    const Import *import;
     Region region;
 } StepFiles;
 
-/* Takes zeroed files. Close them even after an error. */
-bool open_steps(StepFiles *files, const char *folder, Error *error);
+/* Takes zeroed files. With an import, only its documents count. Close them even after an error. */
+bool open_steps(StepFiles *files, const char *folder, const Import *import, Error *error);
 void close_steps(StepFiles *files);
 
 #endif

@@ -18,21 +18,36 @@ static Tokenizer *open_from_gguf(const char *path, Error *error)
     return tokenizer;
 }
 
-static Tokenizer *open_from_folder(const char *folder, const sinew_load_options *options,
+static Tokenizer *open_of_language(const Location *location, const sinew_load_options *options,
                                    Error *error)
 {
-    Path path = path_format("%s/config.json", folder);
-    Json config = json_open_if_present(path.text, error);
     Path chosen;
-    Tokenizer *tokenizer;
-    if (json_field(config, "type").value || find_architecture(folder, config))
-        tokenizer = open_policy_tokenizer(folder, config, options);
-    else if (options->tokenizer)
-        tokenizer = open_chosen_tokenizer(options->tokenizer, &chosen, error);
-    else
-        tokenizer = open_language_tokenizer(folder, error);
+    if (options->tokenizer)
+        return open_chosen_tokenizer(options->tokenizer, &chosen, error);
+    return location->is_gguf ? open_from_gguf(location->path.text, error)
+                             : open_language_tokenizer(location->path.text, error);
+}
+
+static Tokenizer *open_located(const Location *location, const sinew_load_options *options,
+                               Error *error)
+{
+    sinew_model model = {.warnings.region = &model.region};
+    const char *folder = location->path.text;
+    Path path = path_format("%s/config.json", folder);
+    bool is_imported = import_checkpoint(&model, location, options, error);
+    Json config =
+        is_imported ? open_config(&model, &path, error) : json_open_if_present(path.text, error);
+
+    if (is_imported || json_field(config, "type").value ||
+        (config.value && find_architecture(folder, config)))
+        read_policy_tokenizer(&model, folder, config, options);
+    else if (!failed(error))
+        model.tokenizer = open_of_language(location, options, error);
+
     json_close(config);
-    return tokenizer;
+    close_policy_weights(&model.weights);
+    region_free(&model.region);
+    return model.tokenizer;
 }
 
 static Tokenizer *open_any(const char *name, const sinew_load_options *options, Error *error)
@@ -43,14 +58,7 @@ static Tokenizer *open_any(const char *name, const sinew_load_options *options, 
         return tokenizer_open(name, error);
 
     Location location;
-    if (!locate_model(name, &location, error))
-        return NULL;
-    if (!location.is_gguf)
-        return open_from_folder(location.path.text, options, error);
-
-    Path chosen;
-    return options->tokenizer ? open_chosen_tokenizer(options->tokenizer, &chosen, error)
-                              : open_from_gguf(location.path.text, error);
+    return locate_model(name, &location, error) ? open_located(&location, options, error) : NULL;
 }
 
 sinew_status sinew_tokenizer_load(const char *path, const sinew_load_options *options,

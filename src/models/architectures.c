@@ -5,9 +5,12 @@
 #include "models/policy.h"
 
 static const Architecture *const ARCHITECTURES[] = {
-    &ACT_ARCHITECTURE,       &DIFFUSION_ARCHITECTURE, &EVO1_ARCHITECTURE, &GROOT_N15_ARCHITECTURE,
-    &GROOT_N17_ARCHITECTURE, &OLD_PI0_ARCHITECTURE,   &PI0_ARCHITECTURE,  &PI05_ARCHITECTURE,
-    &SMOLVLA_ARCHITECTURE,   &VLA_JEPA_ARCHITECTURE};
+    &ACT_ARCHITECTURE,       &BITVLA_ARCHITECTURE,    &DIFFUSION_ARCHITECTURE,
+    &EVO1_ARCHITECTURE,      &GROOT_N15_ARCHITECTURE, &GROOT_N16_ARCHITECTURE,
+    &GROOT_N17_ARCHITECTURE, &OCTO_ARCHITECTURE,      &OPENVLA_OFT_ARCHITECTURE,
+    &OLD_PI0_ARCHITECTURE,   &PI0_ARCHITECTURE,       &PI05_ARCHITECTURE,
+    &SMOLVLA_ARCHITECTURE,   &TURBOVLA_ARCHITECTURE,  &VLA_ADAPTER_ARCHITECTURE,
+    &VLA_JEPA_ARCHITECTURE};
 
 static const char *const OTHER_LEROBOT_TYPES[] = {"eo1",
                                                   "fastwam",
@@ -31,8 +34,9 @@ const Architecture *find_architecture(const char *folder, Json config)
     const char *type = json_text(json_field(config, "type"), "");
     for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++) {
         const Architecture *architecture = ARCHITECTURES[i];
-        if (architecture->recognises ? architecture->recognises(folder, config)
-                                     : strcmp(type, architecture->type) == 0)
+        if (architecture->recognises
+                ? architecture->recognises(folder, config)
+                : architecture->options && strcmp(type, architecture->type) == 0)
             return architecture;
     }
     return NULL;
@@ -46,9 +50,12 @@ const Architecture *require_architecture(const char *folder, Json config)
 
     /* The versions of one type are neighbours. */
     Listing known = {0};
+    const char *last = "";
     for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++)
-        if (i == 0 || strcmp(ARCHITECTURES[i]->type, ARCHITECTURES[i - 1]->type) != 0)
-            listing_add(&known, "%s", ARCHITECTURES[i]->type);
+        if (ARCHITECTURES[i]->options && strcmp(ARCHITECTURES[i]->type, last) != 0) {
+            last = ARCHITECTURES[i]->type;
+            listing_add(&known, "%s", last);
+        }
 
     const char *type = json_text(json_field(config, "type"), NULL);
     if (!type)
@@ -60,5 +67,33 @@ const Architecture *require_architecture(const char *folder, Json config)
         error_set(config.error, SINEW_UNSUPPORTED, "%s: %s policy type \"%.100s\"; sinew runs: %s",
                   config.file, is_listed(OTHER_LEROBOT_TYPES, type) ? "unsupported" : "unknown",
                   type, known.text);
+    return NULL;
+}
+
+/* vla.cpp names the architecture under one of two keys. */
+static bool is_named_in_gguf(Json settings, const char *name)
+{
+    const char *general = json_text(json_field(settings, "general.architecture"), NULL);
+    return general ? strcmp(general, name) == 0
+                   : json_has(settings, path_format("%s.architecture", name).text);
+}
+
+static bool try_importing(const Architecture *architecture, Import *import)
+{
+    bool is_gguf = import->file && import->file->gguf.settings;
+    if (!is_gguf)
+        return architecture->import && architecture->import(import);
+    if (!architecture->gguf_name || !is_named_in_gguf(import->settings, architecture->gguf_name))
+        return false;
+
+    architecture->import_gguf(import);
+    return true;
+}
+
+const Architecture *import_policy(Import *import)
+{
+    for (size_t i = 0; i < COUNT_OF(ARCHITECTURES) && !failed(import->error); i++)
+        if (try_importing(ARCHITECTURES[i], import))
+            return import_finish(import) ? ARCHITECTURES[i] : NULL;
     return NULL;
 }

@@ -83,3 +83,16 @@ const char *embedding_table_name(Scope s, const char *table, const char *head, b
     ignore_parameters(s, head);
     return may_be_tied && !has_parameter(s, table) && has_parameter(s, head) ? head : table;
 }
+
+Json open_document(const PolicySource *source, const char *name, bool is_needed)
+{
+    Error *error = source->config.error;
+    Json imported = imported_document(source->import, name, error);
+    if (imported.value)
+        return imported;
+
+    const char *path = region_format(source->region, error, "%s/%s", source->folder, name);
+    if (!path)
+        return imported;
+    return is_needed ? json_open(path, error) : json_open_if_present(path, error);
+}

@@ -4,6 +4,7 @@
 
 #include "base/warnings.h"
 #include "models/common.h"
+#include "models/import.h"
 
 enum {
     MAX_CAMERAS = 32,
@@ -57,6 +58,7 @@ typedef struct {
 typedef struct {
     Json config;
     const char *folder;
+    const Import *import; /* NULL for a folder that is read as it is */
     const Features *features;
     const ProcessorStep *steps; /* all of them, in the order that they run */
     size_t step_count;
@@ -106,6 +108,7 @@ typedef struct {
     bool has_step_noise;    /* each step but the first has as much again */
     bool adds_state;        /* to the actions, in after_unnormalising */
     size_t moment_bytes;    /* what `remember` writes */
+    size_t task_bytes;      /* what `encode_task` writes */
 
     size_t prompt_bytes;        /* the most that write_prompt adds to a task */
     size_t max_tokens;          /* more are refused, unless the encoding cuts them. 0: 1,024 */
@@ -129,6 +132,7 @@ typedef struct {
     const float *state, *environment;
     const int32_t *tokens;
     size_t token_count;
+    const void *encoded_task; /* what `encode_task` wrote for these tokens */
     const float *noise;
 
     /* If the architecture remembers: observation_steps moments, oldest first and ending with this
@@ -157,7 +161,8 @@ typedef struct {
     bool keeps_blank_task;    /* so only an absent one takes the default */
     const char *default_task; /* stands for an absent or blank one; if NULL, that is refused */
 
-    /* Its own keys in config.json, whether honoured or of no effect at inference. NULL ends it. */
+    /* Its own keys in LeRobot's config.json, whether honoured or of no effect at inference. NULL
+     * ends the list, or stands for a policy that LeRobot does not have. */
     const char *const *options;
 
     /* Its own processor steps, each allowed once. NULL ends a list, or stands for an empty one. A
@@ -181,6 +186,14 @@ typedef struct {
     /* Decides in place of `type`, for versions that share one and for folders that have none. */
     bool (*recognises)(const char *folder, Json config);
 
+    /* Takes a folder, a torch archive or a safetensors file that is laid out as its authors publish
+     * it. False, with nothing done, if that is not its own. It goes before `recognises`. */
+    bool (*import)(Import *import);
+
+    /* Takes vla.cpp's GGUF files, which call the architecture by this name. */
+    const char *gguf_name;
+    void (*import_gguf)(Import *import);
+
     /* Runs before the weights, the shared steps and the tokenizer are read, and may correct the
      * features. A folder with no `type` is not LeRobot's: it has no steps, and all its features
      * come from here. Errors latch in the config's. */
@@ -190,6 +203,11 @@ typedef struct {
     /* Writes all that later predictions need of an observation, at every tick. The input has no
      * task or noise. Errors latch in the runner's. */
     void (*remember)(const void *policy, Runner *runner, const PolicyInput *input, void *moment);
+
+    /* Writes all that `predict` needs of the tokens alone. It runs before that, in the same
+     * request, and only if they differ from the last ones. Errors latch in the runner's. */
+    void (*encode_task)(const void *policy, Runner *runner, const PolicyInput *input,
+                        void *encoded);
 
     /* In place, after any shared normaliser. */
     void (*normalise_state)(const void *policy, float *state);
@@ -208,14 +226,20 @@ typedef struct {
 } Architecture;
 
 extern const Architecture ACT_ARCHITECTURE;
+extern const Architecture BITVLA_ARCHITECTURE;
 extern const Architecture DIFFUSION_ARCHITECTURE;
 extern const Architecture EVO1_ARCHITECTURE;
 extern const Architecture GROOT_N15_ARCHITECTURE;
+extern const Architecture GROOT_N16_ARCHITECTURE;
 extern const Architecture GROOT_N17_ARCHITECTURE;
+extern const Architecture OCTO_ARCHITECTURE;
 extern const Architecture OLD_PI0_ARCHITECTURE; /* LeRobot 0.3's */
+extern const Architecture OPENVLA_OFT_ARCHITECTURE;
 extern const Architecture PI0_ARCHITECTURE;
 extern const Architecture PI05_ARCHITECTURE;
 extern const Architecture SMOLVLA_ARCHITECTURE;
+extern const Architecture TURBOVLA_ARCHITECTURE;
+extern const Architecture VLA_ADAPTER_ARCHITECTURE;
 extern const Architecture VLA_JEPA_ARCHITECTURE;
 
 /* NULL if the folder's config.json is that of none. */
@@ -223,6 +247,14 @@ const Architecture *find_architecture(const char *folder, Json config);
 
 /* The same, but latches an error that lists the known types. */
 const Architecture *require_architecture(const char *folder, Json config);
+
+/* Has the architecture whose files these are import them, and returns it. NULL if they are no such
+ * policy's, or after an error. */
+const Architecture *import_policy(Import *import);
+
+/* A JSON file of the checkpoint: the import's, or else the folder's. An absent one is an error only
+ * if it is needed. Release it with json_close. */
+Json open_document(const PolicySource *source, const char *name, bool is_needed);
 
 /* NULL if the checkpoint has no such step. Of two steps, the earlier has the lower address. */
 const ProcessorStep *find_step(const PolicySource *source, const char *name);

@@ -1,0 +1,4 @@
+/* BitVLA. */
+#include "models/policy.h"
+
+const Architecture BITVLA_ARCHITECTURE = {.type = "bitvla"};

@@ -1,0 +1,4 @@
+/* Octo. */
+#include "models/policy.h"
+
+const Architecture OCTO_ARCHITECTURE = {.type = "octo"};

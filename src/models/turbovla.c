@@ -1,0 +1,4 @@
+/* TurboVLA. */
+#include "models/policy.h"
+
+const Architecture TURBOVLA_ARCHITECTURE = {.type = "turbovla"};
