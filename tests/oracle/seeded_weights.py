@@ -4,6 +4,7 @@ tests/support/fixture_weights.c derives the same bits. A manifest has one line f
 
     name type centre spread outlier_period checksum side...
 
+It is weights.txt for model.safetensors, and NAME.txt for a file of another NAME.
 Values are uniform in centre +- spread, and seeded by the line's number.
 """
 
@@ -91,6 +92,15 @@ def distribution(name: str, shape: list[int], text_width: int = 1) -> tuple[floa
     return 0, float(f"{scale * gain * math.sqrt(3 / inputs):.3g}")
 
 
+def outlier_period_of(name: str, period: int) -> int:
+    return period if re.search(r"norm(\d|_before|_after)?\.weight", name) else 0
+
+
+def manifest_line(recipe: Recipe, bits: np.ndarray) -> str:
+    fields = [recipe.name, recipe.type, recipe.centre, recipe.spread, recipe.outlier_period]
+    return " ".join(map(str, [*fields, checksum(bits), *recipe.shape])) + "\n"
+
+
 def read_recipes(
     weights: Path,
     type_of: Callable[[str], str],
@@ -104,7 +114,7 @@ def read_recipes(
     recipes = []
     for name, shape in sorted(shapes.items()):
         centre, spread = distribution_of(name, shape)
-        period = outlier_period if re.search(r"norm(\d|_before|_after)?\.weight", name) else 0
+        period = outlier_period_of(name, outlier_period)
         recipes.append(Recipe(name, type_of(name), shape, centre, spread, period))
     return recipes
 
@@ -116,10 +126,10 @@ def write_weights(weights: Path, recipes: list[Recipe]) -> None:
         bits = derive_bits(recipe, line)
         stored = torch.from_numpy(bits.view(np.uint8)).view(TORCH_TYPES[recipe.type])
         tensors[recipe.name] = stored.reshape(recipe.shape)
-        fields = [recipe.name, recipe.type, recipe.centre, recipe.spread, recipe.outlier_period]
-        lines.append(" ".join(map(str, [*fields, checksum(bits), *recipe.shape])) + "\n")
+        lines.append(manifest_line(recipe, bits))
     save_file(tensors, weights)
-    weights.with_name(MANIFEST).write_text("".join(lines))
+    is_usual = weights.name in ("model.safetensors", "adapter_model.safetensors")
+    weights.with_name(MANIFEST if is_usual else f"{weights.name}.txt").write_text("".join(lines))
 
 
 def split_weights(folder: Path) -> None:

@@ -10,7 +10,7 @@
 #define FRAME_PREFIX "frame."
 
 enum {
-    MAX_CASES = 64
+    MAX_CASES = 128
 };
 
 Path fixture_path(const Fixture *fixture, const char *file)
@@ -103,6 +103,7 @@ Fixture *fixture_open_folder(const char *source)
     Path manifest = fixture_path(fixture, "weights.txt");
     if (is_file(manifest.text))
         write_seeded_weights(fixture->folder.text);
+    write_named_weights(fixture->folder.text);
     if (has_file(fixture->folder.text, "base/weights.txt"))
         write_seeded_weights(fixture_path(fixture, "base").text);
 

@@ -2,13 +2,16 @@
 
 #include "support/fixture_weights.h"
 
+#include <glob.h>
 #include <json-c/json.h>
 #include <stdio.h>
 
 #include "base/bits.h"
+#include "base/strings.h"
 #include "base/tensor.h"
 #include "format/peft.h"
 #include "support/temporary.h"
+#include "support/zip_draft.h"
 
 enum {
     MAX_TENSORS = 512,
@@ -148,16 +151,60 @@ static const char *file_of(json_object *index, const char *tensor, const char *w
     return shard ? shard : whole;
 }
 
-void write_seeded_weights(const char *folder)
+/* The recipes borrow from the manifest. */
+static uint32_t parse_manifest(char *manifest, Recipe recipes[MAX_TENSORS])
 {
-    Path source = path_format("%s/weights.txt", folder);
-    char *manifest = read_whole_file(source.text, NULL);
-    Recipe recipes[MAX_TENSORS];
     uint32_t count = 0;
     for (char *rest = manifest; rest && *rest; count++) {
-        require(count < MAX_TENSORS, "%s has too many tensors", source.text);
+        require(count < MAX_TENSORS, "a manifest has too many tensors");
         recipes[count] = parse_recipe(strsep(&rest, "\n"));
     }
+    return count;
+}
+
+static void write_archive(const char *path, const Recipe *recipes, uint32_t count)
+{
+    size_t size;
+    char *pickle = read_whole_file(path_format("%s.pkl", path).text, &size);
+    ZipDraft zip;
+    zip_begin(&zip, path, false);
+    zip_add(&zip, "archive/data.pkl", pickle, size);
+    free(pickle);
+
+    for (uint32_t line = 0; line < count; line++) {
+        Recipe recipe = recipes[line];
+        zip_begin_entry(&zip, path_format("archive/data/%s", recipe.name).text,
+                        element_bytes(recipe.type, shape_elements(recipe.shape)));
+        write_tensor(zip.file, recipe, line);
+    }
+    zip_end(&zip);
+}
+
+void write_named_weights(const char *folder)
+{
+    glob_t found;
+    glob(path_format("%s/{,*/}*.{pt,pth,safetensors}.txt", folder).text, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char *path = found.gl_pathv[i];
+        char *manifest = read_whole_file(path, NULL);
+        Recipe recipes[MAX_TENSORS];
+        uint32_t count = parse_manifest(manifest, recipes);
+
+        path[strlen(path) - strlen(".txt")] = '\0';
+        if (ends_with(path, ".safetensors"))
+            write_lines(path, recipes, 0, count);
+        else
+            write_archive(path, recipes, count);
+        free(manifest);
+    }
+    globfree(&found);
+}
+
+void write_seeded_weights(const char *folder)
+{
+    char *manifest = read_whole_file(path_format("%s/weights.txt", folder).text, NULL);
+    Recipe recipes[MAX_TENSORS];
+    uint32_t count = parse_manifest(manifest, recipes);
 
     const char *whole = has_file(folder, ADAPTER_CONFIG) ? ADAPTER_WEIGHTS : "model.safetensors";
     json_object *index =

@@ -6,4 +6,8 @@
  * index it writes shards, each of which must hold neighbouring lines. */
 void write_seeded_weights(const char *folder);
 
+/* Makes each NAME that has a NAME.txt, here or one folder down: safetensors, or a torch archive
+ * as in tests/oracle/seeded_archives.py. */
+void write_named_weights(const char *folder);
+
 #endif
