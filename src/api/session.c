@@ -111,7 +111,9 @@ static bool start_session(sinew_session *session, const sinew_session_options *o
         return false;
 
     runner->program = &session->model->program;
-    runner->observer = (Observer){options->on_tap, options->on_timing, options->observer_context};
+    runner->observer = (Observer){.on_tap = options->on_tap,
+                                  .on_timing = options->on_timing,
+                                  .context = options->observer_context};
     runner->totals = &session->info;
     runner->workspace.thread_everything = options->thread_everything;
     runner->workspace.pool = pool_create(options->threads, error);
