@@ -85,8 +85,7 @@ static void filter_across(const Resizing *job, Span columns, size_t line, double
         }
 
         for (size_t c = 0; c < COLOURS; c++)
-            *filtered++ =
-                job->rule == RULE_TORCH_BYTES ? (int)clamp_byte(totals[c] + 0.5) : totals[c];
+            *filtered++ = is_fixed_point(job->rule) ? (int)clamp_byte(totals[c] + 0.5) : totals[c];
     }
 }
 
@@ -109,7 +108,7 @@ static uint8_t finished_byte(const Resizing *job, double total)
     bool halves = job->rule == RULE_WHOLE_CELLS && cell_width == 2 && cell_height == 2;
     if (halves || job->rule == RULE_TWO_TAPS)
         return (uint8_t)clamp_byte(total / 4 + 0.5);
-    if (job->rule == RULE_TORCH_BYTES)
+    if (is_fixed_point(job->rule))
         return (uint8_t)clamp_byte(total + 0.5);
 
     if (job->rule == RULE_WHOLE_CELLS)

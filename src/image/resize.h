@@ -1,4 +1,4 @@
-/* PyTorch's and OpenCV's resizes, as policies use them on every frame. They allocate nothing. */
+/* The resizes that policies use on every frame. They allocate nothing. */
 #ifndef SINEW_IMAGE_RESIZE_H
 #define SINEW_IMAGE_RESIZE_H
 
@@ -14,7 +14,8 @@ typedef enum {
     RESIZE_TORCH_BYTES,   /* transforms.v2's of a uint8 one, in fixed point */
     RESIZE_TORCH_ROUNDED, /* the older transforms' of a uint8 one: in floats, then rounded */
     RESIZE_TORCH_AREA,    /* interpolate(mode="area") of floats */
-    RESIZE_OPENCV_AREA    /* INTER_AREA of bytes */
+    RESIZE_OPENCV_AREA,   /* INTER_AREA of bytes */
+    RESIZE_PILLOW         /* resample()'s bytes, unless a picture is 100 times as tall as wide */
 } ResizeMethod;
 
 typedef struct {

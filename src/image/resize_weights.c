@@ -25,6 +25,8 @@ Rule choose_rule(ResizeMethod method, Extent source, Extent target)
 {
     if (method == RESIZE_TORCH_BYTES)
         return RULE_TORCH_BYTES;
+    if (method == RESIZE_PILLOW)
+        return RULE_PILLOW;
     if (method != RESIZE_OPENCV_AREA)
         return method == RESIZE_TORCH_AREA ? RULE_TORCH_AREA : RULE_TORCH_FLOATS;
 
@@ -69,11 +71,12 @@ static Span weigh_in_floats(const Axis *axis, Filter filter, size_t target, doub
     return window;
 }
 
-/* To 16-bit fixed point, with as many bits of fraction as the axis's largest weight leaves. */
-static void round_weights(const Axis *axis)
+/* To 16-bit fixed point, with as many bits of fraction as the axis's largest weight leaves.
+ * Pillow has 32 bits, and always the most. */
+static void round_weights(const Axis *axis, Rule rule)
 {
     double largest = 0;
-    for (size_t target = 0; target < axis->target_size; target++)
+    for (size_t target = 0; rule != RULE_PILLOW && target < axis->target_size; target++)
         for (size_t i = 0; i < axis->windows[target].count; i++)
             largest = fmax(largest, axis->weights[target * axis->stride + i]);
 
@@ -141,6 +144,7 @@ static Span weigh(const Axis *axis, Rule rule, Filter filter, size_t target, dou
     case RULE_TORCH_FLOATS:
         return weigh_in_floats(axis, filter, target, weights);
     case RULE_TORCH_BYTES:
+    case RULE_PILLOW:
         return weigh_window(filter, axis->source_size, axis->target_size, target, weights);
     case RULE_SHARED_CELLS:
         return weigh_by_overlap(axis, target, weights);
@@ -170,7 +174,7 @@ Axis axis_weigh(Rule rule, Filter filter, size_t source_size, size_t target_size
     for (size_t target = 0; target < target_size; target++)
         axis.windows[target] =
             weigh(&axis, rule, filter, target, axis.weights + target * axis.stride);
-    if (rule == RULE_TORCH_BYTES)
-        round_weights(&axis);
+    if (is_fixed_point(rule))
+        round_weights(&axis, rule);
     return axis;
 }

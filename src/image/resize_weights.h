@@ -10,6 +10,7 @@ typedef enum {
     RULE_TORCH_FLOATS,
     RULE_TORCH_BYTES,
     RULE_TORCH_AREA,
+    RULE_PILLOW,
     RULE_WHOLE_CELLS,  /* it shrinks both sides by whole factors. The weights are all 1 */
     RULE_SHARED_CELLS, /* it shrinks them by any others */
     RULE_TWO_TAPS      /* it enlarges a side. The weights add up to 2,048 */
@@ -21,6 +22,12 @@ typedef struct {
     double *weights; /* `stride` for each target */
     size_t stride;
 } Axis;
+
+/* Each pass of such a rule ends in bytes. */
+static inline bool is_fixed_point(Rule rule)
+{
+    return rule == RULE_TORCH_BYTES || rule == RULE_PILLOW;
+}
 
 Rule choose_rule(ResizeMethod method, Extent source, Extent target);
 

@@ -70,17 +70,21 @@ Path find_backbone_folder(const PolicySource *source, const char *name, const ch
 
 static Json turn_variables(TurnPlan plan, Error *error)
 {
-    static const char picture[] = "{\"type\": \"image\", \"image\": \"frame\"}, ";
-    char pictures[MAX_CAMERAS * sizeof picture] = "";
-    char *end = pictures;
-    for (size_t i = 0; i < smaller(plan.pictures, MAX_CAMERAS); i++)
-        end = stpcpy(end, picture);
+    static const char picture[] = "{\"type\": \"image\", \"image\": \"frame\"}";
+    static const char words[] = "{\"type\": \"text\", \"text\": \"" PROBE "\"}";
+    char parts[(MAX_CAMERAS + 1) * (sizeof picture + 2) + sizeof words];
+    char *end = parts;
+    size_t last = smaller(plan.pictures, MAX_CAMERAS);
+    for (size_t i = 0; i <= last; i++) {
+        bool is_text = i == (plan.starts_with_text ? 0 : last);
+        end = stpcpy(stpcpy(end, i > 0 ? ", " : ""), is_text ? words : picture);
+    }
 
-    char text[sizeof pictures + 256];
+    char text[sizeof parts + 256];
     snprintf(text, sizeof text,
              "{\"add_generation_prompt\": %s, \"tools\": null, \"documents\": null, \"messages\": "
-             "[{\"role\": \"user\", \"content\": [%s{\"type\": \"text\", \"text\": \"%s\"}]}]}",
-             plan.opens_answer ? "true" : "false", pictures, PROBE);
+             "[{\"role\": \"user\", \"content\": [%s]}]}",
+             plan.opens_answer ? "true" : "false", parts);
     return json_parse(text, strlen(text), "a user's turn", error);
 }
 
@@ -96,7 +100,7 @@ static const char *split_turn(ChatTurn *turn, const char *text, TurnPlan plan)
     int before = snprintf(turn->before, sizeof turn->before, "%.*s", (int)(probe - text), text);
     int after = snprintf(turn->after, sizeof turn->after, "%s", probe + strlen(PROBE));
     bool fits = (size_t)before < sizeof turn->before && (size_t)after < sizeof turn->after;
-    return fits ? NULL : "write under 2,048 bytes before the user's text, and under 256 after it";
+    return fits ? NULL : "write under 2,048 bytes before the user's text, and under 512 after it";
 }
 
 void find_chat_turn(ChatTurn *turn, const PolicySource *source, const char *name, TurnPlan plan)

@@ -13,16 +13,17 @@ bool find_backbone_config(const PolicySource *source, const char *name, bool is_
 /* The folder that holds the first of `files` to be found. NULL ends them. */
 Path find_backbone_folder(const PolicySource *source, const char *name, const char *const *files);
 
-/* A user's turn of pictures and then text. */
+/* A user's turn of pictures and text. */
 typedef struct {
     size_t pictures;
     const char *mark; /* what the template must write once for each picture, or NULL */
     bool opens_answer;
+    bool starts_with_text;
 } TurnPlan;
 
 /* What the chat template writes around that text. */
 typedef struct {
-    char before[2048], after[256];
+    char before[2048], after[512];
 } ChatTurn;
 
 /* Rendering allocates, so it is done once, and a request only puts its text in. */

@@ -1,4 +1,4 @@
-/* The policies' resizes against PyTorch's and OpenCV's. */
+/* The policies' resizes against PyTorch's, OpenCV's and Pillow's. */
 #include <math.h>
 
 #include "image/samples.h"
@@ -92,6 +92,35 @@ static void planes_of_floats_give_the_same(void **state)
     for_each_row(FLOAT_CASES, check_planes, NULL);
 }
 
+static void check_pillows(Row *row, void *unused)
+{
+    (void)unused;
+    Extent extent = take_extent(row);
+    Resize resize = {RESIZE_PILLOW, .target = take_extent(row)};
+    resize.filter = (Filter)take_number(row);
+    if ((resize.filter != FILTER_BILINEAR && resize.filter != FILTER_BICUBIC) ||
+        extent.height > 100 * extent.width || extent.width > MAX_RESIZED_SIDE)
+        return;
+
+    Error error = {0};
+    uint8_t *pixels = seeded_pixels(extent);
+    uint8_t *memory = malloc(resize_room(resize.target));
+    require(memory, "out of memory");
+    Easel easel = {NULL, memory, resize_room(resize.target), &error};
+    Picture source = packed_picture(pixels, extent);
+    Picture result = picture_resize(&easel, &source, resize);
+    require(!failed(&error), "%s", error.message);
+    require_pixels(row, result.bytes, resize.target);
+    free(memory);
+    free(pixels);
+}
+
+static void pillows_bytes_need_no_allocation(void **state)
+{
+    (void)state;
+    for_each_row(FIXTURES "resized/resizes.txt", check_pillows, NULL);
+}
+
 static void centre_crops_round_halves_to_even(void **state)
 {
     (void)state;
@@ -130,6 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_equal_upstreams_on_any_threads),
         cmocka_unit_test(planes_of_floats_give_the_same),
+        cmocka_unit_test(pillows_bytes_need_no_allocation),
         cmocka_unit_test(centre_crops_round_halves_to_even),
         cmocka_unit_test(refusals_name_the_cause),
     };
