@@ -70,8 +70,9 @@ static void read_camera(sinew_model *model, Json feature)
     else if (features->camera_count == MAX_CAMERAS)
         json_refuse(feature, SINEW_UNSUPPORTED, "a policy may have at most 32 cameras");
     else
-        features->cameras[features->camera_count++] = (Camera){
-            region_format(&model->region, feature.error, "%s", feature.key), frame, is_placeholder};
+        features->cameras[features->camera_count++] =
+            (Camera){region_format(&model->region, feature.error, "%s", feature.key), frame,
+                     .is_placeholder = is_placeholder};
 }
 
 /* LeRobot's policies read one robot state and one environment state, and pass over other inputs. */

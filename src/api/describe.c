@@ -17,8 +17,8 @@ static bool describe_cameras(sinew_model *model, Error *error)
 
     for (size_t i = 0; i < count; i++) {
         const Camera *camera = &model->features.cameras[i];
-        bool is_optional =
-            !model->architecture->needs_every_camera && has_evidence && !steps[i].was_trained_on;
+        bool is_optional = camera->is_optional || (!model->architecture->needs_every_camera &&
+                                                   has_evidence && !steps[i].was_trained_on);
         cameras[i] = (sinew_camera_info){camera->name, steps[i].alias, camera->frame.width,
                                          camera->frame.height, is_optional};
         list[i] = &cameras[i];

@@ -42,7 +42,7 @@ static void read_cameras(GrootN17Config *c, const PolicySource *source, Json mod
         const char *key = json_text(json_item(keys, i), "");
         const char *name = region_format(source->region, keys.error, CAMERA_PREFIX "%s", key);
         Grid frame = {c->view.target.height, c->view.target.width};
-        features->cameras[features->camera_count++] = (Camera){name, frame, false};
+        features->cameras[features->camera_count++] = (Camera){.name = name, .frame = frame};
     }
 
     if (!failed(keys.error))

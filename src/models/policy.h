@@ -16,6 +16,7 @@ typedef struct {
     const char *name;
     Grid frame;
     bool is_placeholder; /* one of the `empty_cameras`, though a robot's may be renamed to it */
+    bool is_optional;    /* the policy was trained both with it and without, or never with it */
 } Camera;
 
 typedef struct {

@@ -20,7 +20,7 @@ static double signal_left(BetaSchedule schedule, double time)
     return sqrt(ratio / (1 + ratio));
 }
 
-static double beta_at(const DenoisingConfig *c, size_t time)
+double beta_at(const DenoisingConfig *c, size_t time)
 {
     double count = (double)c->training_steps;
     double progress = count > 1 ? (double)time / (count - 1) : 0;

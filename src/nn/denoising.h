@@ -43,6 +43,9 @@ typedef struct {
     float spread;
 } DenoisingStep;
 
+/* The share of the signal's variance that one of the training steps takes away. */
+double beta_at(const DenoisingConfig *c, size_t time);
+
 /* Fills `steps` in the order that they run. Returns whether every factor is finite. */
 bool plan_denoising(const DenoisingConfig *c, DenoisingStep *steps);
 
