@@ -10,14 +10,18 @@ typedef struct {
     size_t encoder_layers, decoder_layers;
     MapOp activation;
     bool pre_norm;
+    bool lacks_decoder_norm; /* after its last layer */
 } TransformerConfig;
 
 typedef struct {
-    Value tokens, positions;
+    Value tokens, positions; /* which may be NO_VALUE */
 } Sequence;
 
 /* PyTorch's MultiheadAttention, with its projections. */
 Value multihead_attention(Scope s, size_t heads, Value queries, Value keys, Value values);
+
+/* One layer of the encoder, with attention()'s visible ranges. */
+Value encoder_layer(Scope layer, const TransformerConfig *c, Sequence input, Value visible);
 
 Value transformer_encoder(Scope s, const TransformerConfig *c, Sequence input);
 
