@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "format/hub.h"
 #include "format/published.h"
+#include "text/fields.h"
 #include "text/pipeline.h"
 
 Json tokenizer_settings(const char *path, const char *name, Error *error)
@@ -26,31 +27,26 @@ Json tokenizer_settings(const char *path, const char *name, Error *error)
     return settings;
 }
 
-static bool names_class(Json settings, const char *name)
-{
-    const char *named = json_text(json_field(settings, "tokenizer_class"), "");
-    size_t length = strlen(name);
-    return strncmp(named, name, length) == 0 &&
-           (!named[length] || strcmp(named + length, "Fast") == 0);
-}
-
 void follow_transformers_4(Json settings)
 {
     if (names_class(settings, "GPT2Tokenizer"))
         json_object_object_del(settings.value, "tokenizer_class");
 }
 
+/* It takes over the value. */
+static void set_field(Json object, const char *key, json_object *value)
+{
+    if (json_object_object_add(object.value, key, value) != 0) {
+        error_set(object.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s", object.file);
+        json_object_put(value);
+    }
+}
+
 static void set_fields(Json object, const char *text)
 {
     Json fields = json_parse(text, strlen(text), object.file, object.error);
-    for (JsonCursor cursor = json_fields(fields); json_next(&cursor);) {
-        json_object *value = json_object_get(cursor.field.value);
-        if (json_object_object_add(object.value, cursor.field.key, value) != 0) {
-            error_set(object.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s",
-                      object.file);
-            json_object_put(value);
-        }
-    }
+    for (JsonCursor cursor = json_fields(fields); json_next(&cursor);)
+        set_field(object, cursor.field.key, json_object_get(cursor.field.value));
     json_close(fields);
 }
 
@@ -74,6 +70,35 @@ static void rewrite(Json root, const char *stages, const char *options)
     set_fields(model, options);
 }
 
+/* Of T5's normalizer, only the character map stays. */
+static void rewrite_t5(Json root)
+{
+    Steps steps = field_steps(json_field(root, "normalizer"), "normalizers");
+    json_object *map = NULL;
+    for (size_t i = 0; i < steps.count && !map; i++)
+        if (field_has_type(steps.items[i], "Precompiled"))
+            map = json_object_get(steps.items[i].value);
+
+    set_field(root, "normalizer", map);
+    set_fields(root, "{'pre_tokenizer': {'type': 'Sequence', 'pretokenizers': [{'type': "
+                     "'WhitespaceSplit'}, {'type': 'Metaspace', 'replacement': '" MARK "'}]}}");
+}
+
+/* The settings overrule the file on case and accents. */
+static void rewrite_bert(Json root, Json settings)
+{
+    static const char *const flags[] = {"false", "true"};
+    Normalizer normalizer;
+    normalizer_follow_bert(&normalizer, settings);
+
+    BertSteps bert = normalizer.bert;
+    Path stages =
+        path_format("{'normalizer': {'type': 'BertNormalizer', 'handle_chinese_chars': %s, "
+                    "'strip_accents': %s, 'lowercase': %s}}",
+                    flags[bert.isolates_han], flags[bert.strips_accents], flags[bert.lowers]);
+    set_fields(root, stages.text);
+}
+
 Tokenizer *tokenizer_open_auto(const char *path, Json settings)
 {
     if (names_sentencepiece(path) || names_vocabulary(path))
@@ -92,5 +117,9 @@ Tokenizer *tokenizer_open_auto(const char *path, Json settings)
                 "{'normalizer': {'type': 'Replace', 'pattern': {'String': ' '}, 'content': '" MARK
                 "'}}",
                 "{'byte_fallback': true, 'fuse_unk': true, 'unk_token': '<unk>'}");
+    else if (root.value && names_class(settings, "T5Tokenizer"))
+        rewrite_t5(root);
+    else if (root.value && names_class(settings, "BertTokenizer"))
+        rewrite_bert(root, settings);
     return tokenizer_take(root, settings);
 }

@@ -3,7 +3,7 @@
  * Its GPT2Tokenizer class discards the normalizer, the pre-tokenizer and the model's options of a
  * tokenizer.json, and splits as GPT-2 does. SmolVLM2 names that class, and so loses the step that
  * isolates digits: two spaces before a digit become two tokens, where the file makes them one. Its
- * GemmaTokenizer class likewise has steps of its own, though they are those of Google's files. */
+ * Gemma, T5 and BERT classes likewise have steps of their own, those of Google's files. */
 #ifndef SINEW_TEXT_AUTO_H
 #define SINEW_TEXT_AUTO_H
 

@@ -1,7 +1,5 @@
 #include "text/bpe.h"
 
-#include <stdio.h>
-
 #include "base/sizes.h"
 
 static bool find_token(const BpeBuilder *builder, Text spelling, int32_t *id)
@@ -10,25 +8,11 @@ static bool find_token(const BpeBuilder *builder, Text spelling, int32_t *id)
            (builder->others && vocabulary_find(builder->others, spelling, id));
 }
 
-static int32_t find_byte(const BpeBuilder *builder, uint8_t byte)
-{
-    const Bpe *bpe = builder->bpe;
-    char room[BYTE_TOKEN_LENGTH + 1];
-    snprintf(room, sizeof room, "<0x%02X>", (unsigned)byte);
-    Text spelling =
-        bpe->has_characters ? text_of(room) : alphabet_spell((Text){(char *)&byte, 1}, room);
-
-    int32_t id;
-    bool has_bytes = bpe->byte_fallback || !bpe->has_characters;
-    return has_bytes && find_token(builder, spelling, &id) ? id : NO_ID;
-}
-
 bool bpe_start(BpeBuilder *builder, size_t merge_count, Region *region, Error *error)
 {
-    Bpe *bpe = builder->bpe;
+    TokenModel *bpe = builder->bpe;
     bpe->unknown_id = NO_ID;
-    for (size_t value = 0; value < BYTE_VALUES; value++)
-        bpe->byte_ids[value] = find_byte(builder, (uint8_t)value);
+    token_model_find_bytes(bpe, builder->others);
 
     size_t longest =
         larger(bpe->vocabulary.longest, builder->others ? builder->others->longest : 0);
@@ -53,8 +37,7 @@ const char *bpe_add_pair(const BpeBuilder *builder, Text left, Text right)
 
 const char *bpe_add_line(const BpeBuilder *builder, Text line)
 {
-    Text header = text_of("#version");
-    if (texts_equal(text_slice(line, 0, smaller(line.length, header.length)), header))
+    if (text_starts_with(line, text_of("#version")))
         return NULL;
 
     const char *space = memchr(line.bytes, ' ', line.length);
@@ -65,15 +48,7 @@ const char *bpe_add_line(const BpeBuilder *builder, Text line)
     return bpe_add_pair(builder, text_slice(line, 0, cut), text_slice(line, cut + 1, line.length));
 }
 
-bool bpe_scratch_create(BpeScratch *scratch, const Bpe *bpe, size_t max_word_bytes,
-                        Buffers *buffers, Error *error)
-{
-    scratch->spelling = buffers_add(buffers, bpe->vocabulary.longest, MAX_BYTE_SPELLING, error);
-    return scratch->spelling &&
-           merge_scratch_create(&scratch->merging, max_word_bytes, buffers, error);
-}
-
-size_t bpe_encode(const Bpe *bpe, const BpeScratch *scratch, Text word, int32_t *ids)
+size_t bpe_encode(const TokenModel *bpe, const TokenModelScratch *scratch, Text word, int32_t *ids)
 {
     if (bpe->has_characters)
         return bpe_encode_characters(bpe, scratch, word, ids);

@@ -9,7 +9,7 @@ enum {
     MAX_CHARACTER_BYTES = 4
 };
 
-bool bpe_find_symbol(const Bpe *bpe, Text spelling, int32_t *symbol)
+bool bpe_find_symbol(const TokenModel *bpe, Text spelling, int32_t *symbol)
 {
     if (vocabulary_find(&bpe->vocabulary, spelling, symbol))
         return true;
@@ -20,7 +20,7 @@ bool bpe_find_symbol(const Bpe *bpe, Text spelling, int32_t *symbol)
 }
 
 /* Returns how many ids it wrote, which is 0 unless each byte has a token. */
-static size_t spell_in_bytes(const Bpe *bpe, int32_t character, int32_t *ids)
+static size_t spell_in_bytes(const TokenModel *bpe, int32_t character, int32_t *ids)
 {
     uint8_t bytes[MAX_CHARACTER_BYTES];
     size_t count = (size_t)utf8proc_encode_char(character, bytes);
@@ -35,7 +35,7 @@ static size_t spell_in_bytes(const Bpe *bpe, int32_t character, int32_t *ids)
 
 /* `ids` has room for one id a byte of the word. The symbols wait at its end, where the writing
  * cannot catch up with them, as none gives more ids than it has bytes. */
-static size_t replace_strays(const Bpe *bpe, int32_t *ids, size_t symbol_count, size_t room)
+static size_t replace_strays(const TokenModel *bpe, int32_t *ids, size_t symbol_count, size_t room)
 {
     const int32_t *symbols = memmove(ids + room - symbol_count, ids, symbol_count * sizeof *ids);
     size_t count = 0;
@@ -62,7 +62,8 @@ static size_t replace_strays(const Bpe *bpe, int32_t *ids, size_t symbol_count, 
     return count;
 }
 
-size_t bpe_encode_characters(const Bpe *bpe, const BpeScratch *scratch, Text word, int32_t *ids)
+size_t bpe_encode_characters(const TokenModel *bpe, const TokenModelScratch *scratch, Text word,
+                             int32_t *ids)
 {
     if (bpe->ignore_merges && vocabulary_find(&bpe->vocabulary, word, ids))
         return 1;

@@ -1,14 +1,9 @@
-/* The "model" of a tokenizer.json. */
+/* The BPE "model" of a tokenizer.json. */
 #include "text/bpe.h"
 #include "text/fields.h"
 
-static bool check_options(const Bpe *bpe, Json model)
+static bool check_options(const TokenModel *bpe, Json model)
 {
-    /* Old files, such as GPT-2's, name no type. */
-    bool is_typed = json_field(model, "type").value != NULL;
-    if (is_typed && !field_has_type(model, "BPE"))
-        return field_refuse_type(model, "BPE");
-
     Json dropout = json_field(model, "dropout");
     if (json_number(dropout, 0) != 0)
         return json_refuse(dropout, SINEW_UNSUPPORTED, "that makes ids random; set it to null");
@@ -29,22 +24,6 @@ static bool check_options(const Bpe *bpe, Json model)
     return !failed(model.error);
 }
 
-bool bpe_load_vocabulary(Vocabulary *vocabulary, Json table, Region *region)
-{
-    size_t count = 0;
-    size_t bytes = 0;
-    for (JsonCursor cursor = json_fields(table); json_next(&cursor);) {
-        count++;
-        bytes += strlen(cursor.field.key);
-    }
-    if (!vocabulary_create(vocabulary, count, bytes, region, table.error))
-        return false;
-
-    for (JsonCursor cursor = json_fields(table); json_next(&cursor);)
-        vocabulary_add(vocabulary, text_of(cursor.field.key), field_id(cursor.field));
-    return !failed(table.error);
-}
-
 /* A merge is ["left", "right"], or "left right" in older files. */
 static const char *add_merge(const BpeBuilder *builder, Json merge)
 {
@@ -57,7 +36,7 @@ static const char *add_merge(const BpeBuilder *builder, Json merge)
     return bpe_add_line(builder, text_of(is_line ? json_text(merge, "") : ""));
 }
 
-static bool load_merges(Bpe *bpe, Json list, Region *region)
+static bool load_merges(TokenModel *bpe, Json list, Region *region)
 {
     size_t count = json_length(list);
     BpeBuilder builder = {.bpe = bpe};
@@ -73,7 +52,7 @@ static bool load_merges(Bpe *bpe, Json list, Region *region)
     return !failed(list.error);
 }
 
-static bool load_unknown(Bpe *bpe, Json unknown)
+static bool load_unknown(TokenModel *bpe, Json unknown)
 {
     bool is_complete = true;
     for (size_t value = 0; value < BYTE_VALUES; value++)
@@ -85,14 +64,14 @@ static bool load_unknown(Bpe *bpe, Json unknown)
            json_refuse(unknown, SINEW_BAD_FILE, "the vocabulary lacks that token");
 }
 
-bool bpe_load(Bpe *bpe, Json model, Region *region)
+bool bpe_load(TokenModel *bpe, Json model, Region *region)
 {
     bpe->byte_fallback = json_flag(json_field(model, "byte_fallback"), false);
     bpe->fuse_unknown = json_flag(json_field(model, "fuse_unk"), false);
     bpe->ignore_merges = json_flag(json_field(model, "ignore_merges"), false);
 
     return check_options(bpe, model) &&
-           bpe_load_vocabulary(&bpe->vocabulary, json_required(model, "vocab"), region) &&
+           load_vocabulary_table(&bpe->vocabulary, json_required(model, "vocab"), region) &&
            load_merges(bpe, json_required(model, "merges"), region) &&
            load_unknown(bpe, json_field(model, "unk_token"));
 }

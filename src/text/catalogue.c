@@ -11,7 +11,8 @@ static size_t id_limit(const Vocabulary *vocabulary)
     return limit;
 }
 
-static void enter_tokens(Catalogue *catalogue, const Bpe *model, const Vocabulary *vocabulary)
+static void enter_tokens(Catalogue *catalogue, const TokenModel *model,
+                         const Vocabulary *vocabulary)
 {
     for (size_t i = 0; i < vocabulary->count; i++) {
         Text spelling = vocabulary_spelling(vocabulary, i);
@@ -32,7 +33,7 @@ static void mark_special(Catalogue *catalogue, const AddedSet *set)
         catalogue->rows[set->tokens[i].id].is_special = set->tokens[i].is_special;
 }
 
-bool catalogue_create(Catalogue *catalogue, const Bpe *model, const AddedTokens *added,
+bool catalogue_create(Catalogue *catalogue, const TokenModel *model, const AddedTokens *added,
                       Region *region, Error *error)
 {
     const Vocabulary *own = &model->vocabulary;

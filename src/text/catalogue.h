@@ -3,7 +3,7 @@
 #define SINEW_TEXT_CATALOGUE_H
 
 #include "text/added.h"
-#include "text/bpe.h"
+#include "text/model.h"
 
 /* All zero for an id without a token. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 } Catalogue;
 
 /* It borrows the spellings. Where an added token has the id of another, it wins. */
-bool catalogue_create(Catalogue *catalogue, const Bpe *model, const AddedTokens *added,
+bool catalogue_create(Catalogue *catalogue, const TokenModel *model, const AddedTokens *added,
                       Region *region, Error *error);
 
 /* Any id is allowed. */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/sizes.h"
 #include "text/fields.h"
 #include "text/spacing.h"
 
@@ -34,8 +35,23 @@ static bool load_steps(const Steps *steps)
     return drops_first_space;
 }
 
-bool decoding_load(bool *drops_first_space, Json stage, const Bpe *model)
+static bool load_word_piece(Json step, TokenModel *model)
 {
+    if (step.value && !field_has_type(step, "WordPiece"))
+        return field_refuse_type(step, "WordPiece, as its model has");
+
+    if (step.value)
+        field_expect(json_required(step, "prefix"), model->continuation.bytes);
+    model->joins_punctuation = json_flag(json_field(step, "cleanup"), true);
+    return !failed(step.error);
+}
+
+bool decoding_load(bool *drops_first_space, Json stage, TokenModel *model)
+{
+    *drops_first_space = true;
+    if (model->kind == MODEL_WORD_PIECE)
+        return load_word_piece(stage, model);
+
     Steps steps = field_steps(stage, "decoders");
     *drops_first_space = model->has_characters && load_steps(&steps);
 
@@ -52,8 +68,26 @@ static bool is_byte_token(Text spelling)
            isxdigit((uint8_t)text[3]) && isxdigit((uint8_t)text[4]) && text[5] == '>';
 }
 
-Text decode_spelling(const Bpe *model, Text spelling, char *bytes)
+static Text decode_word_piece(const TokenModel *model, Text spelling, char *bytes)
 {
+    static const char *const joined[] = {".", "?", "!", ",", "n't", "'m", "'s", "'ve", "'re"};
+    bool continues = text_starts_with(spelling, model->continuation);
+    if (continues)
+        spelling = text_slice(spelling, model->continuation.length, spelling.length);
+
+    bool has_space = !continues;
+    for (size_t i = 0; i < COUNT_OF(joined) && model->joins_punctuation; i++)
+        has_space &= !text_starts_with(spelling, text_of(joined[i]));
+
+    bytes[0] = ' ';
+    memcpy(bytes + has_space, spelling.bytes, spelling.length);
+    return (Text){bytes, has_space + spelling.length};
+}
+
+Text decode_spelling(const TokenModel *model, Text spelling, char *bytes)
+{
+    if (model->kind == MODEL_WORD_PIECE)
+        return decode_word_piece(model, spelling, bytes);
     if (!model->has_characters)
         return alphabet_read(spelling, bytes);
     if (!model->byte_fallback || !is_byte_token(spelling))

@@ -2,13 +2,13 @@
 #ifndef SINEW_TEXT_DECODING_H
 #define SINEW_TEXT_DECODING_H
 
-#include "text/bpe.h"
+#include "text/model.h"
 
 /* Checks that the stage is one that suits the model, and says whether it drops the space that
  * starts a text. A file without a decoder is read as if it had such a one. */
-bool decoding_load(bool *drops_first_space, Json stage, const Bpe *model);
+bool decoding_load(bool *drops_first_space, Json stage, TokenModel *model);
 
-/* The result lives in `bytes`, which needs room for the spelling. */
-Text decode_spelling(const Bpe *model, Text spelling, char *bytes);
+/* The result lives in `bytes`, which needs room for the spelling and one more. */
+Text decode_spelling(const TokenModel *model, Text spelling, char *bytes);
 
 #endif

@@ -12,7 +12,7 @@ struct TokenizerScratch {
     NormalizerScratch normalizing;
     uint8_t *normal_flags;
     Words words;
-    BpeScratch model;
+    TokenModelScratch model;
     int32_t *ids;
     size_t count;
     Buffers buffers;
@@ -40,7 +40,8 @@ static bool reserve(TokenizerScratch *scratch, const Tokenizer *tokenizer, Error
     scratch->words.prefixed = buffers_add(buffers, word_bytes, 2, error);
 
     return !failed(error) &&
-           bpe_scratch_create(&scratch->model, &tokenizer->model, word_bytes, buffers, error) &&
+           token_model_scratch_create(&scratch->model, &tokenizer->model, word_bytes, buffers,
+                                      error) &&
            normalizer_scratch_create(&scratch->normalizing, &tokenizer->normalizer,
                                      scratch->max_text_bytes, buffers, error);
 }
@@ -81,8 +82,8 @@ static void encode_words(const Tokenizer *tokenizer, TokenizerScratch *scratch, 
 {
     Text word;
     for (words_start(&scratch->words, text, is_start); words_next(&scratch->words, &word, error);)
-        scratch->count +=
-            bpe_encode(&tokenizer->model, &scratch->model, word, scratch->ids + scratch->count);
+        scratch->count += token_model_encode(&tokenizer->model, &scratch->model, word,
+                                             scratch->ids + scratch->count);
 }
 
 /* The second search for added tokens, in the text between those of the first. */

@@ -38,6 +38,15 @@ static bool load_template(Framing *framing, Json step)
            json_refuse(pieces, SINEW_UNSUPPORTED, "it must hold the sequence A once, and no other");
 }
 
+/* Each of its two tokens is a spelling and an id. */
+static bool load_bert(Framing *framing, Json step)
+{
+    *framing = (Framing){.count = 2, .leading = 1};
+    framing->ids[0] = field_id(json_item(json_required(step, "cls"), 1));
+    framing->ids[1] = field_id(json_item(json_required(step, "sep"), 1));
+    return !failed(step.error);
+}
+
 bool framing_load(Framing *framing, Json stage)
 {
     *framing = (Framing){0};
@@ -48,11 +57,14 @@ bool framing_load(Framing *framing, Json stage)
         Json step = steps.items[i];
         if (field_has_type(step, "ByteLevel"))
             continue; /* it changes only offsets */
-        if (has_template || !field_has_type(step, "TemplateProcessing"))
-            return field_refuse_type(step, "ByteLevel, Sequence and one TemplateProcessing");
+
+        bool is_bert = field_has_type(step, "BertProcessing");
+        if (has_template || !(is_bert || field_has_type(step, "TemplateProcessing")))
+            return field_refuse_type(
+                step, "ByteLevel, Sequence, and one TemplateProcessing or BertProcessing");
 
         has_template = true;
-        if (!load_template(framing, step))
+        if (!(is_bert ? load_bert(framing, step) : load_template(framing, step)))
             return false;
     }
     return !failed(stage.error);

@@ -1,4 +1,4 @@
-/* Builds a tokenizer from SentencePiece's own file, a tokenizer.model. */
+/* Builds a tokenizer from SentencePiece's own file, a tokenizer.model or a spiece.model. */
 #include <stdlib.h>
 
 #include "base/bits.h"
@@ -23,7 +23,6 @@ enum {
     TRAINER_START = 46,
     TRAINER_END = 47,
 
-    NORMALIZER_NAME = 1,
     NORMALIZER_TABLE = 2,
     NORMALIZER_PREPENDS = 3,
     NORMALIZER_SQUEEZES = 4,
@@ -44,6 +43,8 @@ typedef struct {
     ProtobufBytes trainer, normalizer, denormalizer;
     Piece *pieces;
     size_t count, capacity, bytes;
+    bool is_unigram;
+    bool is_t5; /* by its settings, so that transformers would run it in `tokenizers` */
 } Source;
 
 /* All that is known of a field that the message lacks is the fallback. */
@@ -70,24 +71,27 @@ static bool is_whole(ProtobufBytes message)
     return !field.is_damaged;
 }
 
-static bool add_piece(Source *source, ProtobufBytes message)
+static bool append_piece(Source *source, Text text, float score, TokenType type)
 {
-    uint64_t type = find_field(message, PIECE_TYPE, TOKEN_NORMAL).value;
-    if (!is_whole(message) || type < TOKEN_NORMAL || type > TOKEN_BYTE || source->count == MAX_ID)
-        return false;
-
     Piece *pieces =
         grow(source->pieces, &source->capacity, source->count + 1, sizeof(Piece), source->error);
     if (!pieces)
         return false;
 
-    Piece piece = {find_text(message, PIECE_TEXT, ""), (int32_t)source->count,
-                   float_from_bits((uint32_t)find_field(message, PIECE_SCORE, 0).value),
-                   (TokenType)type};
     source->pieces = pieces;
-    source->pieces[source->count++] = piece;
-    source->bytes += piece.text.length;
+    source->pieces[source->count] = (Piece){text, (int32_t)source->count, score, type};
+    source->count++;
+    source->bytes += text.length;
     return true;
+}
+
+static bool add_piece(Source *source, ProtobufBytes message)
+{
+    uint64_t type = find_field(message, PIECE_TYPE, TOKEN_NORMAL).value;
+    float score = float_from_bits((uint32_t)find_field(message, PIECE_SCORE, 0).value);
+    return is_whole(message) && type >= TOKEN_NORMAL && type <= TOKEN_BYTE &&
+           source->count < MAX_ID &&
+           append_piece(source, find_text(message, PIECE_TEXT, ""), score, (TokenType)type);
 }
 
 static bool read_source(Source *source, ProtobufBytes file)
@@ -119,20 +123,25 @@ static bool refuse_option(const Source *source, const char *option)
                 source->path, option);
 }
 
-static bool check_options(const Source *source)
+static bool check_options(Source *source)
 {
     uint64_t algorithm = find_field(source->trainer, TRAINER_ALGORITHM, ALGORITHM_UNIGRAM).value;
-    if (algorithm != ALGORITHM_BPE)
-        return fail(source->error, SINEW_UNSUPPORTED,
-                    "%s is a %s model, but sinew supports only SentencePiece's BPE", source->path,
-                    algorithm == ALGORITHM_UNIGRAM ? "unigram" : "word or character");
+    if (algorithm != ALGORITHM_BPE && algorithm != ALGORITHM_UNIGRAM)
+        return refuse_option(source, "a word or character model");
 
-    Text rule = find_text(source->normalizer, NORMALIZER_NAME, "a rule");
-    if (find_text(source->normalizer, NORMALIZER_TABLE, "").length > 0)
-        return fail(source->error, SINEW_UNSUPPORTED,
-                    "%s normalises with a precompiled_charsmap (%.*s), but sinew supports only the "
-                    "identity rule",
-                    source->path, (int)smaller(rule.length, 100), rule.bytes);
+    source->is_unigram = algorithm == ALGORITHM_UNIGRAM;
+    source->is_t5 = source->is_unigram && names_class(source->settings, "T5Tokenizer");
+    Json class = json_field(source->settings, "tokenizer_class");
+    if (source->is_unigram && class.value && !source->is_t5)
+        return json_refuse(class, SINEW_UNSUPPORTED,
+                           "a unigram model of any class but T5Tokenizer needs its tokenizer.json");
+
+    /* Such a piece would be spared by the map, and would compete for a unigram model's score. */
+    bool has_map = find_text(source->normalizer, NORMALIZER_TABLE, "").length > 0;
+    for (size_t i = 0; i < source->count && (has_map || source->is_unigram); i++)
+        if (source->pieces[i].type == TOKEN_USER_DEFINED)
+            return refuse_option(source, "user-defined pieces in a unigram model or with a "
+                                         "precompiled_charsmap");
 
     if (find_text(source->denormalizer, NORMALIZER_TABLE, "").length > 0)
         return refuse_option(source, "a denormalizer_spec");
@@ -142,8 +151,31 @@ static bool check_options(const Source *source)
            refuse_option(source, "escape_whitespaces off");
 }
 
-static bool load_spacing(Tokenizer *tokenizer, const Source *source)
+/* T5's tokens for masked spans follow the file's, the last one first. */
+static bool add_sentinels(Tokenizer *tokenizer, Source *source)
 {
+    Json count = json_field(source->settings, "extra_ids");
+    for (int64_t i = json_integer(count, 100, 0, 10000); i > 0 && !failed(source->error); i--) {
+        char *text = region_format(&tokenizer->region, source->error, "<extra_id_%d>", (int)i - 1);
+        if (text)
+            append_piece(source, text_of(text), 0, TOKEN_CONTROL);
+    }
+    return !failed(source->error);
+}
+
+static bool load_normalizer(Tokenizer *tokenizer, Source *source)
+{
+    CharacterMap *map = &tokenizer->normalizer.map;
+    if (!character_map_create(map, find_text(source->normalizer, NORMALIZER_TABLE, ""),
+                              source->path, &tokenizer->region, source->error))
+        return false;
+
+    if (source->is_t5) {
+        map->by_graphemes = tokenizer->drops_first_space = true;
+        splitter_follow_t5(&tokenizer->splitter);
+        return add_sentinels(tokenizer, source);
+    }
+
     bool prepends = find_field(source->normalizer, NORMALIZER_PREPENDS, true).value &&
                     json_flag(json_field(source->settings, "add_prefix_space"), true);
 
@@ -221,23 +253,34 @@ static void frame_with(Tokenizer *tokenizer, Text spelling)
 
 static bool load_framing(Tokenizer *tokenizer, const Source *source)
 {
-    if (json_flag(json_field(source->settings, "add_bos_token"), true))
+    if (json_flag(json_field(source->settings, "add_bos_token"), true) && !source->is_t5)
         frame_with(tokenizer, find_text(source->trainer, TRAINER_START, "<s>"));
 
+    /* A unigram model that has no opening piece is T5's, whose texts are closed instead. */
     tokenizer->framing.leading = tokenizer->framing.count;
-    if (json_flag(json_field(source->settings, "add_eos_token"), false))
+    bool closes = source->is_unigram && tokenizer->framing.count == 0;
+    if (json_flag(json_field(source->settings, "add_eos_token"), closes) || source->is_t5)
         frame_with(tokenizer, find_text(source->trainer, TRAINER_END, "</s>"));
     return !failed(source->error);
 }
 
-static bool load_stages(Tokenizer *tokenizer, Source *source, const MappedFile *file)
+static bool load_model(Tokenizer *tokenizer, const Source *source)
 {
-    if (!read_source(source, (ProtobufBytes){file->bytes, file->size}) || !check_options(source) ||
-        !load_spacing(tokenizer, source) || !load_vocabulary(tokenizer, source) ||
-        !bpe_from_pieces(&tokenizer->model, source->pieces, source->count, source->path,
-                         &tokenizer->region, source->error) ||
-        !load_added(tokenizer, source) || !load_framing(tokenizer, source) ||
-        !tokenizer_finish(tokenizer, source->error))
+    TokenModel *model = &tokenizer->model;
+    Region *region = &tokenizer->region;
+    if (source->is_unigram)
+        return unigram_from_pieces(model, source->pieces, source->count, source->is_t5,
+                                   source->path, region, source->error);
+    return bpe_from_pieces(model, source->pieces, source->count, source->path, region,
+                           source->error);
+}
+
+static bool load_stages(Tokenizer *tokenizer, Source *source, ProtobufBytes file)
+{
+    if (!read_source(source, file) || !check_options(source) ||
+        !load_normalizer(tokenizer, source) || !load_vocabulary(tokenizer, source) ||
+        !load_model(tokenizer, source) || !load_added(tokenizer, source) ||
+        !load_framing(tokenizer, source) || !tokenizer_finish(tokenizer, source->error))
         return false;
 
     /* SentencePiece itself never finds a control piece in a text, but transformers does. */
@@ -246,20 +289,29 @@ static bool load_stages(Tokenizer *tokenizer, Source *source, const MappedFile *
     return true;
 }
 
+Tokenizer *tokenizer_from_sentencepiece_bytes(const uint8_t *bytes, size_t size, const char *name,
+                                              Json settings, Error *error)
+{
+    settings.error = error;
+    Source source = {.path = name, .settings = settings, .error = error};
+    Tokenizer *tokenizer = allocate(1, sizeof *tokenizer, error);
+    if (tokenizer && !load_stages(tokenizer, &source, (ProtobufBytes){bytes, size})) {
+        tokenizer_free(tokenizer);
+        tokenizer = NULL;
+    }
+
+    free(source.pieces);
+    return tokenizer;
+}
+
 Tokenizer *tokenizer_from_sentencepiece(const char *path, Json settings)
 {
     MappedFile file;
     if (!file_map(&file, path, settings.error))
         return NULL;
 
-    Source source = {.path = path, .settings = settings, .error = settings.error};
-    Tokenizer *tokenizer = allocate(1, sizeof *tokenizer, source.error);
-    if (tokenizer && !load_stages(tokenizer, &source, &file)) {
-        tokenizer_free(tokenizer);
-        tokenizer = NULL;
-    }
-
-    free(source.pieces);
+    Tokenizer *tokenizer =
+        tokenizer_from_sentencepiece_bytes(file.bytes, file.size, path, settings, settings.error);
     file_unmap(&file);
     return tokenizer;
 }

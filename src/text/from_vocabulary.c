@@ -8,37 +8,23 @@
 #include "text/families.h"
 #include "text/pipeline.h"
 
-/* Without its line end. */
-static Text next_line(Text *rest)
-{
-    const char *end = memchr(rest->bytes, '\n', rest->length);
-    Text line = {rest->bytes, end ? (size_t)(end - rest->bytes) : rest->length};
-    size_t taken = line.length + (end != NULL);
-    *rest = (Text){rest->bytes + taken, rest->length - taken};
-
-    line.length -= line.length > 0 && line.bytes[line.length - 1] == '\r';
-    return line;
-}
-
 static bool is_merge(Text line)
 {
-    Text header = text_of("#version");
-    return line.length > 0 &&
-           (line.length < header.length || !texts_equal((Text){line.bytes, header.length}, header));
+    return line.length > 0 && !text_starts_with(line, text_of("#version"));
 }
 
 static bool add_merges(Tokenizer *tokenizer, Text all, const char *path, Error *error)
 {
     size_t count = 0;
     for (Text rest = all; rest.length > 0;)
-        count += is_merge(next_line(&rest));
+        count += is_merge(text_next_line(&rest));
 
     BpeBuilder builder = {.bpe = &tokenizer->model};
     if (!bpe_start(&builder, count, &tokenizer->region, error))
         return false;
 
     for (size_t number = 1; all.length > 0; number++) {
-        Text line = next_line(&all);
+        Text line = text_next_line(&all);
         const char *fault = is_merge(line) ? bpe_add_line(&builder, line) : NULL;
         if (fault)
             return fail(error, SINEW_BAD_FILE, "%s: line %zu is \"%.*s\", but %s", path, number,
@@ -50,8 +36,8 @@ static bool add_merges(Tokenizer *tokenizer, Text all, const char *path, Error *
 static bool load_model(Tokenizer *tokenizer, const char *path, Error *error)
 {
     Json table = json_open(path, error);
-    bool has_tokens =
-        table.value && bpe_load_vocabulary(&tokenizer->model.vocabulary, table, &tokenizer->region);
+    bool has_tokens = table.value && load_vocabulary_table(&tokenizer->model.vocabulary, table,
+                                                           &tokenizer->region);
     json_close(table);
 
     Path merges = sibling_path(path, "merges.txt");

@@ -16,6 +16,25 @@ enum {
     HANGUL_O_YAE = 0x11A7
 };
 
+static void set_bert(Normalizer *normalizer, bool cleans, Json han, Json accents, Json lowers)
+{
+    BertSteps bert = {cleans, json_flag(han, true), .lowers = json_flag(lowers, true)};
+    bert.strips_accents = json_flag(accents, bert.lowers);
+    *normalizer = (Normalizer){.bert = bert, .has_form = bert.strips_accents};
+}
+
+void normalizer_follow_bert(Normalizer *normalizer, Json settings)
+{
+    set_bert(normalizer, true, json_field(settings, "tokenize_chinese_chars"),
+             json_field(settings, "strip_accents"), json_field(settings, "do_lower_case"));
+}
+
+static bool has_bert_steps(const Normalizer *normalizer)
+{
+    BertSteps bert = normalizer->bert;
+    return bert.cleans || bert.isolates_han || bert.strips_accents || bert.lowers;
+}
+
 static void load_step(Normalizer *normalizer, Json step)
 {
     Spacing *spacing = &normalizer->spacing;
@@ -34,29 +53,47 @@ static void load_step(Normalizer *normalizer, Json step)
         field_expect(json_required(step, "prepend"), MARK);
         spacing->prepends = true;
     } else {
-        field_refuse_type(step, "Sequence, NFC, NFD, NFKC, NFKD, and after those Replace and one "
-                                "Prepend");
+        field_refuse_type(step, "Sequence, a BertNormalizer alone, and in this order Precompiled, "
+                                "NFC, NFD, NFKC, NFKD, Replace and one Prepend");
     }
 }
 
-bool normalizer_load(Normalizer *normalizer, Json stage)
+bool normalizer_load(Normalizer *normalizer, Json stage, Region *region)
 {
     Steps steps = field_steps(stage, "normalizers");
     *normalizer = (Normalizer){0};
-    for (size_t i = 0; i < steps.count; i++)
-        load_step(normalizer, steps.items[i]);
+    for (size_t i = 0; i < steps.count; i++) {
+        Json step = steps.items[i];
+        if (steps.count == 1 && field_has_type(step, "BertNormalizer"))
+            set_bert(normalizer, json_flag(json_field(step, "clean_text"), true),
+                     json_field(step, "handle_chinese_chars"), json_field(step, "strip_accents"),
+                     json_field(step, "lowercase"));
+        else if (i == 0 && field_has_type(step, "Precompiled"))
+            character_map_load(&normalizer->map, json_required(step, "precompiled_charsmap"),
+                               region);
+        else
+            load_step(normalizer, step);
+    }
     return !failed(stage.error);
+}
+
+/* Each of these bounds takes in the steps before it. */
+static size_t mapped_bound(const Normalizer *normalizer, size_t length)
+{
+    return has_bert_steps(normalizer) ? size_product(length, BERT_GROWTH)
+                                      : character_map_bound(&normalizer->map, length);
 }
 
 static size_t form_bound(const Normalizer *normalizer, size_t length)
 {
     size_t growth = normalizer->compatibility ? COMPATIBILITY_GROWTH : CANONICAL_GROWTH;
-    return normalizer->has_form ? size_product(length, growth) : length;
+    return size_product(mapped_bound(normalizer, length), normalizer->has_form ? growth : 1);
 }
 
 size_t normalizer_bound(const Normalizer *normalizer, size_t length)
 {
-    return spacing_bound(normalizer->spacing, form_bound(normalizer, length));
+    size_t growth = has_bert_steps(normalizer) ? BERT_GROWTH : 1;
+    return spacing_bound(normalizer->spacing, size_product(form_bound(normalizer, length), growth));
 }
 
 bool normalizer_scratch_create(NormalizerScratch *scratch, const Normalizer *normalizer,
@@ -67,10 +104,11 @@ bool normalizer_scratch_create(NormalizerScratch *scratch, const Normalizer *nor
         .decomposed = buffers_add(buffers, capacity, sizeof(int32_t), error),
         .ordered = buffers_add(buffers, capacity, sizeof(int32_t), error),
         .capacity = capacity,
+        .mapped = buffers_add(buffers, mapped_bound(normalizer, max_text_bytes), 1, error),
         .bytes = buffers_add(buffers, capacity, 1, error),
-        .marked = buffers_add(buffers, normalizer_bound(normalizer, max_text_bytes), 1, error),
+        .finished = buffers_add(buffers, normalizer_bound(normalizer, max_text_bytes), 1, error),
     };
-    return scratch->decomposed && scratch->ordered && scratch->bytes && scratch->marked;
+    return !failed(error);
 }
 
 /* Returns how many parts it wrote. */
@@ -178,7 +216,17 @@ static Text to_form(const Normalizer *normalizer, const NormalizerScratch *scrat
 
 Text normalize(const Normalizer *normalizer, const NormalizerScratch *scratch, Text text)
 {
-    return respace(normalizer->spacing, to_form(normalizer, scratch, text), scratch->marked);
+    if (has_bert_steps(normalizer)) {
+        Text clean = bert_clean(normalizer->bert, text, scratch->mapped);
+        return bert_fold(normalizer->bert, to_form(normalizer, scratch, clean), scratch->finished);
+    }
+
+    /* SentencePiece has put its mark first before it finds that the map leaves nothing. */
+    Spacing spacing = normalizer->spacing;
+    Text mapped = character_map_apply(&normalizer->map, text, scratch->mapped);
+    if (mapped.length == 0 && text.length > 0 && !normalizer->map.by_graphemes)
+        return text_of(spacing.prepends && !spacing.squeezes ? MARK : "");
+    return respace(spacing, to_form(normalizer, scratch, mapped), scratch->finished);
 }
 
 static size_t next_part_count(const Normalizer *normalizer, Text text, size_t *offset)
@@ -191,8 +239,8 @@ static size_t next_part_count(const Normalizer *normalizer, Text text, size_t *o
 void normalize_flags(const Normalizer *normalizer, Text text, const uint8_t *flags, Text normal,
                      uint8_t *normal_flags)
 {
-    /* Squeezing puts them out of step, so one flag then stands for all of the text. */
-    if (normalizer->spacing.squeezes) {
+    /* Steps that drop characters put them out of step, so one flag then stands for all. */
+    if (normalizer->spacing.squeezes || normalizer->map.units || has_bert_steps(normalizer)) {
         bool is_flagged = false;
         for (size_t i = 0; i < text.length; i++)
             is_flagged |= flags[i] != 0;

@@ -1,20 +1,28 @@
-/* Unicode's normal forms: NFC, NFD, NFKC and NFKD, and then SentencePiece's marks for spaces. */
+/* The normaliser. Its steps come in one order: a character map or BERT's cleaning; one of NFC, NFD,
+ * NFKC and NFKD; BERT's folding of accents and case; and SentencePiece's marks for spaces. */
 #ifndef SINEW_TEXT_NORMALIZER_H
 #define SINEW_TEXT_NORMALIZER_H
 
 #include "format/json.h"
+#include "text/bert_text.h"
 #include "text/buffers.h"
+#include "text/character_map.h"
 #include "text/spacing.h"
 
 /* Any sequence of forms equals one form. */
 typedef struct {
+    CharacterMap map;
+    BertSteps bert;
     bool has_form;
     bool compatibility;
     bool compose;
     Spacing spacing;
 } Normalizer;
 
-bool normalizer_load(Normalizer *normalizer, Json stage);
+bool normalizer_load(Normalizer *normalizer, Json stage, Region *region);
+
+/* As transformers' BertTokenizer sets it from a tokenizer_config.json, which may have no value. */
+void normalizer_follow_bert(Normalizer *normalizer, Json settings);
 
 /* The most bytes that a text of `length` bytes can turn into. */
 size_t normalizer_bound(const Normalizer *normalizer, size_t length);
@@ -22,7 +30,7 @@ size_t normalizer_bound(const Normalizer *normalizer, size_t length);
 typedef struct {
     int32_t *decomposed, *ordered;
     size_t capacity;
-    char *bytes, *marked;
+    char *mapped, *bytes, *finished;
 } NormalizerScratch;
 
 bool normalizer_scratch_create(NormalizerScratch *scratch, const Normalizer *normalizer,

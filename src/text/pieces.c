@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "text/unigram.h"
+
 enum {
     MAX_PIECE_BYTES = 8000 /* SentencePiece's own limit. The work on a piece is quadratic */
 };
@@ -27,7 +29,8 @@ static int compare_pieces(const void *first, const void *second)
 }
 
 /* Moves `cut` to the next place where the piece falls into two symbols. Start it at 0. */
-static bool next_halves(const Bpe *bpe, Text piece, size_t *cut, int32_t *left, int32_t *right)
+static bool next_halves(const TokenModel *bpe, Text piece, size_t *cut, int32_t *left,
+                        int32_t *right)
 {
     for (text_next(piece, cut); *cut < piece.length; text_next(piece, cut))
         if (bpe_find_symbol(bpe, text_slice(piece, 0, *cut), left) &&
@@ -36,7 +39,7 @@ static bool next_halves(const Bpe *bpe, Text piece, size_t *cut, int32_t *left, 
     return false;
 }
 
-static const char *fault_of(const Bpe *bpe, const Piece *piece)
+static const char *fault_of(const TokenModel *bpe, const Piece *piece)
 {
     if (piece->text.length == 0 || piece->text.length > MAX_PIECE_BYTES)
         return "is empty or far too long";
@@ -47,12 +50,13 @@ static const char *fault_of(const Bpe *bpe, const Piece *piece)
 
     /* SentencePiece would build such a piece, and then take it apart again. */
     int32_t left, right;
-    if (piece->type == TOKEN_UNUSED && next_halves(bpe, piece->text, &(size_t){0}, &left, &right))
+    if (bpe->kind == MODEL_BPE && piece->type == TOKEN_UNUSED &&
+        next_halves(bpe, piece->text, &(size_t){0}, &left, &right))
         return "is marked unused, and sinew does not read a restricted vocabulary";
     return NULL;
 }
 
-static void list_pairs(Pairs *list, const Bpe *bpe, const Piece *piece, Error *error)
+static void list_pairs(Pairs *list, const TokenModel *bpe, const Piece *piece, Error *error)
 {
     Pair pair = {.joined = piece->id, .score = piece->score};
     for (size_t cut = 0; next_halves(bpe, piece->text, &cut, &pair.left, &pair.right);) {
@@ -65,7 +69,7 @@ static void list_pairs(Pairs *list, const Bpe *bpe, const Piece *piece, Error *e
     }
 }
 
-static bool add_merges(Bpe *bpe, Pairs list, Region *region, Error *error)
+static bool add_merges(TokenModel *bpe, Pairs list, Region *region, Error *error)
 {
     if (!bpe_start(&(BpeBuilder){.bpe = bpe}, list.count, region, error))
         return false;
@@ -78,19 +82,30 @@ static bool add_merges(Bpe *bpe, Pairs list, Region *region, Error *error)
     return true;
 }
 
-bool bpe_from_pieces(Bpe *bpe, Piece *pieces, size_t count, const char *file, Region *region,
-                     Error *error)
+/* Also finds the unknown piece, and whether there are pieces for bytes. */
+static bool check_pieces(TokenModel *model, const Piece *pieces, size_t count, const char *file,
+                         Error *error)
 {
-    int32_t unknown_id = NO_ID;
+    model->unknown_id = NO_ID;
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
-        const char *fault = fault_of(bpe, piece);
+        const char *fault = fault_of(model, piece);
         if (fault)
             return fail(error, SINEW_BAD_FILE, "%s: token %d %s", file, (int)piece->id, fault);
 
         if (piece->type == TOKEN_UNKNOWN)
-            unknown_id = piece->id;
-        bpe->byte_fallback |= piece->type == TOKEN_BYTE;
+            model->unknown_id = piece->id;
+        model->byte_fallback |= piece->type == TOKEN_BYTE;
     }
+    return true;
+}
+
+bool bpe_from_pieces(TokenModel *bpe, Piece *pieces, size_t count, const char *file, Region *region,
+                     Error *error)
+{
+    if (!check_pieces(bpe, pieces, count, file, error))
+        return false;
+
+    int32_t unknown_id = bpe->unknown_id;
     bpe->has_characters = bpe->merges_unknown = bpe->fuse_unknown = true;
 
     Pairs list = {0};
@@ -103,4 +118,26 @@ bool bpe_from_pieces(Bpe *bpe, Piece *pieces, size_t count, const char *file, Re
     bpe->unknown_id = unknown_id;
     free(list.pairs);
     return is_built;
+}
+
+bool unigram_from_pieces(TokenModel *model, const Piece *pieces, size_t count, bool as_tokenizers,
+                         const char *file, Region *region, Error *error)
+{
+    model->kind = MODEL_UNIGRAM;
+    model->scores = region_allocate(region, count, sizeof(double), error);
+    if (!model->scores || !check_pieces(model, pieces, count, file, error))
+        return false;
+    if (model->unknown_id == NO_ID)
+        return fail(error, SINEW_BAD_FILE, "%s has no piece for what is unknown", file);
+
+    double lowest = INFINITY;
+    for (const Piece *piece = pieces; piece < pieces + count; piece++) {
+        bool is_given = as_tokenizers || piece->type == TOKEN_NORMAL;
+        model->scores[piece->id] = is_given ? piece->score : -INFINITY;
+        lowest = is_given ? fmin(lowest, piece->score) : lowest;
+    }
+
+    model->sums_floats = !as_tokenizers;
+    unigram_finish(model, lowest);
+    return true;
 }

@@ -24,7 +24,11 @@ typedef struct {
 /* Gives a model that has its vocabulary all the rest. There is no list of merges: any two symbols
  * that spell a normal piece may join, the best score first, and then the leftmost. It reorders the
  * pieces. `file` is for messages. */
-bool bpe_from_pieces(Bpe *bpe, Piece *pieces, size_t count, const char *file, Region *region,
+bool bpe_from_pieces(TokenModel *bpe, Piece *pieces, size_t count, const char *file, Region *region,
                      Error *error);
+
+/* The same for a unigram model. To `tokenizers`, a text may give a piece of any type. */
+bool unigram_from_pieces(TokenModel *model, const Piece *pieces, size_t count, bool as_tokenizers,
+                         const char *file, Region *region, Error *error);
 
 #endif

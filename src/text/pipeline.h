@@ -14,7 +14,7 @@ struct Tokenizer {
     AddedTokens added;
     Normalizer normalizer;
     Splitter splitter;
-    Bpe model;
+    TokenModel model;
     Framing framing;
     bool drops_first_space;
     Catalogue catalogue;
@@ -31,6 +31,10 @@ Tokenizer *tokenizer_take(Json root, Json settings);
 /* `settings` is a tokenizer_config.json, and may have no value. */
 Tokenizer *tokenizer_from_sentencepiece(const char *path, Json settings);
 Tokenizer *tokenizer_from_vocabulary(const char *path, Json settings);
+Tokenizer *tokenizer_from_word_list(const char *path, Json settings);
+
+/* Whether its tokenizer_class is this one, or the same with Fast. */
+bool names_class(Json settings, const char *name);
 
 /* Sets the steps that come before the model. */
 void tokenizer_follow_family(Tokenizer *tokenizer, const Family *family, const char *file,

@@ -91,6 +91,26 @@ static const Range SINCE_9[] = {
     {0x11D44, 0x11D45, 0}, {0x11D97, 0x11D97, 0}, {0x16FF0, 0x16FF1, 0}, {0x1E130, 0x1E136, 0},
     {0x1E2AE, 0x1E2AE, 0}, {0x1E2EC, 0x1E2EF, 0}, {0x1F16C, 0x1F16C, 0}, {0x1FBF0, 0x1FBF9, 0}};
 
+/* Stretches whose accents, punctuation and format characters all came after Unicode 8. */
+static const Range SINCE_8[] = {
+    {0x0061D, 0x0061D, 0}, {0x007FD, 0x007FD, 0}, {0x00890, 0x008E2, 0}, {0x009FD, 0x009FE, 0},
+    {0x00A76, 0x00A76, 0}, {0x00AFA, 0x00AFF, 0}, {0x00B55, 0x00B55, 0}, {0x00C04, 0x00C3C, 0},
+    {0x00C77, 0x00C77, 0}, {0x00C84, 0x00C84, 0}, {0x00D00, 0x00D00, 0}, {0x00D3B, 0x00D3C, 0},
+    {0x00D81, 0x00D81, 0}, {0x00EBA, 0x00EBA, 0}, {0x00ECE, 0x00ECE, 0}, {0x0180F, 0x01886, 0},
+    {0x01ABF, 0x01ACE, 0}, {0x01B7D, 0x01B7E, 0}, {0x01DF6, 0x01DFB, 0}, {0x02E43, 0x02E5D, 0},
+    {0x0A82C, 0x0A82C, 0}, {0x0A8C5, 0x0A8C5, 0}, {0x0A8FF, 0x0A8FF, 0}, {0x0A9BD, 0x0A9BD, 0},
+    {0x10D24, 0x10F89, 0}, {0x11070, 0x11074, 0}, {0x110C2, 0x110CD, 0}, {0x111CF, 0x111CF, 0},
+    {0x1123E, 0x11241, 0}, {0x1133B, 0x1133B, 0}, {0x11438, 0x1145E, 0}, {0x11660, 0x1166C, 0},
+    {0x116B9, 0x116B9, 0}, {0x1182F, 0x11FFF, 0}, {0x12FF1, 0x13455, 0}, {0x16E97, 0x16F4F, 0},
+    {0x16FE2, 0x16FE4, 0}, {0x1CF00, 0x1CF46, 0}, {0x1E000, 0x1E4EF, 0}, {0x1E944, 0x1E95F, 0}};
+
+/* The capitals of Unicode 16 and 17, with the small letter of each range's first. */
+static const Range CAPITALS[] = {{0x1C89, 0x1C89, 0x1C8A},    {0xA7CB, 0xA7CB, 0x264},
+                                 {0xA7CC, 0xA7CC, 0xA7CD},    {0xA7CE, 0xA7CE, 0xA7CF},
+                                 {0xA7D2, 0xA7D2, 0xA7D3},    {0xA7D4, 0xA7D4, 0xA7D5},
+                                 {0xA7DA, 0xA7DA, 0xA7DB},    {0xA7DC, 0xA7DC, 0x19B},
+                                 {0x10D50, 0x10D65, 0x10D70}, {0x16EA0, 0x16EB8, 0x16EBB}};
+
 static const Range *find_range(const Range *ranges, size_t count, int32_t character)
 {
     while (count > 0 && character >= ranges->first) {
@@ -133,4 +153,32 @@ bool is_too_recent_to_normalize(int32_t character)
 {
     return stand_in_for(character) != character ||
            find_range(SINCE_9, COUNT_OF(SINCE_9), character);
+}
+
+OldClass old_class_of(int32_t character)
+{
+    /* These four have changed their category since. */
+    if (character == 0x1734 || character == 0x1171E)
+        return OLD_ACCENT;
+    if (character == 0x166D || character == 0x111C9)
+        return OLD_PUNCTUATION;
+    if (stand_in_for(character) != character || find_range(SINCE_8, COUNT_OF(SINCE_8), character))
+        return OLD_OTHER;
+
+    switch (utf8proc_category(character)) {
+    case UTF8PROC_CATEGORY_CC:
+    case UTF8PROC_CATEGORY_CF:
+    case UTF8PROC_CATEGORY_CO:
+        return OLD_CONTROL;
+    case UTF8PROC_CATEGORY_MN:
+        return OLD_ACCENT;
+    default:
+        return utf8proc_category_string(character)[0] == 'P' ? OLD_PUNCTUATION : OLD_OTHER;
+    }
+}
+
+int32_t lower_case_of(int32_t character)
+{
+    const Range *range = find_range(CAPITALS, COUNT_OF(CAPITALS), character);
+    return range ? range->stand_in + character - range->first : utf8proc_tolower(character);
 }

@@ -1,8 +1,16 @@
 #include "text/split.h"
 
 #include "base/sizes.h"
+#include "text/bert_text.h"
 #include "text/recent.h"
 #include "text/spacing.h"
+
+static const SplitRule WHITE_SPACE = {.is_match = is_space_character, .behavior = SPLIT_REMOVED};
+
+static bool is_mark(int32_t character)
+{
+    return character == text_next(text_of(MARK), &(size_t){0});
+}
 
 static SplitBehavior read_behavior(Json json)
 {
@@ -55,12 +63,22 @@ static SplitRule read_byte_level(Json step)
     return rule;
 }
 
-static SplitRule read_metaspace(Json step)
+static SplitRule metaspace_rule(bool splits)
 {
-    SplitRule rule = {.behavior = SPLIT_MERGED_WITH_NEXT, .is_literal = true};
-    if (json_flag(json_field(step, "split"), true))
-        rule.pattern = pattern_compile_literal(text_of(MARK), step.file, step.error);
-    return rule;
+    return (SplitRule){.is_match = splits ? is_mark : NULL, .behavior = SPLIT_MERGED_WITH_NEXT};
+}
+
+void splitter_follow_bert(Splitter *splitter)
+{
+    *splitter = (Splitter){.rules = {WHITE_SPACE, {.is_match = is_bert_punctuation}}, .count = 2};
+}
+
+void splitter_follow_t5(Splitter *splitter)
+{
+    *splitter = (Splitter){.rules = {WHITE_SPACE, metaspace_rule(true)},
+                           .count = 2,
+                           .marks_spaces = true,
+                           .prefixing = PREFIX_ALWAYS};
 }
 
 bool splits_into_bytes(Json stage)
@@ -89,15 +107,20 @@ bool splitter_load(Splitter *splitter, Json stage)
             splitter->rules[i] = read_byte_level(step);
             splitter->add_prefix_space = json_flag(json_required(step, "add_prefix_space"), false);
         } else if (field_has_type(step, "Metaspace")) {
-            splitter->rules[i] = read_metaspace(step);
+            splitter->rules[i] = metaspace_rule(json_flag(json_field(step, "split"), true));
             splitter->marks_spaces = true;
             splitter->prefixing = field_prefixing(step);
         } else if (field_has_type(step, "Split")) {
             splitter->rules[i] = read_split(step);
         } else if (field_has_type(step, "Digits")) {
             splitter->rules[i] = read_digits(step);
+        } else if (field_has_type(step, "WhitespaceSplit")) {
+            splitter->rules[i] = WHITE_SPACE;
+        } else if (steps.count == 1 && field_has_type(step, "BertPreTokenizer")) {
+            splitter_follow_bert(splitter);
         } else {
-            return field_refuse_type(step, "ByteLevel, Digits, Metaspace, Split and Sequence");
+            return field_refuse_type(step, "ByteLevel, Digits, Metaspace, Split, WhitespaceSplit, "
+                                           "Sequence, and a BertPreTokenizer alone");
         }
     }
     return !failed(stage.error);
@@ -116,9 +139,23 @@ void splitter_free(Splitter *splitter)
         pattern_free(splitter->rules[i].pattern);
 }
 
+static bool find_character(Cut *cut, const SplitRule *rule)
+{
+    for (size_t start = cut->offset, end = start; start < cut->text.length; start = end) {
+        if (rule->is_match(text_next(cut->text, &end))) {
+            cut->match = (Match){start, end};
+            return true;
+        }
+    }
+    return false;
+}
+
 /* An empty match counts, unless it touches the match before it. */
 static bool find_match(Cut *cut, const SplitRule *rule, Matcher *matcher, Error *error)
 {
+    if (rule->is_match)
+        return find_character(cut, rule);
+
     Text text = {rule->is_literal ? cut->text.bytes : cut->masked, cut->text.length};
     size_t from = cut->offset;
     Match match;

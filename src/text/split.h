@@ -21,14 +21,15 @@ typedef enum {
 } SplitBehavior;
 
 typedef struct {
-    Pattern *pattern; /* NULL: leave the text whole */
+    Pattern *pattern;                    /* without either, the text stays whole */
+    bool (*is_match)(int32_t character); /* in place of a pattern for one character */
     SplitBehavior behavior;
     bool invert;
     bool is_literal;
 } SplitRule;
 
-/* Each rule cuts the pieces that the one before it made. The last is ByteLevel's or Metaspace's,
- * and these say what happens to each piece that reaches it. */
+/* Each rule cuts the pieces that the one before it made. The last may be ByteLevel's or
+ * Metaspace's, and these say what happens to each piece that reaches it. */
 typedef struct {
     SplitRule rules[MAX_STEPS];
     size_t count;
@@ -46,6 +47,10 @@ size_t splitter_bound(const Splitter *splitter, size_t length);
 /* Free the splitter even after an error. */
 bool splitter_load(Splitter *splitter, Json stage);
 void splitter_free(Splitter *splitter);
+
+/* BERT's and T5's own, for files that do not hold their steps. */
+void splitter_follow_bert(Splitter *splitter);
+void splitter_follow_t5(Splitter *splitter);
 
 /* A match, or the stretch between two. */
 typedef struct {

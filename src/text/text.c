@@ -30,6 +30,17 @@ size_t text_valid_length(Text text)
     return offset;
 }
 
+Text text_next_line(Text *rest)
+{
+    const char *end = memchr(rest->bytes, '\n', rest->length);
+    Text line = {rest->bytes, end ? (size_t)(end - rest->bytes) : rest->length};
+    size_t taken = line.length + (end != NULL);
+    *rest = (Text){rest->bytes + taken, rest->length - taken};
+
+    line.length -= line.length > 0 && line.bytes[line.length - 1] == '\r';
+    return line;
+}
+
 void make_utf8(char *string)
 {
     Text rest = text_of(string);

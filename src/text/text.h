@@ -28,6 +28,14 @@ static inline bool texts_equal(Text a, Text b)
     return a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0;
 }
 
+static inline bool text_starts_with(Text text, Text start)
+{
+    return text.length >= start.length && memcmp(text.bytes, start.bytes, start.length) == 0;
+}
+
+/* Takes a line from the front of `rest`, and returns it without its line end. */
+Text text_next_line(Text *rest);
+
 /* The offset of the first byte that is not valid UTF-8, or the length if there is none. */
 size_t text_valid_length(Text text);
 

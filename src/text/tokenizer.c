@@ -6,6 +6,7 @@
 #include <malloc.h>
 #endif
 
+#include "base/strings.h"
 #include "text/added_json.h"
 #include "text/decoding.h"
 #include "text/pipeline.h"
@@ -26,8 +27,9 @@ static bool load_stages(Tokenizer *tokenizer, Json root, Json more_tokens)
 
     Json splitting = json_field(root, "pre_tokenizer");
     tokenizer->model.has_characters = !splits_into_bytes(splitting);
-    return bpe_load(&tokenizer->model, json_required(root, "model"), &tokenizer->region) &&
-           normalizer_load(&tokenizer->normalizer, json_field(root, "normalizer")) &&
+    return token_model_load(&tokenizer->model, json_required(root, "model"), &tokenizer->region) &&
+           normalizer_load(&tokenizer->normalizer, json_field(root, "normalizer"),
+                           &tokenizer->region) &&
            splitter_load(&tokenizer->splitter, splitting) &&
            framing_load(&tokenizer->framing, json_field(root, "post_processor")) &&
            decoding_load(&tokenizer->drops_first_space, json_field(root, "decoder"),
@@ -67,14 +69,23 @@ bool names_sentencepiece(const char *path)
 
 bool names_vocabulary(const char *path)
 {
-    return strcmp(base_name(path), "vocab.json") == 0;
+    return strcmp(base_name(path), "vocab.json") == 0 || strcmp(base_name(path), "vocab.txt") == 0;
+}
+
+bool names_class(Json settings, const char *name)
+{
+    const char *named = json_text(json_field(settings, "tokenizer_class"), "");
+    size_t length = strlen(name);
+    return strncmp(named, name, length) == 0 &&
+           (!named[length] || strcmp(named + length, "Fast") == 0);
 }
 
 Tokenizer *tokenizer_open_with(const char *path, Json settings, Error *error)
 {
     settings.error = error;
     if (names_vocabulary(path))
-        return tokenizer_from_vocabulary(path, settings);
+        return ends_with(path, ".txt") ? tokenizer_from_word_list(path, settings)
+                                       : tokenizer_from_vocabulary(path, settings);
     return names_sentencepiece(path) ? tokenizer_from_sentencepiece(path, settings)
                                      : tokenizer_take(json_open(path, error), settings);
 }

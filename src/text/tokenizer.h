@@ -1,6 +1,6 @@
-/* Text to token ids and back: BPE over bytes or, in SentencePiece's style, over characters. It
- * comes from a Hugging Face tokenizer.json, a SentencePiece model or a GGUF file, and gives the ids
- * that the `tokenizers` or the `sentencepiece` library gives. */
+/* Text to token ids and back: BPE over bytes or characters, unigram, or WordPiece. It comes from a
+ * Hugging Face tokenizer.json, a SentencePiece model, a bare vocabulary or a GGUF file, and gives
+ * the ids that the `tokenizers` or the `sentencepiece` library gives. */
 #ifndef SINEW_TEXT_TOKENIZER_H
 #define SINEW_TEXT_TOKENIZER_H
 
@@ -16,7 +16,8 @@ typedef struct TokenizerScratch TokenizerScratch;
 /* Whether a file's name, such as tokenizer.model, is that of a SentencePiece model. */
 bool names_sentencepiece(const char *path);
 
-/* Whether it names a vocab.json, which goes with a merges.txt and the settings of Qwen2. */
+/* Whether it names BERT's vocab.txt, or a vocab.json, which goes with a merges.txt and the settings
+ * of Qwen2. */
 bool names_vocabulary(const char *path);
 
 /* `path` names either or a tokenizer.json. An option that is not implemented is refused by name.
@@ -28,6 +29,10 @@ Tokenizer *tokenizer_open(const char *path, Error *error);
  * `settings` is a tokenizer_config.json, and may have no value. Only with one does a text match
  * the control pieces of a SentencePiece model, such as <s>. */
 Tokenizer *tokenizer_open_with(const char *path, Json settings, Error *error);
+
+/* From a SentencePiece model in memory, of which it keeps nothing. `name` is for messages. */
+Tokenizer *tokenizer_from_sentencepiece_bytes(const uint8_t *bytes, size_t size, const char *name,
+                                              Json settings, Error *error);
 
 /* Control tokens are special, user-defined ones are only added, and padding rows are no tokens.
  * It keeps nothing of the file, and releases the file's resident pages. */

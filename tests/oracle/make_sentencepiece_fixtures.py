@@ -90,7 +90,8 @@ def record_pieces(folder: Path, model: Any, count: int, more: Sequence[Json] = (
     texts += [text for text in given if not any(piece in text for piece in barred)]
     cases = [case for case in more if "ids" in case]
     for index, text in enumerate(texts):
-        ids = processor.encode(text, add_bos=index % 4 == 0)
+        framing = "add_bos" if processor.bos_id() >= 0 else "add_eos"
+        ids = processor.encode(text, **{framing: index % 4 == 0})
         case = {"text": text, "special": index % 4 == 0, "ids": ids}
         if set(ids) & set(special):
             case["is_lossy"] = True

@@ -81,6 +81,14 @@ def is_high_byte(tokenizer: Tokenizer, number: int) -> bool:
     return re.fullmatch("<0x[89A-F].>", tokenizer.id_to_token(number) or "") is not None
 
 
+def starts_oddly(tokenizer: Tokenizer, ids: list[int]) -> bool:
+    """WordPiece's decoder spares a first token its prefix, and Metaspace's takes all its marks."""
+    first = next((token for token in map(tokenizer.id_to_token, ids) if token), "")
+    if isinstance(tokenizer.decoder, decoders.WordPiece):
+        return first.startswith(tokenizer.decoder.prefix)
+    return isinstance(tokenizer.decoder, decoders.Metaspace) and "\u2581" in first[1:]
+
+
 def record(tokenizer: Tokenizer, text: str, generator: random.Random) -> Json:
     """`typed` flags the whole text, and `decoded` is left out where it is the text."""
     special = generator.random() < 0.7
@@ -100,7 +108,8 @@ def record(tokenizer: Tokenizer, text: str, generator: random.Random) -> Json:
 
     # Where truncation cuts a run of byte tokens, `tokenizers` gives up on all of the run.
     back = decoded(tokenizer, ids)
-    if "\ufffd" in back and any(is_high_byte(tokenizer, number) for number in ids):
+    is_cut = "\ufffd" in back and any(is_high_byte(tokenizer, number) for number in ids)
+    if is_cut or starts_oddly(tokenizer, ids):
         case["is_lossy"] = True
     elif back != text:
         case["decoded"] = back
@@ -112,6 +121,7 @@ def record_jumbles(tokenizer: Tokenizer, size: int, count: int) -> list[Json]:
     ids = random.Random(4).sample(range(size + 2), min(count, size + 2))
     ids = [number for number in ids if not is_high_byte(tokenizer, number)]
     runs = [ids[start : start + 20] for start in range(0, len(ids), 20)]
+    runs = [run for run in runs if not starts_oddly(tokenizer, run)]
     return [{"decoded": decoded(tokenizer, run), "ids": run} for run in runs]
 
 

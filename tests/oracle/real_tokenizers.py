@@ -26,12 +26,22 @@ from make_text_fixtures import PINNED, Json, check_versions, compact, write_case
 from sentencepiece import sentencepiece_model_pb2
 
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+BERT = "google-bert/bert-base-uncased"
+T5 = "google-t5/t5-small"
 ON_THE_HUB = {
     "gpt2": ("openai-community/gpt2", ["tokenizer.json"]),
     "smollm2": ("HuggingFaceTB/SmolLM2-135M-Instruct", ["tokenizer.json"]),
     "smolvlm": ("HuggingFaceTB/SmolVLM-256M-Instruct", ["tokenizer.json"]),
     "smolvlm2": (SMOLVLM2, ["tokenizer.json"]),
     "smolvlm2_auto": (SMOLVLM2, ["tokenizer.json", "tokenizer_config.json", "config.json"]),
+    "bert": (BERT, ["tokenizer.json"]),
+    "bert_cased": ("google-bert/bert-base-cased", ["tokenizer.json"]),
+    "bert_list": (BERT, ["vocab.txt", "tokenizer_config.json", "config.json"]),
+    "t5": (T5, ["tokenizer.json"]),
+    "t5_auto": (T5, ["tokenizer.json", "tokenizer_config.json"]),
+    "t5_configured": (T5, ["spiece.model", "tokenizer_config.json"]),
+    "t5_pieces": (T5, ["spiece.model"]),
+    "flan_auto": ("google/flan-t5-small", ["tokenizer.json", "tokenizer_config.json"]),
 }
 IN_LLAMA_CPP = ["llama-bpe", "qwen2", "qwen35", "gpt-2"]
 IN_PIECES = ["llama-spm", "gemma-4"]
@@ -176,7 +186,13 @@ def main() -> None:
                 continue
 
             folder.mkdir()
-            write_cases(folder, awkward, texts + prepare(name, folder, source), EVERY_ID)
+            more = texts + prepare(name, folder, source)
+            if name == "t5_pieces":
+                content = (folder / "spiece.model").read_bytes()
+                model = sentencepiece_model_pb2.ModelProto.FromString(content)
+                pieces.record_pieces(folder, model, awkward, more)
+            else:
+                write_cases(folder, awkward, more, EVERY_ID)
 
         sys.exit(subprocess.run([test, temporary], check=False).returncode)
 

@@ -161,7 +161,7 @@ static void check_file(const char *path)
 static void ids_equal_the_recorded_ones(void **state)
 {
     glob_t files;
-    Path pattern = path_format("%s/*/tokenizer.*", (char *)*state);
+    Path pattern = path_format("%s/*/{tokenizer.*,spiece.model,vocab.txt}", (char *)*state);
     assert_int_equal(glob(pattern.text, GLOB_BRACE, NULL, &files), 0);
     for (size_t i = 0; i < files.gl_pathc; i++)
         check_file(files.gl_pathv[i]);
@@ -170,8 +170,9 @@ static void ids_equal_the_recorded_ones(void **state)
 
 int main(int count, char **arguments)
 {
-    char *fixtures =
-        count > 1 ? arguments[1] : SOURCE_DIR "/tests/fixtures/{text,gguf,sentencepiece}";
+    char *fixtures = count > 1 ? arguments[1]
+                               : SOURCE_DIR
+                         "/tests/fixtures/{text,text_encoders,gguf,sentencepiece}";
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(ids_equal_the_recorded_ones, fixtures),
     };

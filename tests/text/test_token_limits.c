@@ -117,15 +117,16 @@ static void bad_text_is_refused(void **state)
 static void the_worst_texts_fit_the_scratch(void **state)
 {
     (void)state;
-    static const char *const units[] = {"\ufdfa", "\U0001d160", "1a", "a\t",
-                                        "\x01",   "<a>x",       " ",  "1 "};
+    static const char *const units[] = {"\ufdfa", "\U0001d160", "1a",     "a\t",    "\x01",  "<a>x",
+                                        " ",      "1 ",         "\u65b9", "\u023a", "\uac01"};
     enum {
         BYTES = 600
     };
 
+    const char *pattern =
+        FIXTURES "{.,../sentencepiece,../text_encoders}/*/{tokenizer.*,*.txt,spiece.*}";
     glob_t files;
-    assert_int_equal(glob(FIXTURES "{.,../sentencepiece}/*/tokenizer.*", GLOB_BRACE, NULL, &files),
-                     0);
+    assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &files), 0);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         Encoder encoder = encoder_open_file(files.gl_pathv[i], BYTES);
         for (size_t unit = 0; unit < COUNT_OF(units); unit++)
@@ -180,6 +181,20 @@ static void a_megabyte_is_merged_as_one_word(void **state)
     }
 }
 
+static void a_megabyte_is_scored_or_given_up_as_one_word(void **state)
+{
+    (void)state;
+    Encoder encoder = encoder_open_file(FIXTURES "../text_encoders/t5/tokenizer.json", HUGE_BYTES);
+    assert_true(encode_run(&encoder, "a", HUGE_BYTES));
+    assert_int_equal(decoded_length(&encoder), HUGE_BYTES + 1);
+    encoder_close(&encoder);
+
+    encoder = encoder_open_file(FIXTURES "../text_encoders/bert/tokenizer.json", HUGE_BYTES);
+    assert_true(encode_run(&encoder, "a", HUGE_BYTES));
+    assert_int_equal(decoded_length(&encoder), strlen(" [UNK]"));
+    encoder_close(&encoder);
+}
+
 static void a_megabyte_of_marks_is_put_in_order(void **state)
 {
     (void)state;
@@ -212,6 +227,7 @@ int main(void)
         cmocka_unit_test(the_worst_texts_fit_the_scratch),
         cmocka_unit_test(a_megabyte_of_one_character_is_encoded),
         cmocka_unit_test(a_megabyte_is_merged_as_one_word),
+        cmocka_unit_test(a_megabyte_is_scored_or_given_up_as_one_word),
         cmocka_unit_test(a_megabyte_of_marks_is_put_in_order),
         cmocka_unit_test(deep_backtracking_grows_and_then_fails_cleanly),
     };

@@ -20,6 +20,10 @@
     "{'content': 'x', 'special': true, 'single_word': false, 'lstrip': false, 'rstrip': false,"    \
     "'normalized': false}"
 #define METASPACE(fields) "{'type': 'Metaspace', 'replacement': '\u2581'," fields "}"
+#define NORMALIZERS(steps) "'normalizer': {'type': 'Sequence', 'normalizers': [" steps "]}"
+#define UNIGRAM(fields)                                                                            \
+    "'pre_tokenizer': null, 'model': {'unk_id': 0, 'vocab': [['a', 0]]," fields "}"
+#define MAP(coded) "'normalizer': {'type': 'Precompiled', 'precompiled_charsmap': '" coded "'}"
 #define FOUR(item) item "," item "," item "," item
 
 typedef struct {
@@ -75,7 +79,10 @@ static void unsupported_options_are_named(void **state)
         {"'pre_tokenizer': {'type': 'Metaspace', 'replacement': '_'}", "replacement is \"_\""},
         {STEPS(METASPACE("'prepend_scheme': 'last'")), "prepend_scheme"},
         {STEPS(METASPACE("'split': false") ", " BYTE_LEVEL), "last step"},
-        {"'normalizer': {'type': 'Precompiled'}", "Precompiled"},
+        {"'pre_tokenizer': null, " MODEL("'type': 'WordLevel'"), "WordLevel"},
+        {NORMALIZERS("{'type': 'NFC'}, {'type': 'Precompiled'}"), "\"Precompiled\""},
+        {NORMALIZERS("{'type': 'BertNormalizer'}, {'type': 'NFC'}"), "\"BertNormalizer\""},
+        {STEPS("{'type': 'BertPreTokenizer'}, " BYTE_LEVEL), "\"BertPreTokenizer\""},
         {"'normalizer': {'type': 'Prepend', 'prepend': ' '}", "prepend is"},
         {"'normalizer': {'type': 'Replace', 'pattern': {'Regex': ' +'}}", "only a String"},
         {"'normalizer': {'type': 'Replace', 'pattern': {'String': 'a'}}", "String is \"a\""},
@@ -123,6 +130,12 @@ static void damage_is_named(void **state)
         {MODEL("'merges': ['a c']"), "\"a c\", but the vocabulary lacks one"},
         {MODEL("'merges': [['b', 'a']]"), "lacks the joined token"},
         {MODEL("'unk_token': '?'"), "unk_token"},
+        {UNIGRAM("'unk_id': 1"), "unk_id is 1"},
+        {UNIGRAM("'vocab': [['a']]"), "a spelling and a score"},
+        {UNIGRAM("'vocab': [['a', 0], ['a', 1]]"), "repeats"},
+        {UNIGRAM("'vocab': {'a': 0}, 'unk_token': '?'"), "unk_token"},
+        {MAP("?"), "not valid base64"},
+        {MAP("CAAAAAAAAAAA"), "damaged precompiled_charsmap"},
         {"'normalizer': {}", "has no \"type\""},
         {REGEX("(a"), "does not compile"},
         {TEMPLATE("[{'SpecialToken': {'id': 'start'}}]"), "has no \"start\""},
