@@ -54,7 +54,7 @@ static Tokenizer *open_any(const char *name, const sinew_load_options *options, 
 {
     const char *extension = strrchr(name, '.');
     bool is_json = extension && strcmp(extension, ".json") == 0 && !strstr(name, "config.json");
-    if (is_file(name) && (is_json || names_sentencepiece(name)))
+    if (is_file(name) && (is_json || names_sentencepiece(name) || names_vocabulary(name)))
         return tokenizer_open(name, error);
 
     Location location;

@@ -6,7 +6,8 @@
 
 #include "base/sizes.h"
 
-const char *const TOKENIZER_FILES[] = {"tokenizer.json", "tokenizer.model", "vocab.json"};
+const char *const TOKENIZER_FILES[] = {"tokenizer.json", "tokenizer.model", "spiece.model",
+                                       "vocab.json", "vocab.txt"};
 
 bool hub_path_variable(const char *variable, Path *path)
 {

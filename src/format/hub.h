@@ -8,7 +8,7 @@
 #define TOOL_TEMPLATE_FILE "additional_chat_templates/tool_use.jinja"
 
 enum {
-    TOKENIZER_FORMS = 3
+    TOKENIZER_FORMS = 5
 };
 
 /* The files that can hold a tokenizer, the best first. */
