@@ -88,8 +88,8 @@ static const char *enter(Walk *walk, const Pickle *key, size_t place)
     size_t used = strlen(walk->name);
     char *end = walk->name + used;
     const char *dot = used > 0 ? "." : "";
-    int64_t number = pickle_is(key, PICKLE_INTEGER) ? key->integer : (int64_t)place;
-    int length = pickle_is(key, PICKLE_TEXT)
+    int64_t number = key->kind == PICKLE_INTEGER ? key->integer : (int64_t)place;
+    int length = key->kind == PICKLE_TEXT
                      ? snprintf(end, MAX_NAME - used, "%s%.*s", dot, MAX_NAME, key->text)
                      : snprintf(end, MAX_NAME - used, "%s%" PRId64, dot, number);
     if ((size_t)length >= MAX_NAME - used)
@@ -98,14 +98,16 @@ static const char *enter(Walk *walk, const Pickle *key, size_t place)
     return has_room_for_text(walk, (size_t)length) ? end + strlen(dot) : "";
 }
 
+/* NOLINTBEGIN(misc-no-recursion): the pickle's reader has limited its depth. */
 static json_object *read_container(Walk *walk, const Pickle *container, bool is_keyed)
 {
+    static const Pickle no_key = {.kind = PICKLE_NONE};
     json_object *json = made(walk, is_keyed ? json_object_new_object() : json_object_new_array());
     size_t used = strlen(walk->name);
     size_t count = is_keyed ? container->count / 2 : container->count;
     for (size_t i = 0; i < count && !failed(walk->archive.error); i++) {
         const Pickle *value = container->items[is_keyed ? 2 * i + 1 : i];
-        const char *key = enter(walk, is_keyed ? container->items[2 * i] : NULL, i);
+        const char *key = enter(walk, is_keyed ? container->items[2 * i] : &no_key, i);
         if (is_torch_tensor(value)) {
             add_tensor(walk, value);
         } else {
@@ -154,6 +156,8 @@ static json_object *read_value(Walk *walk, const Pickle *value)
         return NULL;
     }
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 static bool find_root(TorchArchive *archive, Region *scratch)
 {

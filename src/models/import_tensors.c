@@ -12,18 +12,20 @@ typedef struct {
     size_t length;
 } Digits;
 
-/* Returns what follows the match, or NULL. */
-static const char *match(const char *pattern, const char *name, Digits numbers[MAX_NUMBERS])
+/* Moves `start` past the pattern, if it matches. */
+static bool take_match(const char *pattern, const char **start, Digits numbers[MAX_NUMBERS])
 {
+    const char *name = *start;
     for (size_t count = 0; *pattern; pattern++) {
         size_t length = *pattern == '#' ? strspn(name, "0123456789") : *pattern == *name;
         if (length == 0)
-            return NULL;
+            return false;
         if (*pattern == '#' && count < MAX_NUMBERS)
             numbers[count++] = (Digits){name, length};
         name += length;
     }
-    return name;
+    *start = name;
+    return true;
 }
 
 static void append(Path *name, const char *text, size_t length)
@@ -39,8 +41,7 @@ static bool translate(const char *theirs, const NameRule *rule, Path *ours)
 {
     while (rule && rule->theirs) {
         Digits numbers[MAX_NUMBERS] = {0};
-        const char *rest = match(rule->theirs, theirs, numbers);
-        if (!rest) {
+        if (!take_match(rule->theirs, &theirs, numbers)) {
             rule++;
             continue;
         }
@@ -53,7 +54,6 @@ static bool translate(const char *theirs, const NameRule *rule, Path *ours)
             Digits part = is_number ? numbers[count++] : (Digits){letter, 1};
             append(ours, part.start, part.length);
         }
-        theirs = rest;
         rule = rule->rest;
     }
 

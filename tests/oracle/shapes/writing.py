@@ -56,7 +56,7 @@ def save_shards(
         write_random_weights(folder / "model.safetensors", shards[0], seed=0)
         return
 
-    files = {}
+    files: dict[str, str] = {}
     for number, recipes in enumerate(shards, 1):
         file = f"model-{number:05}-of-{len(shards):05}.safetensors"
         write_random_weights(folder / file, recipes, seed=number)
