@@ -66,10 +66,12 @@ aarch64: hexagon
 	    $(BUILD)/dsp/libsinew_v*_skel.so include $(BUILD)/aarch64
 	@echo "Copy $(BUILD)/aarch64 to the board; see docs/boards.md."
 
+# clang-tidy's own default. Its time is nearly all the analyser's, so CI allows fewer.
+ANALYSER_STATES ?= 225000
 lint: configure
 	@tools/install-packages git:git clang-format:clang-format clang-tidy:clang-tidy python3-venv \
 	    clang-tidy-19:clang-tidy-19 $(ARM_COMPILER)
-	.ci/lint $(BUILD)
+	.ci/lint $(BUILD) $(ANALYSER_STATES)
 
 # These choose the tests, and CI narrows them. Those of kernels and of first rows say nothing about
 # threads, and the DSP's scalar kernels are too slow under TSan to run every model.
@@ -130,7 +132,7 @@ parity-hexagon: all
 	$(if $(NPU_LANGUAGE_MODELS),$(LANGUAGE_ORACLE) tests/oracle/npu_language_parity.py $(BUILD)/sinew \
 	    $(SINEW_CACHE)/full-size $(STAND_IN) --models $(NPU_LANGUAGE_MODELS) $(NPU_LANGUAGE_FLAGS))
 
-test-full: test test-sanitizers test-emulated test-hexagon test-aarch64 parity parity-published \
+test-full: lint test test-sanitizers test-emulated test-hexagon test-aarch64 parity parity-published \
            parity-published-language parity-hexagon test-clients
 	SINEW_TEST_ENGINE=qemu tests/npu_tabletop.sh $(BUILD) 100
 	$(ORACLE) tests/oracle/real_tokenizers.py $(BUILD)
