@@ -109,6 +109,7 @@ static bool take_task(sinew_session *session, const char *task, PolicyInput *inp
                           model->processors.tokenizer.encoding, &encoding, error))
         return false;
 
+    input->task = task;
     session->info.dropped_tokens = encoding.dropped;
     return take_tokens(session, encoding.ids, encoding.count, input, error);
 }

@@ -35,14 +35,17 @@ static bool encode_new_task(sinew_session *session, PolicyInput *input, Error *e
     const sinew_model *model = session->model;
     KnownTask *known = &session->task;
     size_t bytes = input->token_count * sizeof *input->tokens;
+    const char *text = input->task ? input->task : "";
     input->encoded_task = known->encoded;
     if (known->is_whole && known->token_count == input->token_count &&
+        strcmp(known->text, text) == 0 &&
         (bytes == 0 || memcmp(known->tokens, input->tokens, bytes) == 0))
         return true;
 
     model->architecture->encode_task(model->policy, &session->runner, input, known->encoded);
     if (bytes > 0)
         memcpy(known->tokens, input->tokens, bytes);
+    memcpy(known->text, text, strlen(text) + 1);
     known->token_count = input->token_count;
     known->is_whole = !failed(error);
     return known->is_whole;

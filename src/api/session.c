@@ -79,7 +79,8 @@ static bool allocate_inputs(sinew_session *session, Error *error)
     if (model->architecture->encode_task)
         session->task = (KnownTask){
             .encoded = region_allocate(region, 1, model->traits.task_bytes, error),
-            .tokens = region_allocate(region, session->limits.tokens, sizeof(int32_t), error)};
+            .tokens = region_allocate(region, session->limits.tokens, sizeof(int32_t), error),
+            .text = region_allocate(region, MAX_TASK_BYTES + 1, 1, error)};
     if (model->architecture->remember)
         history_create(&session->history, features->observation_steps, model->traits.moment_bytes,
                        region, error);

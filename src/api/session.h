@@ -16,6 +16,7 @@ typedef struct {
     void *encoded;
     int32_t *tokens;
     size_t token_count;
+    char *text; /* empty for a task that came as tokens */
     bool is_whole;
 } KnownTask;
 

@@ -133,7 +133,8 @@ typedef struct {
     const float *state, *environment;
     const int32_t *tokens;
     size_t token_count;
-    const void *encoded_task; /* what `encode_task` wrote for these tokens */
+    const char *task;         /* the text that they came from, or NULL */
+    const void *encoded_task; /* what `encode_task` wrote for it */
     const float *noise;
 
     /* If the architecture remembers: observation_steps moments, oldest first and ending with this
@@ -205,8 +206,8 @@ typedef struct {
      * task or noise. Errors latch in the runner's. */
     void (*remember)(const void *policy, Runner *runner, const PolicyInput *input, void *moment);
 
-    /* Writes all that `predict` needs of the tokens alone. It runs before that, in the same
-     * request, and only if they differ from the last ones. Errors latch in the runner's. */
+    /* Writes all that `predict` needs of the task alone. It runs before that, in the same
+     * request, and only if the text or the tokens have changed. Errors latch in the runner's. */
     void (*encode_task)(const void *policy, Runner *runner, const PolicyInput *input,
                         void *encoded);
 
