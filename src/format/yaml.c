@@ -1,0 +1,185 @@
+#include "format/yaml.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/strings.h"
+
+#define BLANKS " \t\r"
+#define DIGITS "0123456789"
+
+enum {
+    MAX_DEPTH = 32,
+    MAX_BYTES = 1 << 24
+};
+
+typedef struct {
+    char *rest; /* of a copy of the text, which is cut up as it is read */
+    char *line; /* without its indent. NULL at the end */
+    size_t indent, number;
+    const char *file;
+    Error *error;
+} Reader;
+
+static void advance(Reader *reader)
+{
+    while ((reader->line = strsep(&reader->rest, "\n"))) {
+        reader->number++;
+        reader->indent = strspn(reader->line, " ");
+        reader->line += reader->indent;
+        for (size_t end = strlen(reader->line); end > 0 && strchr(BLANKS, reader->line[end - 1]);)
+            reader->line[--end] = '\0';
+        if (*reader->line && *reader->line != '#' && strcmp(reader->line, "---") != 0)
+            return;
+    }
+}
+
+static bool is_item(const char *line)
+{
+    return strcmp(line, "-") == 0 || starts_with(line, "- ");
+}
+
+/* In place. What follows the closing quote is a comment. */
+static void unquote(char *text)
+{
+    char quote = *text;
+    char escape = quote == '"' ? '\\' : quote;
+    for (const char *from = text + 1; *from; *text++ = *from++) {
+        if (*from == escape && (from[1] == quote || from[1] == escape))
+            from++;
+        else if (*from == quote)
+            break;
+    }
+    *text = '\0';
+}
+
+static bool is_quoted(const char *text)
+{
+    return *text == '"' || *text == '\'';
+}
+
+/* The colon after the line's key, or NULL if it has none. */
+static char *find_colon(char *line)
+{
+    char *colon = is_quoted(line) ? strchr(line + 1, *line) : line;
+    while (colon && (colon = strchr(colon, ':')) && colon[1] && colon[1] != ' ')
+        colon++;
+    return is_item(line) || strchr("[{", *line) ? NULL : colon;
+}
+
+static json_object *plain_scalar(const char *text)
+{
+    static const char *const yes[] = {"true", "True", "TRUE", "yes", "on", NULL};
+    static const char *const no[] = {"false", "False", "FALSE", "no", "off", NULL};
+    if (is_listed(yes, text) || is_listed(no, text))
+        return json_object_new_boolean(is_listed(yes, text));
+
+    /* A leading zero makes an integer octal. */
+    const char *digits = text + (*text == '-');
+    size_t count = strspn(digits, DIGITS);
+    if (count > 0 && !digits[count] && (count == 1 || *digits != '0'))
+        return json_object_new_int64(strtoll(text, NULL, 10));
+
+    /* Unlike strtod, json-c does not depend on the locale. */
+    bool is_real = count > 0 && digits[count] && !digits[strspn(digits, DIGITS ".eE+-")];
+    json_object *number = is_real ? json_tokener_parse(text) : NULL;
+    return number ? number : json_object_new_string(text);
+}
+
+/* Joins to `text` the lines that go on with it, which lie further on in the same copy. */
+static json_object *read_scalar(Reader *reader, char *text, size_t indent)
+{
+    static const char *const nothing[] = {"", "~", "null", "Null", "NULL", NULL};
+    char *end = text + strlen(text);
+    for (; reader->line &&
+           (reader->indent > indent || (reader->indent == indent && is_item(reader->line)));
+         advance(reader)) {
+        size_t length = strlen(reader->line);
+        if (end > text)
+            *end++ = ' ';
+        end = (char *)memmove(end, reader->line, length + 1) + length;
+    }
+
+    bool was_quoted = is_quoted(text);
+    char *comment = strstr(text, " #");
+    if (was_quoted)
+        unquote(text);
+    for (; !was_quoted && comment && comment > text && *comment == ' '; comment--)
+        *comment = '\0';
+    if (!was_quoted && is_listed(nothing, text))
+        return NULL;
+
+    json_object *value = was_quoted ? json_object_new_string(text) : plain_scalar(text);
+    if (!value)
+        error_set(reader->error, SINEW_OUT_OF_MEMORY, "out of memory in %s", reader->file);
+    return value;
+}
+
+static json_object *read_mapping(Reader *reader, size_t depth)
+{
+    json_object *mapping = json_object_new_object();
+    size_t indent = reader->indent;
+    bool has_room = mapping != NULL;
+    while (has_room && reader->line && reader->indent == indent && !failed(reader->error)) {
+        char *key = reader->line;
+        char *colon = find_colon(key);
+        if (!colon || starts_with(key, "<<") || depth == MAX_DEPTH)
+            break;
+
+        char *text = colon + 1 + strspn(colon + 1, BLANKS);
+        *colon = '\0';
+        if (*text == '#')
+            *text = '\0';
+        if (is_quoted(key))
+            unquote(key);
+
+        advance(reader);
+        bool nests = !*text && reader->line && reader->indent > indent && find_colon(reader->line);
+        json_object *value =
+            nests ? read_mapping(reader, depth + 1) : read_scalar(reader, text, indent);
+        has_room = json_object_object_add(mapping, key, value) == 0;
+        if (!has_room)
+            json_object_put(value);
+    }
+
+    if (!has_room)
+        error_set(reader->error, SINEW_OUT_OF_MEMORY, "out of memory in %s", reader->file);
+    if (reader->line && (reader->indent >= indent || depth == 0))
+        error_set(reader->error, SINEW_BAD_FILE,
+                  "%s: line %zu is not a \"key: value\" of the YAML that sinew reads", reader->file,
+                  reader->number);
+    return mapping;
+}
+
+Json yaml_parse(const char *text, size_t length, const char *file, Error *error)
+{
+    Json root = {.file = file, .key = "the top level", .error = error};
+    if (length > MAX_BYTES || memchr(text, '\0', length))
+        error_set(error, SINEW_BAD_FILE, "%s is not the text of a config", file);
+    char *copy = failed(error) ? NULL : allocate(length + 1, 1, error);
+    if (!copy)
+        return root;
+
+    Reader reader = {.rest = memcpy(copy, text, length), .file = file, .error = error};
+    advance(&reader);
+    root.value = read_mapping(&reader, 0);
+    free(copy);
+    if (failed(error)) {
+        json_close(root);
+        root.value = NULL;
+    }
+    return root;
+}
+
+Json yaml_open(const char *path, Error *error)
+{
+    MappedFile file;
+    if (!file_map(&file, path, error))
+        return (Json){.file = path, .key = "the top level", .error = error};
+
+    Json root = yaml_parse((const char *)file.bytes, file.size, path, error);
+    file_unmap(&file);
+    return root;
+}
