@@ -392,7 +392,9 @@ typedef enum sinew_pixel_format {
 } sinew_pixel_format;
 
 typedef struct sinew_frame {
-    const char *camera; /* a camera's name or alias, whole or its last part ("front") */
+    /* A camera's name or alias, whole or its last part ("front"). Where a GGUF file records no
+     * cameras, frames of any other name are taken in order. */
+    const char *camera;
     const uint8_t *pixels;
     size_t width, height;
     size_t stride; /* bytes from one row to the next; 0 if the rows are packed */

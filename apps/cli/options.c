@@ -135,7 +135,7 @@ static const Option OPTIONS[] = {
     {"--allow-kill", NULL, COMMAND_SERVE, NULL, FIELD(server.allows_kill),
      "groot: lets any client stop the server"},
 
-    {"--mmproj", "FILE", SETTING | LANGUAGE, NULL, FIELD(load.mmproj),
+    {"--mmproj", "FILE", SETTING | RUNNING | COMMAND_TOKENIZE, NULL, FIELD(load.mmproj),
      "the vision tower of a GGUF file"},
     {"--chat-template", "FILE", SETTING | LANGUAGE, NULL, FIELD(load.chat_template),
      "Jinja, in place of the model's"},
@@ -174,7 +174,7 @@ static const Option OPTIONS[] = {
     {"--backbone", "FOLDER", SETTING | POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.backbone),
      "holds the config.json of a policy's backbone"},
     {"--base", "MODEL", SETTING | POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.base),
-     "what a LoRA adapter or a GR00T fine-tune started from"},
+     "what a LoRA adapter, a GR00T fine-tune or a policy's GGUF file started from"},
     {"--embodiment", "NAME", SETTING | POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.embodiment),
      "the robot, where a checkpoint serves several"},
     {"--statistics", "NAME", SETTING | POLICY | COMMAND_TOKENIZE, NULL, FIELD(load.statistics),

@@ -82,12 +82,26 @@ static bool check_room(const sinew_session *session, const char *name, const Pic
     return true;
 }
 
+static bool choose_camera(const sinew_model *model, const char *name, const PolicyInput *input,
+                          size_t *found, Error *error)
+{
+    const Features *features = &model->features;
+    if (!features->has_unnamed_cameras || sinew_find_camera(model, name))
+        return find_camera(&model->info, name, found, error);
+
+    for (*found = 0; *found < features->camera_count; ++*found)
+        if (input->pictures[*found].width == 0)
+            return true;
+    return fail(error, SINEW_BAD_INPUT, "more than %zu cameras must be named with --rename",
+                features->camera_count);
+}
+
 bool place_picture(const sinew_session *session, const char *name, Picture picture, bool is_raw,
                    PolicyInput *input, Error *error)
 {
     const sinew_model *model = session->model;
     size_t camera = 0;
-    if (!find_camera(&model->info, name ? name : "", &camera, error))
+    if (!choose_camera(model, name ? name : "", input, &camera, error))
         return false;
 
     const char *key = model->features.cameras[camera].name;

@@ -110,6 +110,8 @@ static bool describe_policy(sinew_model *model, Error *error)
     info->architecture = model->architecture->type;
     info->needs_every_camera = model->architecture->needs_every_camera;
     info->spare_camera_count = info->needs_every_camera ? 0 : features->unused_placeholders;
+    if (features->has_unnamed_cameras)
+        info->spare_camera_count = features->camera_count - 1;
     info->needs_task = model->architecture->reads_text;
     info->default_task = model->traits.default_task;
     if (!info->default_task)

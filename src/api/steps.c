@@ -78,8 +78,10 @@ static bool open_old_weights(StepFiles *files, const char *folder, Error *error)
 
 bool open_steps(StepFiles *files, const char *folder, const Import *import, Error *error)
 {
-    files->import = import;
-    if (!import && open_old_weights(files, folder, error))
+    Json supplied = imported_document(import, PREPROCESSOR_FILE, error);
+    files->import = supplied.value ? import : NULL;
+    json_close(supplied);
+    if (!files->import && open_old_weights(files, folder, error))
         return true;
 
     files->preprocessor = open_pipeline(files, folder, false, error);

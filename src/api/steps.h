@@ -22,7 +22,8 @@ typedef struct {
     Region region;
 } StepFiles;
 
-/* Takes zeroed files. With an import, only its documents count. Close them even after an error. */
+/* Takes zeroed files. If an import supplies a preprocessor, only its documents count. Close them
+ * even after an error. */
 bool open_steps(StepFiles *files, const char *folder, const Import *import, Error *error);
 void close_steps(StepFiles *files);
 

@@ -42,6 +42,10 @@ typedef struct {
     size_t empty_cameras;
     size_t unused_placeholders; /* those of them that are not in `cameras` */
 
+    /* The checkpoint records none, so any number will do. A frame whose name is no camera's goes
+     * to the first that is free. */
+    bool has_unnamed_cameras;
+
     /* Names that only some checkpoints have, and that the policy itself never needs. */
     GroupList state_groups, action_groups;
     const char *task_key;

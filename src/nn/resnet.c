@@ -11,8 +11,6 @@ enum {
     FIRST_LAYER_NUMBER = 4 /* after the stem's convolution, norm, ReLU and pool */
 };
 
-#define NORM_EPSILON 1e-5f
-
 bool resnet_named(const char *name, ResnetConfig *config)
 {
     static const struct {
@@ -41,8 +39,8 @@ static Window centred(size_t size, size_t stride, size_t dilation)
 static Value norm(Scope s, const ResnetConfig *c, Value x)
 {
     if (c->has_group_norm)
-        return group_norm(s, x, channels_of(s.graph, x) / GROUP_CHANNELS, NORM_EPSILON);
-    return batch_norm(s, x, NORM_EPSILON);
+        return group_norm(s, x, channels_of(s.graph, x) / GROUP_CHANNELS, RESNET_EPSILON);
+    return batch_norm(s, x, RESNET_EPSILON);
 }
 
 static Value conv_and_norm(Scope s, const ResnetConfig *c, int number, Value x, size_t outputs,

@@ -4,6 +4,8 @@
 
 #include "graph/scope.h"
 
+#define RESNET_EPSILON 1e-5f /* of its norms */
+
 typedef struct {
     size_t blocks[4];
     bool has_bottlenecks;

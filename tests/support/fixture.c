@@ -98,7 +98,7 @@ Fixture *fixture_open_folder(const char *source)
     Fixture *fixture = calloc(1, sizeof *fixture);
     require(fixture, "out of memory");
 
-    fixture->folder = temporary_folder();
+    fixture->model = fixture->folder = temporary_folder();
     copy_folder(source, fixture->folder.text);
     Path manifest = fixture_path(fixture, "weights.txt");
     if (is_file(manifest.text))

@@ -14,6 +14,7 @@ enum {
 
 typedef struct {
     Path folder;
+    Path model; /* what is loaded: the folder, unless a test names a file */
     Safetensors recording;
     sinew_frame frames[MAX_FRAMES];
     sinew_observation observation; /* the recorded one */

@@ -10,7 +10,7 @@ sinew_model *load_model(const Fixture *fixture, sinew_load_options options)
     sinew_error error;
     sinew_model *model;
     options.size = sizeof options;
-    sinew_status status = sinew_model_load(fixture->folder.text, &options, &model, &error);
+    sinew_status status = sinew_model_load(fixture->model.text, &options, &model, &error);
     require(status == SINEW_OK, "%s", error.message);
     return model;
 }

@@ -8,7 +8,7 @@
 void expect_load_refusal(const Fixture *fixture, sinew_load_options options, sinew_status status,
                          const char *cause)
 {
-    sinew_error error = try_loading(fixture->folder.text, options);
+    sinew_error error = try_loading(fixture->model.text, options);
     assert_refusal(&error, status, cause);
 }
 
