@@ -73,6 +73,13 @@ static Value add_scaled(Scope s, const char *gain, Value x, Value change)
     return add(s.graph, x, change);
 }
 
+static Value modulate(Scope layer, const VitConfig *c, Value x)
+{
+    Graph *g = layer.graph;
+    Value change = multiply(g, x, linear(scope(layer, "scale"), c->film, c->width));
+    return add(g, add(g, change, x), linear(scope(layer, "shift"), c->film, c->width));
+}
+
 Value vit_layers(Scope s, const VitConfig *c, const VitNames *names, Span layers, Value x,
                  Value rotations)
 {
@@ -81,6 +88,8 @@ Value vit_layers(Scope s, const VitConfig *c, const VitNames *names, Span layers
         Value h = norm(layer, c, names->attention_norm, x);
         h = attend(layer, c, names, h, rotations, NO_VALUE);
         x = add_scaled(layer, names->attention_gain, x, h);
+        if (c->film.id)
+            x = modulate(layer, c, x);
 
         h = norm(layer, c, names->mlp_norm, x);
         h = layer_linear(layer, c, names->mlp_in, h, c->hidden);

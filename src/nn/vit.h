@@ -17,6 +17,10 @@ typedef struct {
 
     /* NULL, or what takes the place of each linear layer in its layers. */
     Value (*project)(Scope s, Value x, size_t outputs);
+
+    /* NO_VALUE, or FiLM's row, from which each layer has a "scale" and a "shift" after attention.
+     */
+    Value film;
 } VitConfig;
 
 /* What a family calls the parts of a layer. NULL marks a part that it does not have. */
