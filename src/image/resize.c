@@ -65,11 +65,22 @@ static inline float sample(const Resizing *job, size_t offset, size_t colour)
     return job->bytes ? truncated_byte(value) : value;
 }
 
+static inline bool has_two_taps(Rule rule)
+{
+    return rule == RULE_TWO_TAPS || rule == RULE_CENTRED_TAPS;
+}
+
+/* A window may pass either end of the source, whose last sample there stands in. */
+static inline size_t source_place(const Axis *axis, size_t place)
+{
+    return smaller(larger(place, axis->lead) - axis->lead, axis->source_size - 1);
+}
+
 static void filter_across(const Resizing *job, Span columns, size_t line, double *restrict filtered)
 {
     const Picture *p = job->picture;
     const Axis *axis = &job->across;
-    size_t y = smaller(line, job->down.source_size - 1) - job->top;
+    size_t y = source_place(&job->down, line) - job->top;
 
     for (size_t column = columns.first; column < columns.first + columns.count; column++) {
         Span window = axis->windows[column];
@@ -77,7 +88,7 @@ static void filter_across(const Resizing *job, Span columns, size_t line, double
         double totals[COLOURS] = {0};
         for (size_t i = 0; y < p->height && i < window.count; i++) {
             /* Both coordinates wrap around in the padding before the picture. */
-            size_t x = smaller(window.first + i, axis->source_size - 1) - job->left;
+            size_t x = source_place(axis, window.first + i) - job->left;
             for (size_t c = 0; x < p->width && c < COLOURS; c++)
                 totals[c] =
                     add_tap(job->rule, fuses(i, window), totals[c],
@@ -93,7 +104,7 @@ static void add_line(Rule rule, bool is_fused, double weight, const double *rest
                      double *restrict totals)
 {
     /* OpenCV drops bits from each term, to stay within 16-bit lanes. Two are left as a fraction. */
-    if (rule == RULE_TWO_TAPS)
+    if (has_two_taps(rule))
         for (size_t i = 0; i < STRIP_VALUES; i++)
             totals[i] += (int32_t)weight * ((int32_t)filtered[i] >> 4) >> 16;
     else
@@ -106,7 +117,7 @@ static uint8_t finished_byte(const Resizing *job, double total)
     size_t cell_width = job->across.windows[0].count;
     size_t cell_height = job->down.windows[0].count;
     bool halves = job->rule == RULE_WHOLE_CELLS && cell_width == 2 && cell_height == 2;
-    if (halves || job->rule == RULE_TWO_TAPS)
+    if (halves || has_two_taps(job->rule))
         return (uint8_t)clamp_byte(total / 4 + 0.5);
     if (is_fixed_point(job->rule))
         return (uint8_t)clamp_byte(total + 0.5);

@@ -15,7 +15,8 @@ typedef enum {
     RESIZE_TORCH_ROUNDED, /* the older transforms' of a uint8 one: in floats, then rounded */
     RESIZE_TORCH_AREA,    /* interpolate(mode="area") of floats */
     RESIZE_OPENCV_AREA,   /* INTER_AREA of bytes */
-    RESIZE_PILLOW         /* resample()'s bytes, unless a picture is 100 times as tall as wide */
+    RESIZE_PILLOW,        /* resample()'s bytes, unless a picture is 100 times as tall as wide */
+    RESIZE_OPENCV_LINEAR  /* INTER_LINEAR of bytes, with FILTER_BILINEAR */
 } ResizeMethod;
 
 typedef struct {

@@ -27,6 +27,8 @@ Rule choose_rule(ResizeMethod method, Extent source, Extent target)
         return RULE_TORCH_BYTES;
     if (method == RESIZE_PILLOW)
         return RULE_PILLOW;
+    if (method == RESIZE_OPENCV_LINEAR)
+        return RULE_CENTRED_TAPS;
     if (method != RESIZE_OPENCV_AREA)
         return method == RESIZE_TORCH_AREA ? RULE_TORCH_AREA : RULE_TORCH_FLOATS;
 
@@ -126,16 +128,27 @@ static Span weigh_by_overlap(const Axis *axis, size_t target, double *weights)
     return window;
 }
 
+static Span two_taps(size_t near, float far, double *weights)
+{
+    weights[0] = rintf((1 - far) * TWO_TAP_UNIT);
+    weights[1] = rintf(far * TWO_TAP_UNIT);
+    return (Span){near, 2};
+}
+
 static Span weigh_two_taps(const Axis *axis, size_t target, double *weights)
 {
     size_t near = (size_t)((double)target * opencv_ratio(axis->source_size, axis->target_size));
     double growth = (double)axis->target_size / (double)axis->source_size;
     float far = (float)((double)(target + 1) - (double)(near + 1) * growth);
-    far = far > 0 ? far - floorf(far) : 0;
+    return two_taps(near, far > 0 ? far - floorf(far) : 0, weights);
+}
 
-    weights[0] = rintf((1 - far) * TWO_TAP_UNIT);
-    weights[1] = rintf(far * TWO_TAP_UNIT);
-    return (Span){near, 2};
+static Span weigh_centred_taps(const Axis *axis, size_t target, double *weights)
+{
+    double ratio = opencv_ratio(axis->source_size, axis->target_size);
+    float centre = (float)(((double)target + 0.5) * ratio - 0.5);
+    float near = floorf(centre);
+    return two_taps((size_t)(near + (float)axis->lead), centre - near, weights);
 }
 
 static Span weigh(const Axis *axis, Rule rule, Filter filter, size_t target, double *weights)
@@ -150,6 +163,8 @@ static Span weigh(const Axis *axis, Rule rule, Filter filter, size_t target, dou
         return weigh_by_overlap(axis, target, weights);
     case RULE_TWO_TAPS:
         return weigh_two_taps(axis, target, weights);
+    case RULE_CENTRED_TAPS:
+        return weigh_centred_taps(axis, target, weights);
     default:
         return weigh_evenly(axis, rule == RULE_TORCH_AREA, target, weights);
     }
@@ -163,7 +178,7 @@ size_t axis_room(size_t target_size)
 
 Axis axis_weigh(Rule rule, Filter filter, size_t source_size, size_t target_size, void *memory)
 {
-    Axis axis = {source_size, target_size, .windows = memory};
+    Axis axis = {source_size, target_size, .windows = memory, .lead = rule == RULE_CENTRED_TAPS};
     axis.weights = (double *)(axis.windows + target_size);
     axis.stride = MOST_TAPS_A_SAMPLE * source_size / target_size + MOST_SPARE_TAPS;
 

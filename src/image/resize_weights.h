@@ -13,7 +13,8 @@ typedef enum {
     RULE_PILLOW,
     RULE_WHOLE_CELLS,  /* it shrinks both sides by whole factors. The weights are all 1 */
     RULE_SHARED_CELLS, /* it shrinks them by any others */
-    RULE_TWO_TAPS      /* it enlarges a side. The weights add up to 2,048 */
+    RULE_TWO_TAPS,     /* it enlarges a side. The weights add up to 2,048 */
+    RULE_CENTRED_TAPS  /* INTER_LINEAR: the same sums, of the two samples nearest each centre */
 } Rule;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     Span *windows;   /* of the source, one for each target; neither end ever moves back */
     double *weights; /* `stride` for each target */
     size_t stride;
+    size_t lead; /* copies of the first sample that the windows count before it */
 } Axis;
 
 /* Each pass of such a rule ends in bytes. */

@@ -211,7 +211,8 @@ typedef struct {
     void (*remember)(const void *policy, Runner *runner, const PolicyInput *input, void *moment);
 
     /* Writes all that `predict` needs of the task alone. It runs before that, in the same
-     * request, and only if the text or the tokens have changed. Errors latch in the runner's. */
+     * request, and only if the text or the tokens have changed. The memory starts as zeros, and
+     * keeps what was last written. Errors latch in the runner's. */
     void (*encode_task)(const void *policy, Runner *runner, const PolicyInput *input,
                         void *encoded);
 

@@ -20,7 +20,7 @@ from torchvision.transforms import InterpolationMode, functional, v2
 PINNED = {"torch": "2.10.0", "torchvision": "0.25.0", "opencv-python-headless": "4.13.0.92"}
 
 # In the order of ResizeMethod, and by Pillow's numbers.
-FLOATS, BYTES, ROUNDED, TORCH_AREA, OPENCV_AREA = range(5)
+FLOATS, BYTES, ROUNDED, TORCH_AREA, OPENCV_AREA, PILLOW, OPENCV_LINEAR = range(7)
 FILTERS = {2: InterpolationMode.BILINEAR, 3: InterpolationMode.BICUBIC}
 PROBES = 5
 
@@ -42,6 +42,8 @@ CHOSEN = [
 def resized(method: int, kind: int, pixels: Any, target: Size) -> Any:
     if method == OPENCV_AREA:
         return cv2.resize(pixels, target, interpolation=cv2.INTER_AREA)
+    if method == OPENCV_LINEAR:
+        return cv2.resize(pixels, target, interpolation=cv2.INTER_LINEAR)
 
     planes = torch.tensor(pixels).permute(2, 0, 1).contiguous()
     size = [target[1], target[0]]
@@ -68,7 +70,7 @@ def rows(methods: list[tuple[int, int]]) -> Iterator[Row]:
     for method, kind in methods:
         drawn = [(random_size(generator, 200), random_size(generator, 120)) for _ in range(24)]
         for index, (source, target) in enumerate(CHOSEN + drawn):
-            if kind in FILTERS and min(*source, *target) == 1:
+            if method <= ROUNDED and min(*source, *target) == 1:
                 continue  # PyTorch's antialiasing fails on some of these, or goes wrong.
             if method == TORCH_AREA and source[0] > 1000:
                 continue  # PyTorch's float sum of so many pixels drifts.
@@ -90,6 +92,7 @@ def main() -> None:
 
     case = "source target method filter pads"
     of_bytes = [(BYTES, 2), (BYTES, 3), (ROUNDED, 2), (ROUNDED, 3), *[(OPENCV_AREA, 0)] * 2]
+    of_bytes += [(OPENCV_LINEAR, 2)]
     of_floats = [(FLOATS, 2), (FLOATS, 3), (TORCH_AREA, 0)]
     write_table(folder / "bytes.txt", f"{case} digest", dict.fromkeys(rows(of_bytes)))
     write_table(folder / "floats.txt", f"{case} spread probes", rows(of_floats))
