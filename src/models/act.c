@@ -5,6 +5,7 @@
  *     actions = head(decoder(zeros + learned queries, memory))           chunk_size x action_size
  *
  * The latent is zero at inference, so the VAE encoder is never read. */
+#include "models/act_gguf.h"
 #include "models/policy.h"
 #include "nn/layers.h"
 #include "nn/positions.h"
@@ -202,4 +203,6 @@ const Architecture ACT_ARCHITECTURE = {.type = "act",
                                        .build = build,
                                        .limit = limit,
                                        .view = view,
-                                       .predict = predict};
+                                       .predict = predict,
+                                       .gguf_name = "act",
+                                       .import_gguf = import_act_gguf};

@@ -11,10 +11,9 @@
  * not see the actions, so it runs once. pi0.5 writes the state into the prompt, and the time sets
  * the expert's norms, which folds their weights into a table for each step. */
 #include "models/expert.h"
+#include "models/expert_gguf.h"
 #include "models/pi_inputs.h"
 #include "nn/positions.h"
-
-#define ROPE_BASE 10000.0
 
 typedef struct {
     const Features *features;
@@ -36,7 +35,7 @@ static void build_camera_stage(Pi *pi, Scope s)
 
     Value x = tap(g, "pixels", slot_read(g, pi->pixels));
     x = tap(g, "tower", vit(scope(s, PI_TOWER), &c->tower, x, NO_VALUE));
-    x = linear(scope(s, PI_BACKBONE ".model.multi_modal_projector.linear"), x, c->text.width);
+    x = linear(scope(s, PI_PROJECTOR), x, c->text.width);
     slot_append(g, pi->image_tokens, x);
 }
 
@@ -168,6 +167,14 @@ static void declare_slots(Pi *pi, Graph *g)
     }
 }
 
+static void prepare(void *policy, const PolicySource *source, Features *features,
+                    TokenizerPlan *tokenizer)
+{
+    (void)policy;
+    (void)tokenizer;
+    vla_cpp_settle_cameras(source, features);
+}
+
 static PolicyTraits build(void *policy, const PolicySource *source)
 {
     Pi *pi = policy;
@@ -177,7 +184,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     pi->frequencies = graph_floats(s.graph, 1, c->text.head_size);
     if (!pi->frequencies)
         return (PolicyTraits){0};
-    fill_frequencies(c->text.head_size, ROPE_BASE, pi->frequencies);
+    fill_frequencies(c->text.head_size, PI_ROPE_BASE, pi->frequencies);
 
     declare_slots(pi, s.graph);
     build_camera_stage(pi, s);
@@ -276,7 +283,10 @@ const Architecture PI0_ARCHITECTURE = {.type = "pi0",
                                        .build = build,
                                        .limit = limit,
                                        .view = view,
-                                       .predict = predict};
+                                       .predict = predict,
+                                       .gguf_name = "pi0",
+                                       .import_gguf = import_pi0_gguf,
+                                       .prepare = prepare};
 
 const Architecture OLD_PI0_ARCHITECTURE = {.type = "pi0",
                                            .size = sizeof(Pi),
@@ -302,4 +312,7 @@ const Architecture PI05_ARCHITECTURE = {.type = "pi05",
                                         .limit = limit,
                                         .view = view,
                                         .predict = predict,
+                                        .gguf_name = "pi05",
+                                        .import_gguf = import_pi05_gguf,
+                                        .prepare = prepare,
                                         .write_prompt = write_prompt};

@@ -6,6 +6,7 @@
 #include "format/hub.h"
 #include "format/published.h"
 #include "models/expert.h"
+#include "models/expert_gguf.h"
 
 enum {
     USUAL_TOWER_HEADS = 16,
@@ -14,8 +15,6 @@ enum {
     MAX_PROMPT_WIDTH = 4096,
     MAX_CANVAS_SIDE = 8192
 };
-
-#define EPSILON 1e-6f
 
 const char *const PI_OPTIONS[] = {
     "paligemma_variant", "action_expert_variant", "max_state_dim", "max_action_dim",
@@ -98,7 +97,7 @@ static DecoderConfig read_gemma(Scope s, Json variant)
 
     Scope first = scope(s, "layers.0");
     DecoderConfig c = {
-        .key_heads = 1, .activation = MAP_GELU_TANH, .epsilon = EPSILON, .gains_add_one = true};
+        .key_heads = 1, .activation = MAP_GELU_TANH, .epsilon = PI_EPSILON, .gains_add_one = true};
     c.width = outputs_of(first, "mlp.down_proj.weight");
     c.hidden = outputs_of(first, "mlp.up_proj.weight");
     c.head_size = outputs_of(first, "self_attn.k_proj.weight");
@@ -110,15 +109,18 @@ static DecoderConfig read_gemma(Scope s, Json variant)
 static size_t find_tower_heads(const PolicySource *source)
 {
     Error *error = source->config.error;
+    Json root = open_imported_backbone(source);
     Path path = sibling_path(source->tokenizer_path, "config.json");
-    if (source->backbone && !find_model_file(".", source->backbone, "config.json", &path)) {
+    if (!root.value && source->backbone &&
+        !find_model_file(".", source->backbone, "config.json", &path)) {
         add_warning(source->warnings, error,
                     "the backbone \"%.300s\" has no config.json, so the tower gets %d heads",
                     source->backbone, USUAL_TOWER_HEADS);
         return USUAL_TOWER_HEADS;
     }
 
-    Json root = json_open_if_present(path.text, error);
+    if (!root.value)
+        root = json_open_if_present(path.text, error);
     Json type = json_field(root, "model_type");
     size_t heads = USUAL_TOWER_HEADS;
     if (strcmp(json_text(type, ""), "paligemma") == 0)
@@ -136,7 +138,7 @@ static VitConfig read_tower(Scope s, const PolicySource *source, Grid canvas)
     VitConfig c = {.width = larger(patches.sides[0], 1),
                    .patch_size = larger(patches.sides[2], 1),
                    .activation = MAP_GELU_TANH,
-                   .epsilon = EPSILON};
+                   .epsilon = PI_EPSILON};
     c.hidden = outputs_of(s, "encoder.layers.0.mlp.fc1.weight");
     c.layers = count_layers(scope(s, "encoder.layers"));
     c.side = canvas.width / c.patch_size;
@@ -191,9 +193,10 @@ static PiVersion read_version(const PolicySource *source, bool is_pi05)
     /* LeRobot 0.5.1 added this field. 0.5.0 changed the inputs, but not the config. */
     if (!json_field(source->config, "use_relative_actions").value)
         add_warning(source->warnings, source->config.error,
-                    "this checkpoint is from LeRobot 0.4 or 0.5.0, which pad %s differently, and "
+                    "this checkpoint is from LeRobot 0.4 or %s, which pad %s differently, and "
                     "does not say which; assuming 0.5, so pass --trained-with 0.4 if that trained "
                     "it, or --trained-with 0.5 to confirm",
+                    is_lone_gguf(source) ? "a later one" : "0.5.0",
                     is_pi05 ? "frames and the prompt's state" : "frames");
     return PI_LEROBOT_0_5_ON;
 }

@@ -10,10 +10,14 @@
 /* The scopes of the checkpoint's parts, from its root. */
 #define PI_BACKBONE "paligemma_with_expert.paligemma"
 #define PI_TOWER PI_BACKBONE ".model.vision_tower.vision_model"
+#define PI_PROJECTOR PI_BACKBONE ".model.multi_modal_projector.linear"
 #define PI_TEXT PI_BACKBONE ".model.language_model"
 #define PI_EXPERT "paligemma_with_expert.gemma_expert"
 
 #define PI_STATE_STEP "pi05_prepare_state_tokenizer_processor_step"
+
+#define PI_ROPE_BASE 10000.0
+#define PI_EPSILON 1e-6f /* of every norm */
 
 /* LeRobot has changed what it gives the same weights. */
 typedef enum {

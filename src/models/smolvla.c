@@ -10,6 +10,7 @@
  * which no earlier action sees. */
 #include "models/aloha.h"
 #include "models/expert.h"
+#include "models/expert_gguf.h"
 #include "models/smolvla_config.h"
 #include "nn/layers.h"
 #include "nn/positions.h"
@@ -151,12 +152,11 @@ static PositionSlots declare_positions(Graph *g, size_t head_size)
     return (PositionSlots){rotations, slot_declare(g, "visible keys", 2)};
 }
 
-/* Before LeRobot 0.4 the policy did its own tokenizing, and cut nothing. */
 static void prepare(void *policy, const PolicySource *source, Features *features,
                     TokenizerPlan *tokenizer)
 {
     (void)policy;
-    (void)features;
+    vla_cpp_settle_cameras(source, features);
     if (!source->old_statistics)
         return;
 
@@ -165,6 +165,7 @@ static void prepare(void *policy, const PolicySource *source, Features *features
         json_refuse(aloha, SINEW_UNSUPPORTED,
                     "sinew has only LeRobot 0.4's form of that, which acts on normalised values");
 
+    /* Before LeRobot 0.4 the policy did its own tokenizing, and cut nothing. */
     *tokenizer =
         (TokenizerPlan){.name = json_text(json_required(source->config, "vlm_model_name"), ""),
                         .encoding.add_special_tokens = true,
@@ -305,4 +306,6 @@ const Architecture SMOLVLA_ARCHITECTURE = {.type = "smolvla",
                                            .limit = limit,
                                            .view = view,
                                            .predict = predict,
+                                           .gguf_name = "smolvla",
+                                           .import_gguf = import_smolvla_gguf,
                                            .prepare = prepare};

@@ -5,6 +5,7 @@
 
 #include "models/aloha.h"
 #include "models/expert.h"
+#include "models/expert_gguf.h"
 
 enum {
     MAX_CANVAS_SIDE = 8192,
@@ -128,10 +129,20 @@ static void refuse_what_upstream_cannot_run(const SmolVlaConfig *c, const Policy
         json_refuse(json_field(config, "adapt_to_pi_aloha"), SINEW_BAD_FILE, "it needs 14 joints");
 }
 
+static SmolVlmConfig read_backbone(const PolicySource *source)
+{
+    Json own = open_imported_backbone(source);
+    SmolVlmConfig c =
+        own.value ? read_smolvlm_config(own)
+                  : find_smolvlm_config(source, json_field(source->config, "vlm_model_name"));
+    json_close(own);
+    return c;
+}
+
 SmolVlaConfig read_smolvla_config(const PolicySource *source)
 {
     Json config = source->config;
-    SmolVlaConfig c = {.vlm = find_smolvlm_config(source, json_field(config, "vlm_model_name"))};
+    SmolVlaConfig c = {.vlm = read_backbone(source)};
     read_expert_width(&c, config);
     read_layer_pattern(&c, config);
     c.steps = read_solver_steps(source, json_field(config, "num_steps"), 10);
