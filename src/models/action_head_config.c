@@ -123,17 +123,10 @@ static DitConfig published_dit(size_t layers, size_t heads, size_t head_size, si
     return c;
 }
 
-ActionHeadConfig read_groot_n17_head(Json config)
+/* What N1.6 and N1.7 share. The fallbacks are the version's own. */
+static ActionHeadConfig read_alternating_head(Json config, size_t width, size_t horizon)
 {
     ActionHeadConfig c = read_groot_head(config);
-    Json refiner = json_field(config, "vl_self_attention_cfg");
-    if (!json_has(config, refiner.key)) {
-        c.refiner = published_blocks(4, 32, 64);
-        c.refiner.has_norm_weights = true;
-    } else if (read_layer_count(json_field(refiner, "num_layers"), 0) > 0) {
-        c.refiner = read_refiner(refiner);
-    }
-
     Json blocks = json_field(config, "diffusion_model_cfg");
     c.dit = blocks.value ? read_dit(blocks) : published_dit(32, 32, 48, 1024);
     if (json_flag(json_field(config, "use_alternate_vl_dit"), true))
@@ -142,14 +135,32 @@ ActionHeadConfig read_groot_n17_head(Json config)
         error_set(config.error, SINEW_BAD_FILE,
                   "%s: use_alternate_vl_dit needs interleave_self_attention", config.file);
 
+    c.state_width = json_size(json_field(config, "max_state_dim"), width);
+    c.action_width = json_size(json_field(config, "max_action_dim"), width);
+    c.horizon = json_size(json_field(config, "action_horizon"), horizon);
+    check_groot_head(&c, config);
+    return c;
+}
+
+ActionHeadConfig read_groot_n16_head(Json config)
+{
+    return read_alternating_head(config, 29, 16);
+}
+
+ActionHeadConfig read_groot_n17_head(Json config)
+{
+    ActionHeadConfig c = read_alternating_head(config, 132, 40);
+    Json refiner = json_field(config, "vl_self_attention_cfg");
+    if (!json_has(config, refiner.key)) {
+        c.refiner = published_blocks(4, 32, 64);
+        c.refiner.has_norm_weights = true;
+    } else if (read_layer_count(json_field(refiner, "num_layers"), 0) > 0) {
+        c.refiner = read_refiner(refiner);
+    }
+
     Json history = json_field(config, "state_history_length");
     if (json_size(history, 1) != 1)
         json_refuse(history, SINEW_UNSUPPORTED, "LeRobot gives the head only the latest state");
-
-    c.state_width = json_size(json_field(config, "max_state_dim"), 132);
-    c.action_width = json_size(json_field(config, "max_action_dim"), 132);
-    c.horizon = json_size(json_field(config, "action_horizon"), 40);
-    check_groot_head(&c, config);
     return c;
 }
 

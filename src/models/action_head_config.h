@@ -1,4 +1,4 @@
-/* Reads the three spellings of the action head's config. The caller then sets `steps`, from
+/* Reads each spelling of the action head's config. The caller then sets `steps`, from
  * read_solver_steps(), and for GR00T `embodiment`, which must be below `embodiments`. */
 #ifndef SINEW_MODELS_ACTION_HEAD_CONFIG_H
 #define SINEW_MODELS_ACTION_HEAD_CONFIG_H
@@ -9,7 +9,8 @@
 /* From the "action_head_cfg" of NVIDIA's config.json. */
 ActionHeadConfig read_groot_n15_head(Json head);
 
-/* From the top level of NVIDIA's config.json. With no value, it gives the published model's. */
+/* From the top level of NVIDIA's config.json. With no value, N1.7's is the published model's. */
+ActionHeadConfig read_groot_n16_head(Json config);
 ActionHeadConfig read_groot_n17_head(Json config);
 
 /* From LeRobot's config.json. */

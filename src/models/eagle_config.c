@@ -5,6 +5,7 @@
 #include "models/backbone_files.h"
 #include "models/image_processor.h"
 #include "models/siglip_config.h"
+#include "models/vla_cpp_backbone.h"
 
 enum {
     MAX_TILE_SIDE = 4096,
@@ -19,32 +20,17 @@ static VitConfig read_tower(Json root)
     Json type = json_required(config, "model_type");
     if (strcmp(json_text(type, ""), "siglip_vision_model") != 0)
         json_refuse(type, SINEW_UNSUPPORTED, "the tower must be a siglip_vision_model");
-
-    VitConfig tower =
-        read_siglip_config(config, (VitConfig){.width = 768, .heads = 12, .patch_size = 16});
-    Json layer = json_field(root, "select_layer");
-    if (json_integer(layer, -4, INT32_MIN, INT32_MAX) != -1)
-        json_refuse(layer, SINEW_UNSUPPORTED, "sinew takes only the tower's result, which is -1");
-    return tower;
+    return read_siglip_config(config, (VitConfig){.width = 768, .heads = 12, .patch_size = 16});
 }
 
-static void read_connector(EagleConfig *c, Json root)
+static size_t read_shuffle_factor(Json ratio)
 {
-    Json layers = json_field(root, "mlp_connector_layers");
-    c->has_mlp_connector = json_integer(layers, 2, 1, 2) == 2;
-    c->shuffle_factor = 1;
+    double factor = 1 / json_number(ratio, 0.5);
+    if (factor >= 1 && factor <= MAX_SHUFFLE_FACTOR && factor == (double)(size_t)factor)
+        return (size_t)factor;
 
-    Json ratio = json_field(root, "downsample_ratio");
-    if (json_flag(json_field(root, "use_pixel_shuffle"), true)) {
-        double factor = 1 / json_number(ratio, 0.5);
-        if (factor >= 1 && factor <= MAX_SHUFFLE_FACTOR)
-            c->shuffle_factor = (size_t)factor;
-        if ((double)c->shuffle_factor != factor || c->tower.side % c->shuffle_factor != 0)
-            json_refuse(ratio, SINEW_BAD_FILE, "its inverse must divide the patches along a side");
-    }
-
-    size_t across = c->tower.side / c->shuffle_factor;
-    c->picture_tokens = across * across;
+    json_refuse(ratio, SINEW_BAD_FILE, "its inverse must divide the patches along a side");
+    return 1;
 }
 
 static LlamaConfig read_text_model(Graph *graph, Json config)
@@ -71,23 +57,52 @@ static void refuse_adapter(Json rank)
         json_refuse(rank, SINEW_UNSUPPORTED, "sinew needs that adapter merged into the weights");
 }
 
-EagleConfig find_eagle_config(const PolicySource *source, const char *name)
+EagleConfig read_eagle_config(Graph *graph, Json root, VitConfig tower, bool shuffles)
 {
-    Path path;
-    find_backbone_config(source, name, false, &path);
-    Json root = json_open(path.text, source->config.error);
-    EagleConfig c = {.tower = read_tower(root)};
-    read_connector(&c, root);
-    c.text = read_text_model(source->weights.graph, json_required(root, "text_config"));
+    Json layer = json_field(root, "select_layer");
+    if (json_integer(layer, -4, INT32_MIN, INT32_MAX) != -1)
+        json_refuse(layer, SINEW_UNSUPPORTED, "sinew takes only the tower's result, which is -1");
+
+    EagleConfig c = {.tower = tower, .has_mlp_connector = true};
+    c.shuffle_factor = shuffles ? read_shuffle_factor(json_field(root, "downsample_ratio")) : 1;
+    c.text = read_text_model(graph, json_required(root, "text_config"));
     c.picture_token =
         (int32_t)json_integer(json_required(root, "image_token_index"), 0, 0, INT32_MAX);
     refuse_adapter(json_field(root, "use_backbone_lora"));
     refuse_adapter(json_field(root, "use_llm_lora"));
+    return c;
+}
+
+EagleConfig find_eagle_config(const PolicySource *source, const char *name)
+{
+    Path path;
+    Json root = imported_document(source->import, BACKBONE_DOCUMENT, source->config.error);
+    if (!root.value) {
+        find_backbone_config(source, name, false, &path);
+        root = json_open(path.text, source->config.error);
+    }
+
+    bool shuffles = json_flag(json_field(root, "use_pixel_shuffle"), true);
+    EagleConfig c = read_eagle_config(source->weights.graph, root, read_tower(root), shuffles);
+    c.has_mlp_connector = json_integer(json_field(root, "mlp_connector_layers"), 2, 1, 2) == 2;
+    if (c.tower.side % c.shuffle_factor != 0)
+        json_refuse(json_field(root, "downsample_ratio"), SINEW_BAD_FILE,
+                    "its inverse must divide the patches along a side");
+
+    size_t across = c.tower.side / c.shuffle_factor;
+    c.picture_tokens = across * across;
     json_close(root);
     return c;
 }
 
 /* ---- The processor ---- */
+
+void read_eagle_levels(Json settings, Levels *levels)
+{
+    PixelScaling usual = {1.0 / 255, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
+    PixelScaling scaling = read_pixel_scaling(settings, usual);
+    fill_scaled_levels(&scaling, levels);
+}
 
 /* GR00T makes one tile of each picture, so the settings for several have no effect. */
 static void read_tile(EagleProcessor *p, Json settings, const VitConfig *tower)
@@ -109,28 +124,16 @@ static void read_tile(EagleProcessor *p, Json settings, const VitConfig *tower)
 
     p->filter = (Filter)json_integer(json_field(settings, "resample"), FILTER_BICUBIC,
                                      FILTER_BILINEAR, FILTER_BICUBIC);
-    PixelScaling usual = {1.0 / 255, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
-    PixelScaling scaling = read_pixel_scaling(settings, usual);
-    fill_scaled_levels(&scaling, &p->levels);
+    read_eagle_levels(settings, &p->levels);
 }
 
-typedef struct {
-    const char *placeholder, *start, *row, *end;
-    size_t rows;
-} PictureMarks;
-
-static PictureMarks read_marks(const PolicySource *source, Json settings, const EagleConfig *model)
+PictureMarks read_picture_marks(const PolicySource *source, Json settings,
+                                const EagleConfig *model)
 {
     PictureMarks marks = {json_text(json_field(settings, "image_placeholder"), "image"),
                           json_text(json_field(settings, "image_start_token"), "<img>"),
                           json_text(json_field(settings, "image_token"), "<IMG_CONTEXT>"),
-                          json_text(json_field(settings, "image_end_token"), "</img>"),
-                          json_size(json_field(settings, "tokens_per_tile"), 256)};
-    if (marks.rows != model->picture_tokens)
-        error_set(settings.error, SINEW_BAD_FILE,
-                  "%s: tokens_per_tile is %zu, but the backbone makes %zu", settings.file,
-                  marks.rows, model->picture_tokens);
-
+                          json_text(json_field(settings, "image_end_token"), "</img>"), 1};
     int32_t token;
     if (!tokenizer_find(source->tokenizer, marks.row, &token) || token != model->picture_token)
         error_set(settings.error, SINEW_BAD_FILE,
@@ -139,8 +142,7 @@ static PictureMarks read_marks(const PolicySource *source, Json settings, const 
     return marks;
 }
 
-/* The template writes <image-1> and so on, and the processor turns each into a picture's tokens. */
-static const char *expand_pictures(const PolicySource *source, const char *text,
+const char *expand_pictures(const PolicySource *source, const char *text,
                                    const PictureMarks *marks, size_t pictures)
 {
     Error *error = source->config.error;
@@ -154,7 +156,7 @@ static const char *expand_pictures(const PolicySource *source, const char *text,
         const char *place = strstr(text, placeholder.text);
         if (!place) {
             error_set(error, SINEW_UNSUPPORTED,
-                      "the chat template of %s must write %.100s before the task",
+                      "the chat template of %s must write %.100s beside the task",
                       source->tokenizer_path, placeholder.text);
             break;
         }
@@ -183,7 +185,11 @@ void find_eagle_processor(EagleProcessor *processor, const PolicySource *source,
     ProcessorFiles files;
     open_processor_files(&files, folder.text, error);
     read_tile(processor, files.settings, &model->tower);
-    PictureMarks marks = read_marks(source, files.processor, model);
+    PictureMarks marks = read_picture_marks(source, files.processor, model);
+    marks.rows = json_size(json_field(files.processor, "tokens_per_tile"), 256);
+    if (marks.rows != model->picture_tokens)
+        error_set(error, SINEW_BAD_FILE, "%s: tokens_per_tile is %zu, but the backbone makes %zu",
+                  files.processor.file, marks.rows, model->picture_tokens);
 
     for (size_t count = 1; count <= source->features->camera_count && !failed(error); count++) {
         ChatTurn turn = {0};

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "format/hub.h"
 #include "format/peft.h"
 #include "format/published.h"
@@ -35,6 +36,12 @@ bool is_groot_n15(const char *folder, Json config)
         return is_named(config, "model_type", GROOT_N15_TYPE);
     return is_named(config, "type", "groot") &&
            (json_field(config, "tokenizer_assets_repo").value || packs_as_n15(folder));
+}
+
+bool is_groot_n16(const char *folder, Json config)
+{
+    (void)folder;
+    return !json_field(config, "type").value && is_named(config, "model_type", GROOT_N16_TYPE);
 }
 
 bool is_groot_n17(const char *folder, Json config)
@@ -168,6 +175,15 @@ float to_unit_range(float value, float low, float high)
 float from_unit_range(float value, float low, float high)
 {
     return (value + 1) * 0.5f * (high - low) + low;
+}
+
+void encode_angles(const float *angles, size_t count, float *encoded)
+{
+    for (size_t i = 0; i < count; i++) {
+        SineCosine turn = sine_cosine(angles[i]);
+        encoded[i] = (float)turn.sine;
+        encoded[count + i] = (float)turn.cosine;
+    }
 }
 
 float *typical_values(const PolicySource *source, Bounds bounds)

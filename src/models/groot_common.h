@@ -5,10 +5,12 @@
 #include "base/file.h"
 #include "models/policy.h"
 
+#define GROOT_N16_TYPE "Gr00tN1d6"
 #define GROOT_N15_PACK_STEP "groot_pack_inputs_v3"
 
-/* LeRobot gives both versions the type "groot". NVIDIA's folders have only a model_type. */
+/* LeRobot gives N1.5 and N1.7 the type "groot". NVIDIA's folders have only a model_type. */
 bool is_groot_n15(const char *folder, Json config);
+bool is_groot_n16(const char *folder, Json config);
 bool is_groot_n17(const char *folder, Json config);
 
 /* Finds the config.json of a fine-tune's base. Finding none is no error if the base is NVIDIA's
@@ -29,6 +31,9 @@ Bounds read_step_bounds(const PolicySource *source, const ProcessorStep *step, c
 /* Min-max scaling, under which a value that never varied becomes 0. */
 float to_unit_range(float value, float low, float high);
 float from_unit_range(float value, float low, float high);
+
+/* Writes the sine of each angle, and then the cosine of each. */
+void encode_angles(const float *angles, size_t count, float *encoded);
 
 /* The middle of each range. */
 float *typical_values(const PolicySource *source, Bounds bounds);

@@ -6,10 +6,8 @@
 #include "format/published.h"
 #include "models/action_head_config.h"
 #include "models/eagle_config.h"
-
-#define ENCODE_STEP "groot_eagle_encode_v3"
-#define COLLATE_STEP "groot_eagle_collate_v3"
-#define UNPACK_STEP "groot_action_unpack_unnormalize_v1"
+#include "models/groot_gguf.h"
+#include "models/vla_cpp_lerobot.h"
 
 const char *const GROOT_N15_OPTIONS[] = {
     "base_model_path", "tokenizer_assets_repo",
@@ -22,8 +20,8 @@ const char *const GROOT_N15_OPTIONS[] = {
     "output_dir", "save_steps", "max_steps", "batch_size", "dataloader_num_workers", "report_to",
     "resume", NULL};
 
-const char *const GROOT_N15_PRE_STEPS[] = {GROOT_N15_PACK_STEP, ENCODE_STEP, COLLATE_STEP, NULL};
-const char *const GROOT_N15_POST_STEPS[] = {UNPACK_STEP, NULL};
+const char *const GROOT_N15_PRE_STEPS[] = {GROOT_N15_PACK_STEP, GROOT_N15_ENCODE_STEP, GROOT_N15_COLLATE_STEP, NULL};
+const char *const GROOT_N15_POST_STEPS[] = {GROOT_N15_UNPACK_STEP, NULL};
 
 /* Nearly every fine-tune has this base, so it should not need that repository to run. */
 static const char PUBLISHED_BASE[] =
@@ -80,8 +78,9 @@ static GrootN15Config read_base(const PolicySource *source)
 {
     Error *error = source->config.error;
     Path path;
-    bool is_found = find_groot_base(source, GROOT_N15_BASE, &path);
-    Json root = is_found
+    Json root = imported_document(source->import, GROOT_BASE_DOCUMENT, error);
+    if (!root.value)
+        root = find_groot_base(source, GROOT_N15_BASE, &path)
                     ? json_open(path.text, error)
                     : json_parse(PUBLISHED_BASE, strlen(PUBLISHED_BASE), GROOT_N15_BASE, error);
     GrootN15Config c = read_model(source, root);
@@ -124,15 +123,15 @@ static void read_packing(GrootN15Config *c, const PolicySource *source, Json ste
 static void read_steps(GrootN15Config *c, const PolicySource *source, Features *features)
 {
     ProcessorStep pack = required_step(source, GROOT_N15_PACK_STEP);
-    ProcessorStep encode = required_step(source, ENCODE_STEP);
-    ProcessorStep unpack = required_step(source, UNPACK_STEP);
-    required_step(source, COLLATE_STEP);
+    ProcessorStep encode = required_step(source, GROOT_N15_ENCODE_STEP);
+    ProcessorStep unpack = required_step(source, GROOT_N15_UNPACK_STEP);
+    required_step(source, GROOT_N15_COLLATE_STEP);
     require_step_order(source, "rename_observations_processor", GROOT_N15_PACK_STEP);
     require_step_order(source, "normalizer_processor", GROOT_N15_PACK_STEP);
-    require_step_order(source, GROOT_N15_PACK_STEP, ENCODE_STEP);
-    require_step_order(source, ENCODE_STEP, COLLATE_STEP);
-    require_step_order(source, UNPACK_STEP, "unnormalizer_processor");
-    require_step_order(source, UNPACK_STEP, "absolute_actions_processor");
+    require_step_order(source, GROOT_N15_PACK_STEP, GROOT_N15_ENCODE_STEP);
+    require_step_order(source, GROOT_N15_ENCODE_STEP, GROOT_N15_COLLATE_STEP);
+    require_step_order(source, GROOT_N15_UNPACK_STEP, "unnormalizer_processor");
+    require_step_order(source, GROOT_N15_UNPACK_STEP, "absolute_actions_processor");
     read_packing(c, source, pack.config);
 
     /* LeRobot does not save the step's repository, but made the step with the config's. */
@@ -154,11 +153,12 @@ static GrootN15Config read_lerobots(const PolicySource *source, Features *featur
 {
     Error *error = source->config.error;
     GrootN15Config c = read_base(source);
+    vla_cpp_settle_cameras(source, features);
     sort_groot_cameras(source, features);
     if (!failed(error))
         read_steps(&c, source, features);
 
-    if (source->statistics)
+    if (source->statistics && !is_lone_gguf(source))
         error_set(error, SINEW_BAD_INPUT,
                   "--statistics chooses among several sets, but %s has only one", source->folder);
     if (features->action_steps < c.head.horizon)
@@ -176,15 +176,14 @@ static GrootN15Config read_nvidias(const PolicySource *source, Features *feature
     c.is_nvidias = true;
     features->action_steps = c.head.horizon;
 
-    Path path = path_format("%s/experiment_cfg/metadata.json", source->folder);
-    Json all = json_open(path.text, error);
+    Json all = open_document(source, GROOT_N15_METADATA_FILE, true);
     Json metadata = choose_embodiment(source, all);
     Json usual = usual_embodiments(error);
     if (!failed(error)) {
         Json index = json_field(usual, metadata.key);
         if (!index.value)
             error_set(error, SINEW_UNSUPPORTED,
-                      "%s: nothing says which weights the embodiment %.100s has", path.text,
+                      "%s: nothing says which weights the embodiment %.100s has", all.file,
                       metadata.key);
         c.head.embodiment = (size_t)json_integer(index, 0, 0, (int64_t)c.head.embodiments - 1);
         c.robot = read_groot_metadata(source, metadata, features);

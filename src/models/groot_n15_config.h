@@ -6,6 +6,11 @@
 #include "models/groot_task.h"
 #include "nn/action_head.h"
 
+#define GROOT_N15_ENCODE_STEP "groot_eagle_encode_v3"
+#define GROOT_N15_COLLATE_STEP "groot_eagle_collate_v3"
+#define GROOT_N15_UNPACK_STEP "groot_action_unpack_unnormalize_v1"
+#define GROOT_N15_METADATA_FILE "experiment_cfg/metadata.json"
+
 typedef struct {
     const char *backbone_name, *processor_name; /* paths or Hugging Face names */
     size_t text_layers;

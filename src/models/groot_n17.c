@@ -6,9 +6,10 @@
  * The head's cross-attention takes the text's rows and the pictures' in turn. Its encoders and its
  * decoder have weights for each embodiment, of which only the chosen one's are read. */
 #include <math.h>
-#include <string.h>
 
 #include "models/backbone_files.h"
+#include "models/groot_gguf.h"
+#include "models/groot_head.h"
 #include "models/groot_n17_config.h"
 #include "models/groot_task.h"
 #include "models/qwen3_vl_backbone.h"
@@ -20,7 +21,7 @@ typedef struct {
     GrootN17Config config;
     QwenBackbone backbone;
     ChatTurn *turns; /* for one camera, two and so on */
-    Slot text_rows, image_rows, state, noise, actions;
+    GrootHeadSlots head;
 } GrootN17;
 
 /* ---- Loading ---- */
@@ -52,10 +53,7 @@ static Value build_backbone(GrootN17 *groot, const PolicySource *source, Scope s
     *vlm = find_qwen_vl_config(source, c->backbone);
     vlm->text.layers = smaller(vlm->text.layers, c->layers);
     vlm->text.may_tie_head = true;
-    if (vlm->text.block.width != c->feature_width)
-        error_set(error, SINEW_BAD_FILE,
-                  "%s: backbone_embedding_dim is %zu, but the backbone \"%.300s\" is %zu wide",
-                  source->folder, c->feature_width, c->backbone, vlm->text.block.width);
+    check_feature_width(source, c->feature_width, c->backbone, vlm->text.block.width);
 
     groot->turns = region_allocate(source->region, c->order.count, sizeof(ChatTurn), error);
     for (size_t i = 0; !failed(error) && i < c->order.count; i++) {
@@ -67,39 +65,17 @@ static Value build_backbone(GrootN17 *groot, const PolicySource *source, Scope s
     return build_qwen_backbone(&groot->backbone, s, &processor, NULL);
 }
 
-/* The middle of a rotation's ranges is often zeros, which are no rotation. */
-static const float *typical_state(const GrootN17Config *c, const PolicySource *source)
-{
-    static const float upright[POSE_SIZE - POSITION_SIZE] = {1, 0, 0, 0, 1, 0};
-    float *state = typical_values(source, c->state);
-    for (size_t i = 0; state && i < c->decoder.relative_count; i++)
-        if (c->decoder.relative[i].is_pose)
-            memcpy(state + c->decoder.relative[i].state_column + POSITION_SIZE, upright,
-                   sizeof upright);
-    return state;
-}
-
 static PolicyTraits build(void *policy, const PolicySource *source)
 {
     GrootN17 *groot = policy;
     const GrootN17Config *c = &groot->config;
     Scope s = source->weights;
-    Graph *g = s.graph;
     if (json_field(source->config, "type").value)
         s = scope(s, "_groot_model");
 
-    groot->text_rows = slot_declare(g, "rows of text", 1);
-    groot->image_rows = slot_declare(g, "rows of pictures", 1);
-    groot->state = slot_declare(g, "state", c->head.state_width);
-    groot->noise = slot_declare(g, "noise", c->head.action_width);
-    groot->actions = slot_declare(g, "actions", c->head.action_width);
-
-    ActionHeadInput input = {.features = build_backbone(groot, source, scope(s, "backbone.model"))};
-    input.text_rows = slot_read(g, groot->text_rows);
-    input.image_rows = slot_read(g, groot->image_rows);
-    input.state = slot_read(g, groot->state);
-    input.noise = slot_read(g, groot->noise);
-    slot_append(g, groot->actions, action_head(scope(s, "action_head"), &c->head, input));
+    groot->head = declare_head_slots(s.graph, &c->head);
+    Value features = build_backbone(groot, source, scope(s, "backbone.model"));
+    build_groot_head(s, &c->head, &groot->head, features);
 
     return (PolicyTraits){.noise_rows = c->head.horizon,
                           .noise_width = c->head.action_width,
@@ -107,7 +83,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
                           .resizes_frames = true,
                           .adds_state = c->decoder.relative_count > 0,
                           .prompt_bytes = sizeof(ChatTurn) + sizeof DEFAULT_TASK,
-                          .typical_state = typical_state(c, source),
+                          .typical_state = typical_pose(source, c->state, &c->decoder),
                           .state_range = c->state_range,
                           .action_range = c->action_range};
 }
@@ -124,11 +100,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     size_t pictures = c->order.count * c->order.repeats;
 
     qwen_backbone_limit(&groot->backbone, pictures, tokens, limits.tokens, slots);
-    slots->of[groot->text_rows.index] = sequence(limits.tokens);
-    slots->of[groot->image_rows.index] = sequence(size_product(pictures, tokens));
-    slots->of[groot->state.index] = sequence(1);
-    slots->of[groot->noise.index] = sequence(c->head.horizon);
-    slots->of[groot->actions.index] = sequence(c->head.horizon);
+    limit_head_slots(&groot->head, &c->head, limits.tokens, size_product(pictures, tokens), slots);
     slots->host_bytes = size_sum(view_room(&c->view, largest), qwen_resize_room(processor, tokens));
 }
 
@@ -185,14 +157,8 @@ static Picture fit_view(const GrootN17 *groot, Easel *easel, const Picture *fram
 
     Extent extent = {picture.width, picture.height};
     Extent fitted = qwen_fit(processor, extent, easel->error);
-    bool is_too_large = qwen_tokens_of(processor, fitted) > most_tokens;
-    if (is_too_large && is_resized && groot->config.view.target.height > 0)
-        qwen_refuse_resized_frame(frame, easel->error);
-    else if (is_too_large)
-        error_set(easel->error, SINEW_BAD_INPUT,
-                  "a frame of %zu x %zu makes more tokens than the session has room for; raise "
-                  "max_frame_width and max_frame_height",
-                  frame->width, frame->height);
+    if (qwen_tokens_of(processor, fitted) > most_tokens)
+        refuse_large_view(frame, is_resized && groot->config.view.target.height > 0, easel->error);
 
     if (picture.bytes && same_extent(fitted, extent))
         return picture;
@@ -239,13 +205,13 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
 
     int32_t picture_token = backbone->config.picture_token;
     qwen_read_prompt(backbone, runner, &prompt);
-    qwen_find_rows(backbone, runner, &prompt, picture_token, false, groot->text_rows);
-    qwen_find_rows(backbone, runner, &prompt, picture_token, true, groot->image_rows);
-    runner_fill_row(runner, groot->state, input->state, groot->features->state_size);
+    qwen_find_rows(backbone, runner, &prompt, picture_token, false, groot->head.text_rows);
+    qwen_find_rows(backbone, runner, &prompt, picture_token, true, groot->head.image_rows);
+    runner_fill_row(runner, groot->head.state, input->state, groot->features->state_size);
 
-    runner_append(runner, groot->noise, input->noise, c->head.horizon);
+    runner_append(runner, groot->head.noise, input->noise, c->head.horizon);
     if (runner_run(runner, backbone->stage))
-        read_chunk(runner, groot->actions, groot->features, actions);
+        read_chunk(runner, groot->head.actions, groot->features, actions);
 }
 
 /* Decoding must come before an absolute_actions_processor, unless it adds the state by itself. */
@@ -282,6 +248,8 @@ const Architecture GROOT_N17_ARCHITECTURE = {.type = "groot",
                                              .view = view,
                                              .predict = predict,
                                              .recognises = is_groot_n17,
+.gguf_name = GROOT_N17_GGUF,
+.import_gguf = import_groot_n17,
                                              .prepare = prepare,
                                              .normalise_state = normalise_state,
                                              .write_prompt = write_prompt,

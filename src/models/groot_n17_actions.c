@@ -1,6 +1,7 @@
 #include "models/groot_n17_actions.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     AXES = 3
@@ -75,7 +76,9 @@ void decode_actions(const ActionDecoder *decoder, const float *state, size_t row
     for (size_t row = 0; row < rows; row++, actions += decoder->width) {
         for (size_t i = 0; bounds.size > 0 && i < decoder->width; i++) {
             size_t bound = (row * decoder->width + i) % bounds.size;
-            float value = decoder->clips ? fminf(fmaxf(actions[i], -1), 1) : actions[i];
+            bool clips =
+                decoder->clips && !(decoder->is_standardised && decoder->is_standardised[i]);
+            float value = clips ? fminf(fmaxf(actions[i], -1), 1) : actions[i];
             actions[i] = from_unit_range(value, bounds.low[bound], bounds.high[bound]);
         }
 
@@ -87,4 +90,16 @@ void decode_actions(const ActionDecoder *decoder, const float *state, size_t row
             actions[decoder->gripper] = (float)((opening < 0) - (opening > 0));
         }
     }
+}
+
+/* The middle of a rotation's ranges is often zeros, which are no rotation. */
+float *typical_pose(const PolicySource *source, Bounds state, const ActionDecoder *decoder)
+{
+    static const float upright[POSE_SIZE - POSITION_SIZE] = {1, 0, 0, 0, 1, 0};
+    float *values = typical_values(source, state);
+    for (size_t i = 0; values && i < decoder->relative_count; i++)
+        if (decoder->relative[i].is_pose)
+            memcpy(values + decoder->relative[i].state_column + POSITION_SIZE, upright,
+                   sizeof upright);
+    return values;
 }

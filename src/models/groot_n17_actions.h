@@ -1,4 +1,4 @@
-/* How GR00T N1.7 turns a normalised chunk into the robot's units. */
+/* How GR00T N1.6 and N1.7 turn a normalised chunk into the robot's units. */
 #ifndef SINEW_MODELS_GROOT_N17_ACTIONS_H
 #define SINEW_MODELS_GROOT_N17_ACTIONS_H
 
@@ -20,6 +20,7 @@ typedef struct {
     size_t width;
     Bounds bounds; /* a row of `width` for each row of the chunk, or only one, or none */
     bool clips;
+    const bool *is_standardised; /* NULL, or for each column whether it is spared that */
 
     RelativeGroup *relative;
     size_t relative_count;
@@ -31,5 +32,8 @@ typedef struct {
 
 /* `state` is the robot's own, and is read only if there are relative groups. */
 void decode_actions(const ActionDecoder *decoder, const float *state, size_t rows, float *actions);
+
+/* The middle of the state's ranges, but upright wherever a pose is read from it. */
+float *typical_pose(const PolicySource *source, Bounds state, const ActionDecoder *decoder);
 
 #endif

@@ -231,8 +231,8 @@ static ActionDecoder read_grouped_decoder(const PolicySource *source, Json confi
 {
     ActionGroups groups = {
         .actions = {json_required(config, "raw_stats"), json_required(config, "modality_config"),
-                    json_flag(json_field(config, "use_percentiles"), false)},
-        .state = {json_field(pack, "raw_stats"), json_field(pack, "modality_config"), false},
+                    .uses_percentiles = json_flag(json_field(config, "use_percentiles"), false)},
+        .state = {json_field(pack, "raw_stats"), .modalities = json_field(pack, "modality_config")},
         .allows_relative = json_flag(json_field(config, "use_relative_action"), false),
         .converts_gripper = asks_for_libero(source->config),
         .rows = source->features->chunk_size};
@@ -252,7 +252,7 @@ static ActionDecoder read_grouped_decoder(const PolicySource *source, Json confi
 
 static Bounds read_raw_range(const PolicySource *source, Json step, const char *modality)
 {
-    Groups groups = {json_field(step, "raw_stats"), json_field(step, "modality_config"), false};
+    Groups groups = {json_field(step, "raw_stats"), .modalities = json_field(step, "modality_config")};
     return read_group_range(source, groups, modality);
 }
 

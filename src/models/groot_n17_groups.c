@@ -75,15 +75,53 @@ static void read_statistic(Json group, const char *name, size_t row, size_t widt
     }
 }
 
-static void read_bounds(Json group, bool uses_percentiles, Span columns, size_t width,
-                        Bounds bounds)
+bool lists_group(Groups groups, const char *modality, const char *list, const char *key)
 {
+    Json keys = json_field(json_field(groups.modalities, modality), list);
+    for (size_t i = 0; i < json_length(keys); i++)
+        if (strcmp(json_text(json_item(keys, i), ""), key) == 0)
+            return true;
+    return false;
+}
+
+bool is_standardised(Groups groups, const char *modality, const char *key)
+{
+    return groups.may_standardise && lists_group(groups, modality, "mean_std_embedding_keys", key);
+}
+
+typedef enum {
+    BY_EXTREMES,
+    BY_PERCENTILES,
+    BY_DEVIATION
+} Measure;
+
+static Measure choose_measure(Groups groups, const char *modality, const char *key)
+{
+    if (is_standardised(groups, modality, key))
+        return BY_DEVIATION;
+    return groups.uses_percentiles ? BY_PERCENTILES : BY_EXTREMES;
+}
+
+/* From means and deviations. Upstream leaves a value that never varied as it is. */
+static void turn_into_bounds(float *low, float *high, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        float mean = high[i] != 0 ? low[i] : 0;
+        float deviation = high[i] != 0 ? high[i] : 1;
+        low[i] = mean - deviation;
+        high[i] = mean + deviation;
+    }
+}
+
+static void read_bounds(Json group, Measure measure, Span columns, size_t width, Bounds bounds)
+{
+    static const char *const names[][2] = {{"min", "max"}, {"q01", "q99"}, {"mean", "std"}};
     for (size_t row = 0; !failed(group.error) && row * width < bounds.size; row++) {
         size_t start = row * width + columns.first;
-        read_statistic(group, uses_percentiles ? "q01" : "min", row, columns.count,
-                       bounds.low + start);
-        read_statistic(group, uses_percentiles ? "q99" : "max", row, columns.count,
-                       bounds.high + start);
+        read_statistic(group, names[measure][0], row, columns.count, bounds.low + start);
+        read_statistic(group, names[measure][1], row, columns.count, bounds.high + start);
+        if (measure == BY_DEVIATION)
+            turn_into_bounds(bounds.low + start, bounds.high + start, columns.count);
     }
 }
 
@@ -102,9 +140,10 @@ static Bounds read_modality(const PolicySource *source, Groups groups, const cha
     Json keys = group_keys(groups, modality);
     Span columns = {0};
     for (size_t i = 0; !failed(source->config.error) && i < json_length(keys); i++) {
-        Json group = find_group(groups, modality, json_text(json_item(keys, i), ""));
+        const char *key = json_text(json_item(keys, i), "");
+        Json group = find_group(groups, modality, key);
         columns = (Span){columns.first + columns.count, group_width(group)};
-        read_bounds(group, groups.uses_percentiles, columns, bounds.size, bounds);
+        read_bounds(group, choose_measure(groups, modality, key), columns, bounds.size, bounds);
     }
     return bounds;
 }
@@ -116,6 +155,7 @@ Bounds read_state_groups(const PolicySource *source, Groups groups)
 
 Bounds read_group_range(const PolicySource *source, Groups groups, const char *modality)
 {
+    groups.may_standardise = false;
     for (int attempt = 0; attempt < 2; attempt++) {
         Error absence = {0};
         groups.statistics.error = groups.modalities.error = &absence;
@@ -173,6 +213,8 @@ ActionDecoder read_action_groups(const PolicySource *source, ActionGroups groups
     decoder.bounds = allocate_bounds(source, size_product(groups.rows, decoder.width));
     decoder.relative =
         region_allocate(source->region, json_length(keys), sizeof *decoder.relative, error);
+    bool *flags = region_allocate(source->region, decoder.width, sizeof *flags, error);
+    decoder.is_standardised = flags;
 
     Span columns = {0};
     for (size_t i = 0; !failed(error) && i < json_length(keys); i++) {
@@ -187,8 +229,12 @@ ActionDecoder read_action_groups(const PolicySource *source, ActionGroups groups
             decoder.relative[decoder.relative_count++] =
                 read_relative(groups.state, config, key, columns);
         }
-        read_bounds(group, actions.uses_percentiles && !is_relative, columns, decoder.width,
-                    decoder.bounds);
+
+        actions.uses_percentiles = groups.actions.uses_percentiles && !is_relative;
+        Measure measure = choose_measure(actions, "action", key);
+        read_bounds(group, measure, columns, decoder.width, decoder.bounds);
+        for (size_t column = 0; column < columns.count; column++)
+            flags[columns.first + column] = measure == BY_DEVIATION;
     }
 
     decoder.converts_gripper = groups.converts_gripper;

@@ -1,4 +1,4 @@
-/* GR00T N1.7's statistics in NVIDIA's layout, by modality and by group of joints. Errors latch. */
+/* The statistics of GR00T N1.6 and N1.7, by modality and by group of joints. Errors latch. */
 #ifndef SINEW_MODELS_GROOT_N17_GROUPS_H
 #define SINEW_MODELS_GROOT_N17_GROUPS_H
 
@@ -8,7 +8,14 @@
 typedef struct {
     Json statistics, modalities;
     bool uses_percentiles;
+    bool may_standardise; /* the groups of mean_std_embedding_keys, which LeRobot passes over */
 } Groups;
+
+/* Whether one of a modality's lists of keys has this one. */
+bool lists_group(Groups groups, const char *modality, const char *list, const char *key);
+
+/* The bounds of such a group lie a deviation from its mean, and its values are never clipped. */
+bool is_standardised(Groups groups, const char *modality, const char *key);
 
 Bounds read_state_groups(const PolicySource *source, Groups groups);
 

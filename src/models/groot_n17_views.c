@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "models/qwen3_vl_backbone.h"
+
 enum {
     USUAL_SIDE = 256,
     USUAL_CROP = 230,
@@ -56,6 +58,47 @@ ViewSteps read_nvidia_view_steps(const PolicySource *source, Json settings)
     return steps;
 }
 
+static ViewSteps read_n16_stretching(Json settings)
+{
+    Json crop = json_required(settings, "image_crop_size");
+    ViewSteps steps = {.target = read_extent(json_required(settings, "image_target_size")),
+                       .pads_to_square =
+                           json_flag(json_field(settings, "letter_box_transform"), true),
+                       .kept = read_extent(crop)};
+    if (steps.kept.width > steps.target.width || steps.kept.height > steps.target.height)
+        json_refuse(crop, SINEW_UNSUPPORTED, "sinew needs it to lie within image_target_size");
+    return steps;
+}
+
+/* An absent key has the processor's default, but a null one follows from the two sizes. */
+ViewSteps read_n16_view_steps(const PolicySource *source, Json settings)
+{
+    if (!json_flag(json_field(settings, "use_albumentations"), false))
+        return read_n16_stretching(settings);
+
+    ViewSteps steps = read_view_steps(settings);
+    Json fraction = json_field(settings, "crop_fraction");
+    if (!json_has(settings, "shortest_image_edge"))
+        steps.edge = 512;
+    if (!json_has(settings, fraction.key))
+        steps.crop = 0.95;
+    else if (fraction.value && steps.crop != json_number(fraction, 1))
+        json_refuse(fraction, SINEW_BAD_FILE, "it must be above 0, and at most 1");
+    else if (!fraction.value && json_required(settings, "image_crop_size").value)
+        json_required(settings, "image_target_size");
+    if (steps.edge == 0)
+        json_required(settings, "shortest_image_edge");
+
+    if (!json_has(settings, "letter_box_transform"))
+        add_warning(source->warnings, settings.error,
+                    "%s has no letter_box_transform, so frames keep their shape; set it to true if "
+                    "the policy was trained with NVIDIA's code of February to June 2026, which "
+                    "pads them to squares",
+                    settings.file);
+    steps.target = (Extent){steps.edge, steps.edge};
+    return steps;
+}
+
 /* ---- Frames ---- */
 
 static double aspect_of(Grid frame)
@@ -87,6 +130,8 @@ size_t view_room(const ViewSteps *steps, Extent largest)
 {
     if (steps->target.height == 0)
         return 0;
+    if (steps->kept.height > 0)
+        return size_product(2, resize_room(largest));
     if (!steps->keeps_shape)
         return size_sum(resize_room((Extent){steps->edge, steps->edge}), resize_room(largest));
 
@@ -117,10 +162,21 @@ static size_t cropped_side(const ViewSteps *steps, size_t side)
                               : rounded_side(side, steps->crop);
 }
 
+static Picture stretch_and_crop(const ViewSteps *steps, Easel *easel, const Picture *frame)
+{
+    Resize resize = {RESIZE_TORCH_BYTES, FILTER_BILINEAR, steps->target, steps->pads_to_square};
+    Picture view = picture_resize(easel, frame, resize);
+    view = picture_crop_centre(&view, steps->kept);
+    resize.pads_to_square = false;
+    return picture_resize(easel, &view, resize);
+}
+
 Picture make_view(const ViewSteps *steps, Easel *easel, const Picture *frame)
 {
     if (steps->target.height == 0)
         return *frame;
+    if (steps->kept.height > 0)
+        return stretch_and_crop(steps, easel, frame);
 
     Extent square = {steps->edge, steps->edge};
     Picture view =
@@ -132,4 +188,15 @@ Picture make_view(const ViewSteps *steps, Easel *easel, const Picture *frame)
     view =
         picture_crop(&view, (view.width - kept.width) / 2, (view.height - kept.height) / 2, kept);
     return picture_resize(easel, &view, plan_resize(steps, &view, steps->target, false));
+}
+
+void refuse_large_view(const Picture *frame, bool is_resized, Error *error)
+{
+    if (is_resized)
+        qwen_refuse_resized_frame(frame, error);
+    else
+        error_set(error, SINEW_BAD_INPUT,
+                  "a frame of %zu x %zu makes more tokens than the session has room for; raise "
+                  "max_frame_width and max_frame_height",
+                  frame->width, frame->height);
 }

@@ -1,4 +1,4 @@
-/* What GR00T N1.7 does to its frames. Errors latch. */
+/* What GR00T N1.6 and N1.7 do to their frames. Errors latch. */
 #ifndef SINEW_MODELS_GROOT_N17_VIEWS_H
 #define SINEW_MODELS_GROOT_N17_VIEWS_H
 
@@ -11,6 +11,7 @@ typedef struct {
     double crop;      /* the part of each side that is kept */
     bool keeps_shape; /* as albumentations does, with OpenCV's area resize */
     bool pads_to_square;
+    Extent kept; /* N1.6's torchvision path has this for `edge` and `crop`, and is bilinear */
 } ViewSteps;
 
 /* From the config of the encoding step. */
@@ -19,6 +20,9 @@ ViewSteps read_view_steps(Json config);
 /* From NVIDIA's processor_kwargs, which have the same keys but other defaults. */
 ViewSteps read_nvidia_view_steps(const PolicySource *source, Json settings);
 
+/* From N1.6's processor_kwargs. */
+ViewSteps read_n16_view_steps(const PolicySource *source, Json settings);
+
 /* No frame that the session is for gives a larger view than this, or than this on its side. */
 Extent largest_view(const ViewSteps *steps, const Features *features, Grid largest_frame);
 
@@ -26,5 +30,8 @@ Extent largest_view(const ViewSteps *steps, const Features *features, Grid large
 size_t view_room(const ViewSteps *steps, Extent largest);
 
 Picture make_view(const ViewSteps *steps, Easel *easel, const Picture *frame);
+
+/* For a frame whose view has more tokens than the session has room for. */
+void refuse_large_view(const Picture *frame, bool is_resized, Error *error);
 
 #endif

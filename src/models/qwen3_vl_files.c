@@ -3,6 +3,7 @@
 
 #include "format/hub.h"
 #include "models/qwen3_vl_backbone.h"
+#include "models/vla_cpp_backbone.h"
 
 /* The sizes that Qwen3-VL-2B-Instruct and Cosmos-Reason2-2B share. */
 static const char CONFIG_OF_2B[] =
@@ -13,18 +14,39 @@ static const char CONFIG_OF_2B[] =
     "   \"intermediate_size\": 6144, \"num_attention_heads\": 16, \"num_key_value_heads\": 8,"
     "   \"rope_theta\": 5000000}}";
 
+/* A GGUF file has all of the config but these, which every published Qwen3-VL shares. */
+static Sections find_sections(const PolicySource *source, const char *name, Sections usual)
+{
+    Error absence = {0};
+    PolicySource search = *source;
+    search.config.error = &absence;
+    Path path;
+    if (!find_backbone_config(&search, name, false, &path))
+        return usual;
+
+    Json root = json_open(path.text, source->config.error);
+    Sections sections = read_sections(json_field(root, "text_config"), usual);
+    json_close(root);
+    return sections;
+}
+
 QwenVlConfig find_qwen_vl_config(const PolicySource *source, const char *name)
 {
     Error *error = source->config.error;
     bool is_2b =
         names_model(name, "Qwen3-VL-2B-Instruct") || names_model(name, "Cosmos-Reason2-2B");
     Path path;
-    Json root =
-        find_backbone_config(source, name, is_2b, &path)
-            ? json_open(path.text, error)
-            : json_parse(CONFIG_OF_2B, strlen(CONFIG_OF_2B), "the 2B backbone's config", error);
+    Json root = imported_document(source->import, BACKBONE_DOCUMENT, error);
+    bool is_imported = root.value != NULL;
+    if (!is_imported)
+        root = find_backbone_config(source, name, is_2b, &path)
+                   ? json_open(path.text, error)
+                   : json_parse(CONFIG_OF_2B, strlen(CONFIG_OF_2B), "the 2B backbone's config",
+                                error);
     QwenVlConfig config = read_qwen_vl_config(source->weights.graph, root);
     json_close(root);
+    if (is_imported)
+        config.text.sections = find_sections(source, name, config.text.sections);
 
     int32_t token;
     if (!tokenizer_find(source->tokenizer, QWEN_PICTURE_TOKEN, &token) ||
