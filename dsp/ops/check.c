@@ -68,6 +68,8 @@ static bool form_is_valid(const WeightForm *form, const Sweep *sweep)
         return false;
     if (form->kind == WEIGHT_WORDS)
         return true;
+    if (form->kind == WEIGHT_TERNARY && form->is_precise)
+        return false;
 
     return is_projection(sweep) &&
            (!form->has_half_groups || (form->kind == WEIGHT_BYTES && !form->has_offsets));

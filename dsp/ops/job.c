@@ -54,15 +54,20 @@ uint32_t index_from_float(const float *value, uint32_t most)
     return power > FRACTION_BITS ? most + 1 : digits >> (FRACTION_BITS - power);
 }
 
+/* Bytes and nibbles multiply the same codes. */
+static uint32_t input_kind(const Command *command)
+{
+    uint32_t kind = command->product.form.kind;
+    return kind == WEIGHT_NIBBLES ? WEIGHT_BYTES : kind;
+}
+
 static bool shares_input(const Command *a, const Command *b)
 {
     const Sweep *first = &a->product.sweep;
     const Sweep *second = &b->product.sweep;
-    bool is_words = a->product.form.kind == WEIGHT_WORDS;
     return is_projection(first) && is_projection(second) && a->rows == b->rows &&
            first->channels == second->channels && a->inputs[0].region == b->inputs[0].region &&
-           a->inputs[0].offset == b->inputs[0].offset &&
-           is_words == (b->product.form.kind == WEIGHT_WORDS);
+           a->inputs[0].offset == b->inputs[0].offset && input_kind(a) == input_kind(b);
 }
 
 uint32_t job_size(const Command *commands, uint32_t count)

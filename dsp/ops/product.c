@@ -57,6 +57,18 @@ static void multiply_word_patch(const Member *m, const Lists *lists, uint32_t fi
     add_blocks(input, tile, blocks);
 }
 
+static void multiply_byte_patch(const Member *m, const Vector *left, const Vector *panel,
+                                Patch *patch)
+{
+    const ProductInput *input = m->input;
+    ByteTile tile = {patch->rows,          left,     &input->layout, m->form, panel + PANEL_VECTORS,
+                     input->weight.blocks, patch->of};
+    if (input->is_ternary)
+        multiply_ternary(&tile, *panel);
+    else
+        multiply_bytes(&tile);
+}
+
 static void multiply_task(const void *context, uint32_t task, uint32_t worker)
 {
     const Member *m = context;
@@ -89,11 +101,10 @@ static void multiply_task(const void *context, uint32_t task, uint32_t worker)
             if (input->is_words)
                 multiply_word_patch(m, &lists, first, panel + PANEL_VECTORS, &patch);
             else
-                multiply_bytes(&(ByteTile){patch.rows, bytes + first * layout->size, layout,
-                                           m->form, panel + PANEL_VECTORS, input->weight.blocks,
-                                           patch.of});
+                multiply_byte_patch(m, bytes + first * layout->size, panel, &patch);
 
-            patch_from_totals(&patch, exponents + first, panel);
+            if (!input->is_ternary)
+                patch_from_totals(&patch, exponents + first, panel);
             finish_patch(&m->finish, &patch, input->band.first + rows.first + first, column);
         }
     }

@@ -20,6 +20,7 @@ ProductInput product_input(const Job *job)
     input.weight = weight_layout(input.sweep, &form);
     input.layout = left_layout(&form, &input.weight);
     input.is_words = form.kind == WEIGHT_WORDS;
+    input.is_ternary = form.kind == WEIGHT_TERNARY;
     input.reads_pixels = reads_pixels(input.sweep, &input.weight);
     input.across = sweep_side(input.sweep, input.sweep->width);
     return input;
@@ -144,9 +145,9 @@ static void byte_task(const void *context, uint32_t task, uint32_t worker)
     uint32_t depth = input->weight.depth;
     Range rows = piece_of(input->rows, BYTE_TASK_ROWS, task);
     for (uint32_t row = rows.first; row < rows.first + rows.count; row++)
-        quantise_byte_row(job_input(job, 0) + (input->band.first + row) * depth, depth,
-                          &input->layout, job->shared + row * input->layout.size,
-                          &job->worst[worker]);
+        (input->is_ternary ? round_whole_row : quantise_byte_row)(
+            job_input(job, 0) + (input->band.first + row) * depth, depth, &input->layout,
+            job->shared + row * input->layout.size, &job->worst[worker]);
 }
 
 void quantise_band(ProductInput *input, Range band)

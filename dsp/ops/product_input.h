@@ -2,7 +2,7 @@
 #ifndef SINEW_OPS_PRODUCT_INPUT_H
 #define SINEW_OPS_PRODUCT_INPUT_H
 
-#include "kernels/tiles.h"
+#include "kernels/ternary.h"
 #include "ops/job.h"
 
 enum {
@@ -14,7 +14,7 @@ typedef struct {
     const Sweep *sweep;
     WeightLayout weight; /* only its depth and blocks count, which a job's members share */
     LeftLayout layout;
-    bool is_words, reads_pixels;
+    bool is_words, is_ternary, reads_pixels;
     uint32_t across; /* of the result */
 
     Range band; /* of the result's rows */

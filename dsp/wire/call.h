@@ -18,7 +18,7 @@ typedef union {
 
 enum {
     /* Raise it with any change to this folder. */
-    WIRE_REVISION = 4,
+    WIRE_REVISION = 5,
     WIRE_VERSION = WIRE_REVISION << 16 | sizeof(Command)
 };
 

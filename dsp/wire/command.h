@@ -84,6 +84,7 @@ typedef enum {
     WEIGHT_WORDS,
     WEIGHT_BYTES,
     WEIGHT_NIBBLES,
+    WEIGHT_TERNARY,
     WEIGHT_KIND_COUNT
 } WeightKind;
 

@@ -22,6 +22,10 @@ WeightLayout weight_layout(const Sweep *sweep, const WeightForm *form)
             (layout.blocks - 1) * layout.block_vectors +
             word_block_vectors(layout.depth - (layout.blocks - 1) * WORD_BLOCK);
         copies += form->is_precise;
+    } else if (form->kind == WEIGHT_TERNARY) {
+        layout.blocks = units_for(layout.depth, TERNARY_GROUP);
+        layout.block_vectors = PANEL_VECTORS;
+        layout.segment_vectors = layout.blocks * layout.block_vectors;
     } else {
         uint32_t levels = BYTE_GROUP / 4 * (form->kind == WEIGHT_BYTES ? PANEL_VECTORS : 1);
         layout.blocks = units_for(layout.depth, BYTE_GROUP);

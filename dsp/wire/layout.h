@@ -15,6 +15,7 @@ enum {
     DEPTH_UNIT = 8,   /* a block is padded to it */
     BYTE_GROUP = 32,
     BYTE_ZERO = 128,
+    TERNARY_GROUP = 16,
 
     MOST_ROWS = 1 << 26,
     MOST_CHANNELS = 1 << 21,
@@ -63,7 +64,10 @@ static inline uint32_t sweep_taps(const Sweep *sweep)
  *
  * Bytes follow as groups: a vector of scales (the first 32 columns' in the high halves), any for
  * the second half of the group, and any of offsets over -BYTE_ZERO. Then each four along the depth
- * have two vectors of levels plus BYTE_ZERO; or one that holds the high nibbles of both. */
+ * have two vectors of levels plus BYTE_ZERO; or one that holds the high nibbles of both.
+ *
+ * A ternary panel opens with its step instead, as a float in every lane. Each group then has two
+ * vectors of levels plus 1, in 2 bits: level 4 i + j is at bit 2 i of byte j. */
 
 /* A convolution of enough channels has a segment of its depth for each tap, and reads each pixel
  * where it was quantised. Any other product has one segment, of all its taps in a row. */

@@ -8,7 +8,8 @@ enum {
 LeftLayout left_layout(const WeightForm *form, const WeightLayout *weight)
 {
     bool is_words = form->kind == WEIGHT_WORDS;
-    uint32_t lists = is_words ? 0 : units_for(weight->blocks, VECTOR_LANES);
+    uint32_t scales = form->kind == WEIGHT_TERNARY ? 1 : weight->blocks;
+    uint32_t lists = is_words ? 0 : units_for(scales, VECTOR_LANES);
 
     LeftLayout left;
     left.scales = units_for(weight->depth, is_words ? VECTOR_BYTES / 2 : VECTOR_BYTES);

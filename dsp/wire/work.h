@@ -22,7 +22,8 @@ typedef struct {
 WorkSize command_work(const Command *command);
 
 /* A row of a product's input once it is quantised. The codes come first. The scales of words follow
- * all of the rows instead: each block has one for every row, in whole vectors. */
+ * all of the rows instead: each block has one for every row, in whole vectors. A ternary
+ * product's row has one scale and one sum. */
 typedef struct {
     uint32_t scales, sums, exponent; /* of bytes. Each group has a sum, and later one for half. */
     uint32_t remainders;             /* a second such row, of what rounding took */

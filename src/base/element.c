@@ -10,11 +10,11 @@ static const struct {
     [ELEMENT_I64] = {1, 8},      [ELEMENT_OTHER] = {1, 0},    [ELEMENT_Q4_0] = {32, 18},
     [ELEMENT_Q4_1] = {32, 20},   [ELEMENT_Q5_0] = {32, 22},   [ELEMENT_Q5_1] = {32, 24},
     [ELEMENT_Q8_0] = {32, 34},   [ELEMENT_Q4_K] = {256, 144}, [ELEMENT_Q5_K] = {256, 176},
-    [ELEMENT_Q6_K] = {256, 210}, [ELEMENT_IQ4_NL] = {32, 18}};
+    [ELEMENT_Q6_K] = {256, 210}, [ELEMENT_IQ4_NL] = {32, 18}, [ELEMENT_TERNARY] = {4, 1}};
 
 bool element_is_real(ElementType type)
 {
-    return type <= ELEMENT_F64 || element_is_quantised(type);
+    return type <= ELEMENT_F64 || type == ELEMENT_TERNARY || element_is_quantised(type);
 }
 
 size_t element_piece(ElementType type)

@@ -13,7 +13,8 @@ typedef enum {
     ELEMENT_U8,
     ELEMENT_I32,
     ELEMENT_I64,
-    ELEMENT_OTHER, /* in the file, but not readable as numbers */
+    ELEMENT_TERNARY, /* -1, 0 or 1, in the tiles of ternary.h */
+    ELEMENT_OTHER,   /* in the file, but not readable as numbers */
 
     /* Quantised, under ggml's names. coding.h describes them. */
     ELEMENT_Q4_0,

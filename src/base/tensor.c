@@ -7,6 +7,7 @@
 #include "base/blocks.h"
 #include "base/sizes.h"
 #include "base/strings.h"
+#include "base/ternary.h"
 
 enum {
     UPDATE_RUN = 512 /* columns that are updated together */
@@ -204,7 +205,10 @@ static void update_part(const Matrix *matrix, size_t row, Span columns, float *v
 
 void matrix_read_part(const Matrix *matrix, size_t row, Span columns, float *values)
 {
-    read_stored(matrix, row, columns, values);
+    if (matrix->type == ELEMENT_TERNARY)
+        read_ternary_tiles(matrix, row, columns, values);
+    else
+        read_stored(matrix, row, columns, values);
     if (matrix->update)
         update_part(matrix, row, columns, values);
 }

@@ -49,7 +49,7 @@ bool graph_require(Graph *graph, bool holds, const char *rule)
 
 /* Everything that decides a new node's result, free of padding. A new node has one step at most. */
 typedef struct {
-    uint64_t words[27];
+    uint64_t words[29];
 } Identity;
 
 /* A constant that is filled with one value is known by that value, and any other by its place. */
@@ -90,6 +90,8 @@ static Identity identity_of(const Node *node)
                        node->centred,
                        node->pairing,
                        node->first_channel,
+                       node->is_ternary,
+                       bits_from_float(node->ternary_step),
                        node->step_count}};
 }
 
@@ -232,5 +234,14 @@ void slot_replace(Graph *graph, Slot slot, Value rows)
 Value tap(Graph *graph, const char *name, Value value)
 {
     graph_add(graph, (Node){.op = OP_TAP, .inputs = {value}, .name = name});
+    return value;
+}
+
+Value tap_unrounded(Graph *graph, const char *name, Value value)
+{
+    const Node *node = &graph->nodes[value.id];
+    graph_require(graph, !node->is_constant && node->op != OP_READ,
+                  "only what a stage computes may be overwritten");
+    graph_add(graph, (Node){.op = OP_TAP, .inputs = {value}, .name = name, .is_unrounded = true});
     return value;
 }

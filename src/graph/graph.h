@@ -77,6 +77,10 @@ void slot_replace(Graph *graph, Slot slot, Value rows);
 /* Shows the value to a session's observer under this name, and returns it. */
 Value tap(Graph *graph, const char *name, Value value);
 
+/* The same for rows that project_ternary() is about to round. That magnifies the least difference,
+ * so the observer that sees these may overwrite them with a reference's. */
+Value tap_unrounded(Graph *graph, const char *name, Value value);
+
 /* ---- Constants. An operation on constants alone runs once, at load. ---- */
 
 /* The values live as long as the graph. */
@@ -97,6 +101,11 @@ Value every_nth_row(Graph *graph, Value stored, size_t first, size_t step);
 
 /* x times the transpose of a constant that has one row for each output. */
 Value project(Graph *graph, Value x, Value weight);
+
+/* BitNet's projection, which is the same in every precision. Each row of x is rounded to 255 levels
+ * of its peak, and the weight to -1, 0 or 1 times `step`. With a step of 0 that is its mean size,
+ * which does not suit a weight that has been rounded before. */
+Value project_ternary(Graph *graph, Value x, Value weight, float step);
 
 /* Each weight row is in PyTorch's order: input channel, then y, then x. */
 Value convolve(Graph *graph, Value x, Value weight, Window window);

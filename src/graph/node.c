@@ -27,7 +27,7 @@ const char *op_name(Op op)
 
 bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages)
 {
-    return node->op == OP_LINEAR && (byte_stages >> node->stage.index & 1) &&
+    return node->op == OP_LINEAR && !node->is_ternary && (byte_stages >> node->stage.index & 1) &&
            element_is_quantised(stored_weight(graph, node)->type);
 }
 

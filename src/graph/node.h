@@ -65,6 +65,10 @@ typedef struct {
     size_t groups;    /* group norm */
     DeltaHeads delta; /* delta */
 
+    bool is_ternary;    /* linear */
+    float ternary_step; /* or 0, for the weight's mean size */
+    bool is_unrounded;  /* tap */
+
     bool is_sensitive; /* a projection whose errors count most, so i8 takes two passes for it */
     bool is_result;    /* a stage appends it to a slot */
     bool is_constant;  /* stored, or computed from constants alone */

@@ -58,7 +58,8 @@ Value slice_channels(Graph *graph, Value stored, Span channels)
 Value transposed(Graph *graph, Value stored)
 {
     Matrix m = stored_matrix(graph, stored);
-    graph_require(graph, !element_is_quantised(m.type), "a quantised weight has only whole rows");
+    graph_require(graph, !element_is_quantised(m.type) && m.type != ELEMENT_TERNARY,
+                  "a quantised weight has only whole rows");
     return constant(graph, matrix_transposed(m));
 }
 
@@ -86,12 +87,33 @@ static size_t constant_rows(Graph *graph, Value value)
     return node->matrix.rows;
 }
 
-Value project(Graph *graph, Value x, Value weight)
+static Node projection(Graph *graph, Value x, Value weight)
 {
     graph_require(graph, channels_of(graph, x) == channels_of(graph, weight),
                   "a projection's weight must be as wide as its input");
-    size_t outputs = constant_rows(graph, weight);
-    return graph_add(graph, (Node){.op = OP_LINEAR, .channels = outputs, .inputs = {x, weight}});
+    return (Node){.op = OP_LINEAR, .channels = constant_rows(graph, weight), .inputs = {x, weight}};
+}
+
+Value project(Graph *graph, Value x, Value weight)
+{
+    return graph_add(graph, projection(graph, x, weight));
+}
+
+Value project_ternary(Graph *graph, Value x, Value weight, float step)
+{
+    /* Up to here, a float holds any of its sums exactly. */
+    const size_t most_depth = 1 << 16;
+    ElementType type = stored_matrix(graph, weight).type;
+    graph_require(graph, channels_of(graph, x) <= most_depth,
+                  "a ternary projection takes at most 65,536 channels");
+    bool is_rounded = element_is_quantised(type) || type == ELEMENT_TERNARY;
+    graph_require(graph, isfinite(step) && (step > 0 || (step == 0 && !is_rounded)),
+                  "a ternary weight that is stored rounded needs a positive step");
+
+    Node node = projection(graph, x, weight);
+    node.is_ternary = true;
+    node.ternary_step = step;
+    return graph_add(graph, node);
 }
 
 static Value convolution(Graph *graph, Value x, Value weight, Window window, bool is_line)

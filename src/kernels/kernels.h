@@ -82,6 +82,26 @@ typedef struct {
     bool accumulate;
 } ByteProduct;
 
+/* One row, rounded to whole numbers from -127 to 127. Its codes lie BLOCK at a time. */
+typedef struct {
+    float step; /* NaN if a value was not finite */
+    float sum;  /* of the codes */
+} RoundedRow;
+
+/* The whole depth of a product with ternary weights. A panel of `right` is `runs` lines, each with
+ * a word of base/ternary.h for every column. Every sum is a whole number below 2^24, so floats
+ * hold it exactly, in any order, until both steps scale it. */
+typedef struct {
+    size_t rows, panels, runs;
+    const int8_t *left;
+    size_t left_stride; /* from one block of a row to its next; rows are neighbours */
+    const RoundedRow *left_rows;
+    const uint8_t *right;
+    size_t panel_stride;
+    float step;
+    Target sums;
+} TernaryProduct;
+
 /* The target may be the source itself. */
 typedef struct {
     MapOp op;
@@ -177,6 +197,10 @@ typedef struct {
     /* A record to a block of an f32 panel, and whole groups of that to a block of an i16 one. */
     void (*expand)(ElementType type, const uint8_t *record, size_t groups, float *lines);
     void (*quantise_lines)(const float *lines, size_t count, int16_t *codes, float *scales);
+
+    /* Zeros complete the last LANES codes. `stride` is from one block of them to the next. */
+    RoundedRow (*round_row)(const float *values, size_t count, int8_t *codes, size_t stride);
+    void (*product_ternary)(const TernaryProduct *product);
 
     void (*map)(const Map *map);
     void (*affine)(const Affine *affine);

@@ -57,6 +57,8 @@ bool kernels_select(Kernels *kernels, sinew_isa isa, Error *error)
         .fit_lines = portable_fit_lines,
         .expand = portable_expand,
         .quantise_lines = portable_quantise_lines,
+        .round_row = portable_round_row,
+        .product_ternary = portable_product_ternary,
         .map = portable_map,
         .affine = portable_affine,
         .norm = portable_norm,

@@ -114,6 +114,10 @@ Value decoder_mlp(Scope s, const DecoderConfig *c, Value x)
     Value h = decoder_norm(norm, c, x);
     Value gate = activate(g, c->activation, mlp_projection(s, c, "gate_proj", h, c->hidden));
     h = multiply(g, gate, mlp_projection(s, c, "up_proj", h, c->hidden));
+    if (c->squares_activation)
+        h = multiply(g, h, gate);
+    if (c->norms_mixtures)
+        h = rms_norm(scope(s, "mlp.ffn_sub_norm"), h, c->epsilon);
     h = mlp_projection(s, c, "down_proj", h, c->width);
     if (c->norms_branches)
         h = decoder_norm(scope(s, "post_feedforward_layernorm"), c, h);
@@ -122,6 +126,8 @@ Value decoder_mlp(Scope s, const DecoderConfig *c, Value x)
 
 static Value finish_block(Scope s, const DecoderConfig *c, Value x, Value mixed)
 {
+    if (c->norms_mixtures)
+        mixed = rms_norm(scope(s, "self_attn.attn_sub_norm"), mixed, c->epsilon);
     mixed = projection(scope(s, "self_attn.o_proj"), c, mixed, c->width, c->output_bias);
     if (c->norms_branches)
         mixed = decoder_norm(scope(s, "post_attention_layernorm"), c, mixed);
@@ -146,10 +152,10 @@ Value narrowing_decoder_block(Scope s, const DecoderConfig *c, Value x, Position
 {
     Graph *g = s.graph;
     Value h = decoder_norm(input_norm(s), c, x);
-    Positions own = wanted_positions(g, positions, wanted);
-    Value q = rotated_heads(s, c, 'q', wanted_rows(g, h, wanted), own);
     Value k = rotated_heads(s, c, 'k', h, positions);
     Value v = value_heads(s, c, h);
+    Positions own = wanted_positions(g, positions, wanted);
+    Value q = rotated_heads(s, c, 'q', wanted_rows(g, h, wanted), own);
 
     cache->keys = concatenate(g, cache->keys, k);
     cache->values = concatenate(g, cache->values, v);

@@ -24,6 +24,10 @@ typedef struct {
     bool projects_keys_only; /* and takes the values from there */
     bool has_plain_scores;   /* not divided by the root of the head size. It needs norms_heads. */
 
+    /* BitNet's. */
+    bool norms_mixtures;     /* what o_proj and down_proj take has a norm of its own */
+    bool squares_activation; /* of the MLP's gate */
+
     /* NULL, or what takes the place of every projection. */
     Value (*project)(Scope s, Value x, size_t outputs);
 

@@ -76,6 +76,21 @@ static void run_timed(const Runner *runner, const Call *call)
     runner->observer.on_timing(runner->observer.context, &timing);
 }
 
+static void show_tap(const Runner *runner, const Node *tap)
+{
+    const Observer *observer = &runner->observer;
+    Value value = tap->inputs[0];
+    Buffer shown = runner->buffers[value.id];
+    size_t rows = grid_rows(shown.grid);
+    size_t width = channels_of(runner->program->graph, value);
+
+    /* The recorder has shown the unrounded rows that are on the NPU. */
+    if (!tap->is_unrounded)
+        runner_tap(runner, tap->name, shown.values, rows, width);
+    else if (observer->on_rounding && !runner->program->sites[value.id].is_on_npu)
+        observer->on_rounding(observer->context, tap->name, shown.values, rows, width);
+}
+
 void run_on_host(Runner *runner, const Call *call)
 {
     const Node *node = &call->graph->nodes[call->members[0].id];
@@ -84,9 +99,7 @@ void run_on_host(Runner *runner, const Call *call)
         return;
 
     if (node->op == OP_TAP) {
-        Buffer shown = runner->buffers[node->inputs[0].id];
-        runner_tap(runner, node->name, shown.values, grid_rows(shown.grid),
-                   channels_of(call->graph, node->inputs[0]));
+        show_tap(runner, node);
         return;
     }
 

@@ -68,25 +68,34 @@ static void plan_operation(NpuPlan *plan, const Program *program, const SlotLimi
 }
 
 static void plan_stage(NpuPlan *plan, const Program *program, const SlotLimits *limits,
-                       Survey *survey, size_t stage, bool shows_taps)
+                       Survey *survey, size_t stage, Shown shown)
 {
     Span places = program->stages[stage].places;
     BatchSize *size = &plan->stages[stage];
+    size_t unrounded = 0;
     for (size_t place = places.first; place < places.first + places.count; place++) {
         Value value = program->schedule.order[place];
         Grid grid = survey->buffers[value.id].grid;
-        *size = batch_size_with(*size, node_batch_size(program, value.id, grid, shows_taps), 1);
+        *size = batch_size_with(*size, node_batch_size(program, value.id, grid, shown.taps), 1);
         if (program->sites[value.id].is_on_npu && is_operation(scheduled_node(program, place)))
             plan_operation(plan, program, limits, survey, value);
+
+        const Node *node = scheduled_node(program, place);
+        size_t width = channels_of(program->graph, node->inputs[0]);
+        if (shown.unrounded_rows && taps_npu_rounding(program, node))
+            unrounded = larger(unrounded, vector_bytes(grid_rows(grid), width));
     }
+
+    /* One tap's rows travel at a time. */
+    *size = batch_size_with(*size, (BatchSize){2, unrounded, unrounded}, unrounded > 0);
 
     size_t runs = size->commands > 0 ? larger(limits->queued[stage], 1) : 0;
     plan->capacity = batch_size_with(plan->capacity, *size, runs);
     plan->node_runs = size_sum(plan->node_runs, size_product(places.count, runs));
 }
 
-bool npu_plan_create(NpuPlan *plan, const Program *program, const SlotLimits *limits,
-                     bool shows_taps, Error *error)
+bool npu_plan_create(NpuPlan *plan, const Program *program, const SlotLimits *limits, Shown shown,
+                     Error *error)
 {
     const Graph *graph = program->graph;
     *plan = (NpuPlan){.places = allocate(graph->node_count, sizeof(Place), error),
@@ -108,7 +117,7 @@ bool npu_plan_create(NpuPlan *plan, const Program *program, const SlotLimits *li
     take_scratch(plan, survey.arena_size);
     plan_slots(plan, program, limits);
     for (size_t stage = 0; stage < graph->stage_count; stage++)
-        plan_stage(plan, program, limits, &survey, stage, shows_taps);
+        plan_stage(plan, program, limits, &survey, stage, shown);
     survey_free(&survey);
     plan->states = take_scratch(plan, size_product(plan->state_bytes, 1 + MAX_SNAPSHOTS));
 

@@ -28,15 +28,25 @@ typedef struct {
     size_t cache_bytes;
 } NpuPlan;
 
+/* What a session's observers see. */
+typedef struct {
+    bool taps, unrounded_rows;
+} Shown;
+
 /* Free the plan even after an error. */
-bool npu_plan_create(NpuPlan *plan, const Program *program, const SlotLimits *limits,
-                     bool shows_taps, Error *error);
+bool npu_plan_create(NpuPlan *plan, const Program *program, const SlotLimits *limits, Shown shown,
+                     Error *error);
 void npu_plan_free(NpuPlan *plan);
 
 /* Whether the host needs a copy of a value that is on the NPU. */
 static inline bool comes_back(const Site *site, bool shows_taps)
 {
     return site->is_on_npu && (site->cpu_reads || (site->is_tapped && shows_taps));
+}
+
+static inline bool taps_npu_rounding(const Program *program, const Node *node)
+{
+    return node->is_unrounded && program->sites[node->inputs[0].id].is_on_npu;
 }
 
 #endif

@@ -57,7 +57,7 @@ static void site_nodes(Program *program, size_t cut, bool with_tables)
             Site *input = &program->sites[node->inputs[i].id];
             input->npu_reads |= is_on_npu;
             input->cpu_reads |= !is_on_npu && is_operation(node);
-            input->is_tapped |= node->op == OP_TAP;
+            input->is_tapped |= node->op == OP_TAP && !node->is_unrounded;
         }
     }
     site_slots(program);
@@ -67,7 +67,7 @@ static void site_nodes(Program *program, size_t cut, bool with_tables)
 static bool measure(const Program *program, const SlotLimits *limits, RegionSizes *sizes)
 {
     NpuPlan plan;
-    bool is_planned = npu_plan_create(&plan, program, limits, false, program->graph->error);
+    bool is_planned = npu_plan_create(&plan, program, limits, (Shown){0}, program->graph->error);
     *sizes = plan.sizes;
     npu_plan_free(&plan);
     return is_planned && measure_npu_weights(program, &sizes->of[REGION_WEIGHTS]);

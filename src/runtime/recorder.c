@@ -14,7 +14,8 @@ bool recorder_create(Runner *runner, Error *error)
 
     NpuPlan *plan = &recorder->plan;
     const Program *program = runner->program;
-    if (npu_plan_create(plan, program, &runner->limits, runner->observer.on_tap, error) &&
+    Shown shown = {runner->observer.on_tap, runner->observer.on_rounding};
+    if (npu_plan_create(plan, program, &runner->limits, shown, error) &&
         batch_create(&recorder->batch, program->npu.pool, plan->capacity, &plan->sizes, error))
         recorder->bindings = allocate(plan->node_runs, sizeof(Binding), error);
     return recorder->bindings != NULL;
@@ -216,6 +217,43 @@ static bool can_wait(const Runner *runner, Stage stage)
            recorder->binding_count + places.count <= recorder->plan.node_runs;
 }
 
+static void run_recorded(Runner *runner);
+
+/* In the middle of a stage, whose later nodes still need the rows that travelled before `kept`. */
+static void interrupt(Runner *runner, BatchSize kept)
+{
+    run_recorded(runner);
+    runner->recorder->batch.used = (BatchSize){0, kept.input_bytes, kept.output_bytes};
+}
+
+/* Each tap takes two calls of its own, as all of a model's unrounded rows would fit no pool. */
+static void show_unrounded(Runner *runner, const Node *tap)
+{
+    Batch *batch = &runner->recorder->batch;
+    Value value = tap->inputs[0];
+    Place place = runner->recorder->plan.places[value.id];
+    size_t rows = grid_rows(runner->buffers[value.id].grid);
+    size_t width = channels_of(runner->program->graph, value);
+    BatchSize kept = batch->used;
+
+    SharedRows output = batch_output(batch, rows, width);
+    record_copy(batch, output.place, place, rows, width);
+    interrupt(runner, kept);
+    if (failed(runner->error) || rows == 0)
+        return;
+
+    SharedRows input = batch_upload(batch, output.values, rows, width);
+    runner->observer.on_rounding(runner->observer.context, tap->name, input.values, rows, width);
+    record_copy(batch, place, input.place, rows, width);
+    if (runner->program->sites[value.id].cpu_reads) {
+        /* The CPU's copy is in the outputs, which only the NPU may write. */
+        const uint8_t *outputs = extent_bytes(batch->regions[REGION_OUTPUTS]);
+        size_t offset = (size_t)((const uint8_t *)runner->buffers[value.id].values - outputs);
+        record_copy(batch, (Place){REGION_OUTPUTS, (uint32_t)offset}, input.place, rows, width);
+    }
+    interrupt(runner, kept);
+}
+
 void record_stage(Runner *runner, Stage stage)
 {
     const Program *program = runner->program;
@@ -236,6 +274,10 @@ void record_stage(Runner *runner, Stage stage)
         /* A job's commands must be neighbours, so its copies follow all of them. */
         for (size_t i = first; i < recorder->binding_count; i++)
             bring_back(runner, &recorder->bindings[i]);
+
+        const Node *last = scheduled_node(program, place - 1);
+        if (runner->observer.on_rounding && taps_npu_rounding(program, last))
+            show_unrounded(runner, last);
     }
 }
 
@@ -274,7 +316,7 @@ static void send(Runner *runner)
     totals->npu_compute_seconds += receipt.compute_seconds;
 }
 
-void recorder_finish(Runner *runner)
+static void run_recorded(Runner *runner)
 {
     Recorder *recorder = runner->recorder;
     if (recorder->batch.used.commands > 0 && may_go_on(runner))
@@ -293,5 +335,10 @@ void recorder_finish(Runner *runner)
             run_on_host(runner, &call);
     }
     clear(recorder);
+}
+
+void recorder_finish(Runner *runner)
+{
+    run_recorded(runner);
     state_settle(runner);
 }

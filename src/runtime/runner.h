@@ -13,6 +13,7 @@ typedef struct {
     void (*on_tap)(void *context, const sinew_tap *tap);
     void (*on_timing)(void *context, const sinew_timing *timing);
     void *context;
+    void (*on_rounding)(void *context, const char *name, float *values, size_t rows, size_t width);
 } Observer;
 
 enum {

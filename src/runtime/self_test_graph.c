@@ -141,10 +141,10 @@ static Slot result_of(TestGraph *test, Value x)
 
 TestGraph test_graph_build(Error *error)
 {
-    static const Quantised kinds[TEST_I8_RESULTS] = {{ELEMENT_Q8_0, {0, 1}},
-                                                     {ELEMENT_Q4_0, {0, 1}},
-                                                     {ELEMENT_Q4_K, {0, 2}},
-                                                     {ELEMENT_Q6_K, {208, 1}}};
+    static const Quantised kinds[TEST_I8_RESULTS - 1] = {{ELEMENT_Q8_0, {0, 1}},
+                                                         {ELEMENT_Q4_0, {0, 1}},
+                                                         {ELEMENT_Q4_K, {0, 2}},
+                                                         {ELEMENT_Q6_K, {208, 1}}};
     TestGraph test = {.graph = graph_create(&NO_TENSORS, error), .limits = {.cache_rows = ROWS}};
     if (!test.graph)
         return test;
@@ -154,9 +154,11 @@ TestGraph test_graph_build(Error *error)
     test.stage = stage_begin(test.graph, "self-test");
     Value x = recurrence(&test, block(&test, block(&test, embed(&test), false), true));
     test.i16_result = result_of(&test, x);
-    for (size_t i = 0; i < TEST_I8_RESULTS; i++)
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
         test.i8_results[i] =
             result_of(&test, project(test.graph, x, quantised_weight(&test, kinds[i])));
+    test.i8_results[COUNT_OF(kinds)] =
+        result_of(&test, project_ternary(test.graph, x, random_weight(&test, WIDTH, WIDTH), 0));
 
     if (failed(error)) {
         graph_free(test.graph);

@@ -6,7 +6,7 @@
 #include "runtime/runner.h"
 
 enum {
-    TEST_I8_RESULTS = 4
+    TEST_I8_RESULTS = 5
 };
 
 typedef struct {

@@ -27,7 +27,8 @@ static bool can_share(const Program *program, Value first, Value second)
     const Node *a = &program->graph->nodes[first.id];
     const Node *b = &program->graph->nodes[second.id];
     bool is_on_npu = program->sites[first.id].is_on_npu;
-    if (is_on_npu != program->sites[second.id].is_on_npu)
+    if (is_on_npu != program->sites[second.id].is_on_npu || a->is_ternary != b->is_ternary ||
+        a->ternary_step != b->ternary_step)
         return false;
 
     /* Convolutions of one weight could differ in their layout, so only projections share. */

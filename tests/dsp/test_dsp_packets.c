@@ -29,6 +29,12 @@ static Value projection(Workbench *bench, const Layer *layer, Value x)
     return with_bias(bench, project(bench->graph, x, weight));
 }
 
+static Value ternary(Workbench *bench, const Layer *layer, Value x)
+{
+    Value weight = workbench_constant(bench, layer->outputs, layer->inputs).value;
+    return project_ternary(bench->graph, x, weight, 0);
+}
+
 static Value normalised_gelu(Workbench *bench, const Layer *layer, Value x)
 {
     Value vector = workbench_constant(bench, 1, layer->inputs).value;
@@ -78,6 +84,7 @@ static const Layer LAYERS[] = {
     {"Q4_0 prefill", projection, {32, 1}, 2048, 2048, 118, .type = ELEMENT_Q4_0},
     {"Q8_0 prefill", projection, {32, 1}, 2048, 2048, 122, .type = ELEMENT_Q8_0},
     {"Q4_0 decode", projection, {1, 1}, 2048, 2048, 80, .type = ELEMENT_Q4_0},
+    {"ternary prefill", ternary, {32, 1}, 2560, 640, .least_rate = 170},
     {"causal conv", causal_convolution, {64, 1}, 768, 768, .least_rate = 1.6},
     {"delta prefill", recurrence, {64, 1}, 768, 256, .least_rate = 35},
     {"delta decode", recurrence, {1, 1}, 768, 256, .least_rate = 13}};

@@ -1,6 +1,8 @@
 /* The DSP's projections and convolutions, with every kind of weight. */
 #include "support/dsp_cases.h"
 
+#include <math.h>
+
 static const struct {
     size_t rows, inputs, outputs;
     float outlier;
@@ -135,6 +137,32 @@ static void projections_of_one_input_run_together(void **state)
     check_dsp_cases(bundle, 4, IN_I16);
 }
 
+/* Inputs are at least a tenth of a step from a tie, which the devices could settle differently. */
+static DspResult ternary(Workbench *bench, size_t index)
+{
+    size_t rows = PROJECTIONS[index].rows;
+    size_t inputs = PROJECTIONS[index].inputs;
+    size_t outputs = PROJECTIONS[index].outputs;
+    Operand x = workbench_input(bench, sequence(rows), inputs);
+    for (size_t i = 0; i < rows * inputs; i++) {
+        float code = rintf(126 * x.values[i]) + 0.4f * trial_uniform(&bench->trial);
+        x.values[i] = 0.37f * (i % inputs == i / inputs % inputs ? -127 : code);
+    }
+    roughen(x, rows, inputs, 12, 1);
+
+    Graph *g = bench->graph;
+    Value gate = project_ternary(g, x.value, workbench_constant(bench, outputs, inputs).value, 0);
+    Value up = project_ternary(g, x.value, workbench_constant(bench, outputs, inputs).value, 0);
+    return (DspResult){multiply(g, gate, up), rows, 1e-6};
+}
+
+static void ternary_sums_are_the_cpus(void **state)
+{
+    (void)state;
+    check_dsp_cases(ternary, COUNT_OF(PROJECTIONS), IN_I16);
+    check_dsp_cases(ternary, 3, IN_I8);
+}
+
 /* Those of pixels, and shallow ones, take three passes. */
 static const struct {
     Grid grid;
@@ -191,6 +219,7 @@ int main(void)
         cmocka_unit_test(the_largest_sums_do_not_overflow),
         cmocka_unit_test(every_quantised_type_runs_in_both_precisions),
         cmocka_unit_test(projections_of_one_input_run_together),
+        cmocka_unit_test(ternary_sums_are_the_cpus),
         cmocka_unit_test(convolutions_take_any_window),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 #include "support/kernel_cases.h"
 
 #include "kernels/records.h"
+#include "kernels/ternary.h"
 
 static uint16_t random_half(Trial *trial)
 {
@@ -155,6 +156,54 @@ static size_t quantise_lines(const Kernels *kernels, Trial *trial, int variant)
     return count * PANEL;
 }
 
+/* Some rows are all zeros, too small to count, or not finite. */
+static size_t round_row(const Kernels *kernels, Trial *trial, int unused)
+{
+    (void)unused;
+    static const float spreads[] = {0, 1e-8f, 1e30f, INFINITY, 1, 3};
+    size_t count = trial_size(trial, 3 * BLOCK, 2560);
+    size_t stride = trial_size(trial, 3, 1) * BLOCK;
+    float spread = spreads[trial_size(trial, COUNT_OF(spreads), COUNT_OF(spreads)) - 1];
+    Source row = trial_source(trial, 1, count, spread);
+    int8_t *codes = trial_bytes(trial, code_place(round_up(count, LANES) - 1, stride) + 1);
+    RoundedRow *rounded = trial_bytes(trial, sizeof *rounded);
+
+    while (trial_repeat(trial))
+        *rounded = kernels->round_row(row.values, count, codes, stride);
+    return count;
+}
+
+/* A third of the products have only the largest codes, and a third their negatives too. */
+static size_t ternary_product(const Kernels *kernels, Trial *trial, int unused)
+{
+    (void)unused;
+    TernaryProduct p = {.rows = trial_size(trial, 20, 96), .step = 0.013f};
+    p.panels = trial_size(trial, MAX_PANELS, MAX_PANELS);
+    p.runs = trial_size(trial, 40, 160);
+    p.left_stride = p.rows * BLOCK;
+    p.panel_stride = p.runs * LINE;
+    size_t kind = trial_size(trial, 3, 3);
+
+    size_t code_count = divide_up(p.runs, BLOCK_RUNS) * p.left_stride;
+    int8_t *codes = trial_bytes(trial, code_count);
+    for (size_t i = 0; i < code_count; i++)
+        codes[i] = (int8_t)(BYTE_PEAK * (kind == 3 ? trial_uniform(trial) : 3 - 2 * (float)kind));
+    uint8_t *levels = trial_bytes(trial, p.panels * p.panel_stride);
+    for (size_t i = 0; i < p.panels * p.panel_stride; i++)
+        levels[i] = kind == 3 ? levels[i] & ~(levels[i] >> 1 & 0x55) : 0xaa;
+    RoundedRow *rows = trial_bytes(trial, p.rows * sizeof *rows);
+    for (size_t row = 0; row < p.rows; row++)
+        rows[row] = (RoundedRow){2 + trial_uniform(trial), (float)trial_size(trial, 999, 1)};
+
+    p.left = codes;
+    p.left_rows = rows;
+    p.right = levels;
+    p.sums = trial_rows(trial, p.rows, p.panels * PANEL, 1);
+    while (trial_repeat(trial))
+        kernels->product_ternary(&p);
+    return 2 * p.rows * p.panels * PANEL * p.runs * TERNARY_RUN;
+}
+
 static NamedCase CASES[] = {{"Q4_0, one row", one_row, ELEMENT_Q4_0},
                             {"Q4_1, one row", one_row, ELEMENT_Q4_1},
                             {"Q5_0, one row", one_row, ELEMENT_Q5_0},
@@ -189,7 +238,9 @@ static NamedCase CASES[] = {{"Q4_0, one row", one_row, ELEMENT_Q4_0},
                             {"mix", mix, 0},
                             {"fit lines", fit_lines, 0},
                             {"expand", expand, 0},
-                            {"quantise lines", quantise_lines, 0}};
+                            {"quantise lines", quantise_lines, 0},
+                            {"round a row", round_row, 0},
+                            {"ternary", ternary_product, 0}};
 
 int main(int argc, char **argv)
 {

@@ -53,7 +53,7 @@ void layer_run(Layer *l, struct Link *link)
     mixed = tap(g, "mixed", activate(g, MAP_SILU, mixed));
     Value y =
         gated_delta(g, mixed, l->strengths.value, l->paces.value, l->rates.value, l->shape.heads);
-    bench->runner.observer = (Observer){on_tap, NULL, l};
+    bench->runner.observer = (Observer){.on_tap = on_tap, .context = l};
     memcpy(l->expected, workbench_run(bench, y, l->shape.rows, IN_I16),
            l->shape.rows * l->outputs * sizeof(float));
 }

@@ -11,7 +11,8 @@
 typedef enum {
     IN_F32,
     IN_I16,
-    IN_I8
+    IN_I8,
+    IN_TERNARY /* only for the projections that ask for it */
 } Arithmetic;
 
 typedef struct {

@@ -2,6 +2,7 @@
  * of rows in its own cache, and then streams the weights past it. */
 #include <string.h>
 
+#include "backend/cpu/ternary.h"
 #include "backend/cpu/unfold.h"
 #include "backend/cpu/weights.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     Input input;
     size_t depth, most_rows;
     bool unfolds, expands;
-    bool needs[IN_I8 + 1];
+    bool needs[IN_TERNARY + 1];
     size_t byte_passes[2]; /* over the input as it is, and mixed */
     Tiling tiling;
 } Linear;
@@ -32,6 +33,7 @@ typedef struct {
     float *unfolded; /* NULL where the input is already the rows to multiply */
     Codes codes;
     Bytes bytes[2];
+    Rounded rounded;
     ExpansionSpace expansion;
     float *own_sums;
 } LinearScratch;
@@ -71,6 +73,8 @@ static LinearScratch carve_scratch(Carver *carver, const Linear *linear)
                                  linear->depth * sizeof(float));
     if (linear->needs[IN_I16])
         scratch.codes = carve_codes(carver, rows, linear->depth);
+    if (linear->needs[IN_TERNARY])
+        scratch.rounded = carve_rounded(carver, rows, linear->depth);
 
     for (size_t i = 0; i < COUNT_OF(scratch.bytes); i++)
         scratch.bytes[i] = carve_bytes(carver, rows, linear->depth, linear->byte_passes[i], i);
@@ -104,6 +108,8 @@ static void prepare_rows(const Linear *linear, Span rows, const LinearScratch *s
     for (size_t i = 0; linear->needs[IN_I8] && i < COUNT_OF(scratch->bytes); i++)
         encode_bytes(kernels, input_from(linear->input, rows.first), rows.count, linear->depth,
                      scratch->bytes[i]);
+    if (linear->needs[IN_TERNARY])
+        round_rows(kernels, input_from(linear->input, rows.first), rows.count, scratch->rounded);
 
     for (size_t done = 0; linear->needs[IN_I16] && done < rows.count; done += UNFOLDED_ROWS) {
         size_t count = smaller(UNFOLDED_ROWS, rows.count - done);
@@ -121,6 +127,10 @@ static void multiply_group(const Linear *linear, const LinearScratch *scratch, s
     uint8_t *packed = call->packed[call->members[member].id];
     Arithmetic arithmetic = member_arithmetic(call, member);
 
+    if (arithmetic == IN_TERNARY) {
+        multiply_rounded(kernels, packed, panels, skipped, scratch->rounded, rows.count, sums);
+        return;
+    }
     if (arithmetic == IN_I8) {
         Records records = weight_records(call->graph, node, packed);
         Bytes left = scratch->bytes[records.is_mixed];
@@ -193,10 +203,11 @@ static void multiply_part(const Linear *linear, const LinearScratch *scratch, si
         size_t first = group.first * PANEL;
         Span columns = {first, smaller(group.count * PANEL, channels - first)};
 
-        /* Sums build up in their final place, unless the last panel would overhang it. The i8
-         * product returns to them for every group of its depth, so it needs them close together. */
+        /* Sums build up in their final place, unless the last panel would overhang it. Products
+         * of bytes return to them often, and so need them close together. */
         Target sums = {output + first, channels};
-        if (columns.count % PANEL != 0 || (linear->needs[IN_I8] && rows.count > 1))
+        bool has_bytes = linear->needs[IN_I8] || linear->needs[IN_TERNARY];
+        if (columns.count % PANEL != 0 || (has_bytes && rows.count > 1))
             sums = (Target){scratch->own_sums, TILE_COLUMNS};
 
         multiply_group(linear, scratch, member, rows, group, 0, sums);

@@ -1,8 +1,12 @@
 /* Packs the weights of projections and convolutions, once, at load. */
 #include "backend/cpu/weights.h"
 
+#include "backend/cpu/ternary.h"
+
 static Arithmetic projection_arithmetic(const Cpu *cpu, const Graph *graph, const Node *node)
 {
+    if (node->is_ternary)
+        return IN_TERNARY;
     if (cpu->arithmetic == IN_I8 && keeps_words(graph, node))
         return IN_I16;
     return keeps_bytes(graph, node, cpu->byte_stages) ? IN_I8 : cpu->arithmetic;
@@ -22,8 +26,9 @@ static bool has_integer_weight(const Cpu *cpu, const Graph *graph, const Node *n
 
 bool has_records(const Cpu *cpu, const Graph *graph, const Node *node)
 {
-    return node->op == OP_LINEAR && (projection_arithmetic(cpu, graph, node) == IN_I8 ||
-                                     element_is_quantised(stored_weight(graph, node)->type));
+    return node->op == OP_LINEAR && !node->is_ternary &&
+           (projection_arithmetic(cpu, graph, node) == IN_I8 ||
+            element_is_quantised(stored_weight(graph, node)->type));
 }
 
 Records weight_records(const Graph *graph, const Node *node, uint8_t *packed)
@@ -43,6 +48,8 @@ static size_t weight_depth(const Graph *graph, const Node *node)
 
 size_t cpu_packed_size(const Cpu *cpu, const Graph *graph, const Node *node)
 {
+    if (node->is_ternary)
+        return ternary_packed_size(stored_weight(graph, node));
     if (has_records(cpu, graph, node)) {
         Records records = weight_records(graph, node, NULL);
         return size_product(records.count, records.stride);
@@ -157,6 +164,9 @@ static void pack_task(const void *context, size_t panel, size_t worker)
 
 bool cpu_pack(const Cpu *cpu, Pool *pool, const Graph *graph, const Node *node, uint8_t *packed)
 {
+    if (node->is_ternary)
+        return pack_ternary(pool, graph, node, packed);
+
     Packing packing = {.cpu = cpu,
                        .graph = graph,
                        .node = node,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "backend/hexagon/pack.h"
+#include "base/ternary.h"
 
 #define LOG2_E 1.4426950408889634
 
@@ -28,12 +29,16 @@ static uint32_t narrowed(size_t size)
 
 bool npu_runs_in_i8(NpuPrecision precision, const Graph *graph, const Node *node)
 {
-    return (node->op == OP_LINEAR && precision.is_i8 && !keeps_words(graph, node)) ||
+    return (node->op == OP_LINEAR && precision.is_i8 && !node->is_ternary &&
+            !keeps_words(graph, node)) ||
            keeps_bytes(graph, node, precision.byte_stages);
 }
 
 static WeightForm weight_form(NpuPrecision precision, const Graph *graph, const Node *node)
 {
+    if (node->is_ternary)
+        return (WeightForm){.kind = WEIGHT_TERNARY};
+
     const Matrix *stored = stored_weight(graph, node);
     bool is_i8 = npu_runs_in_i8(precision, graph, node);
     if (node->op == OP_LINEAR && (is_i8 || element_is_quantised(stored->type)) &&
@@ -147,6 +152,8 @@ static void pack_task(const void *context, size_t panel, size_t worker)
                 !pack_table_row(stored, row, p->packed + row * row_bytes, space);
         else if (p->weight.form.kind == WEIGHT_WORDS)
             p->has_failed[worker] |= !pack_word_column(&p->weight, row, panel_start, space);
+        else if (p->weight.form.kind == WEIGHT_TERNARY)
+            p->has_failed[worker] |= !pack_ternary_column(&p->weight, row, panel_start);
         else
             p->has_failed[worker] |= !pack_byte_column(&p->weight, row, panel_start, space);
     }
@@ -163,6 +170,9 @@ bool npu_pack(NpuPrecision precision, Pool *pool, const Graph *graph, const Node
 
     Region region = {0};
     const Matrix *stored = packing.weight.stored;
+    if (node->is_ternary)
+        packing.weight.step = ternary_step(stored, node->ternary_step, pool, graph->error);
+
     size_t threads = pool_threads(pool);
     packing.space_size = round_up(2 * stored->columns, CACHE_LINE);
     packing.space =

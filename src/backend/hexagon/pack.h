@@ -11,11 +11,13 @@ typedef struct {
     Sweep sweep;
     WeightForm form;
     WeightLayout layout;
+    float step; /* of a ternary one */
 } NpuWeight;
 
 /* These write one row of the weight as a column of its panel. `space` holds two rows of floats. */
 bool pack_word_column(const NpuWeight *weight, size_t row, uint8_t *panel, float *space);
 bool pack_byte_column(const NpuWeight *weight, size_t row, uint8_t *panel, float *space);
+bool pack_ternary_column(const NpuWeight *weight, size_t row, uint8_t *panel);
 
 /* The DSP has one offset for a group, so the zeros of its halves must go into their levels. Where
  * those would not be whole numbers within a byte, the weight has no such form. */

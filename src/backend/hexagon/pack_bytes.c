@@ -6,8 +6,10 @@
 #include "backend/hexagon/pack.h"
 #include "base/blocks.h"
 #include "base/sizes.h"
+#include "base/ternary.h"
 
 _Static_assert((int)GROUP == (int)BYTE_GROUP, "a stored group is packed as one");
+_Static_assert((int)TERNARY_RUN == (int)TERNARY_GROUP, "and so is a ternary run");
 
 bool has_byte_form(const Matrix *weight)
 {
@@ -129,6 +131,18 @@ bool pack_byte_column(const NpuWeight *weight, size_t row, uint8_t *panel, float
         for (size_t i = 0; i < headers; i++)
             pack_fraction(groups + index * stride + i * VECTOR_BYTES, column, *numbers++ * inverse);
     return true;
+}
+
+bool pack_ternary_column(const NpuWeight *weight, size_t row, uint8_t *panel)
+{
+    size_t column = row % PANEL_COLUMNS;
+    for (size_t lane = 0; column == 0 && lane < PANEL_COLUMNS; lane++)
+        ((float *)panel)[lane] = weight->step;
+
+    uint32_t *words = (uint32_t *)panel + PANEL_COLUMNS + column;
+    for (size_t run = 0; run < weight->layout.blocks; run++)
+        words[run * PANEL_COLUMNS] = ternary_word(weight->stored, weight->step, row, run);
+    return isfinite(weight->step);
 }
 
 TableKind table_kind(const Matrix *table)

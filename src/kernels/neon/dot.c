@@ -83,8 +83,14 @@ INLINE float32x4_t dot_end(const Dot *dot, int32_t excess)
 }
 
 #include "kernels/neon/bytes.h"
+#include "kernels/neon/ternary.h"
 
 void neon_dot_product_i8(const ByteProduct *product)
 {
     multiply_bytes(product);
+}
+
+void neon_dot_product_ternary(const TernaryProduct *product)
+{
+    multiply_ternary(product, ternary_tiles);
 }

@@ -43,9 +43,11 @@ void kernels_add_neon(Kernels *kernels, NeonTier tier)
     kernels->product_f32 = neon_product_f32;
     kernels->product_i16 = neon_product_i16;
     kernels->product_i8 = neon_product_i8;
+    kernels->product_ternary = neon_product_ternary;
     if (tier >= NEON_DOT) {
         kernels->product_i16 = neon_dot_product_i16;
         kernels->product_i8 = neon_dot_product_i8;
+        kernels->product_ternary = neon_dot_product_ternary;
     }
     if (tier >= NEON_I8MM) {
         kernels->product_i16 = neon_i8mm_product_i16;

@@ -14,4 +14,7 @@ void neon_product_i8(const ByteProduct *product);
 void neon_dot_product_i8(const ByteProduct *product);
 void neon_i8mm_product_i8(const ByteProduct *product);
 
+void neon_product_ternary(const TernaryProduct *product);
+void neon_dot_product_ternary(const TernaryProduct *product);
+
 #endif

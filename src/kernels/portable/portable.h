@@ -20,6 +20,9 @@ void portable_fit_lines(const float *lines, size_t groups, uint8_t *record);
 void portable_expand(ElementType type, const uint8_t *record, size_t groups, float *lines);
 void portable_quantise_lines(const float *lines, size_t count, int16_t *codes, float *scales);
 
+RoundedRow portable_round_row(const float *values, size_t count, int8_t *codes, size_t stride);
+void portable_product_ternary(const TernaryProduct *product);
+
 void portable_map(const Map *map);
 void portable_affine(const Affine *affine);
 void portable_norm(const Norm *norm);

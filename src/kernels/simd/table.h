@@ -13,6 +13,7 @@
 #include "kernels/simd/recurrence.h"
 #include "kernels/simd/rotate.h"
 #include "kernels/simd/rows.h"
+#include "kernels/simd/ternary.h"
 #include "kernels/simd/winograd.h"
 
 static void simd_product_i8(const ByteProduct *product)
@@ -34,6 +35,8 @@ static void add_simd_kernels(Kernels *kernels)
     kernels->fit_lines = simd_fit_lines;
     kernels->expand = simd_expand;
     kernels->quantise_lines = simd_quantise_lines;
+    kernels->round_row = simd_round_row;
+    kernels->product_ternary = simd_product_ternary;
     kernels->map = simd_map;
     kernels->affine = simd_affine;
     kernels->norm = simd_norm;

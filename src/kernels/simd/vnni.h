@@ -4,6 +4,7 @@
 
 #include "kernels/simd/byte_row.h"
 #include "kernels/simd/byte_tiles.h"
+#include "kernels/simd/ternary.h"
 
 static void product_i16_vnni(const Product *product)
 {
@@ -29,10 +30,21 @@ static void product_i8_vnni(const ByteProduct *product)
         multiply_rows(product, DOT_AT_ONCE, multiply_tiles_at_once);
 }
 
+static void ternary_tiles_at_once(const TernaryBlock *block)
+{
+    multiply_ternary_tiles(block, true);
+}
+
+static void product_ternary_vnni(const TernaryProduct *product)
+{
+    multiply_ternary(product, ternary_tiles_at_once);
+}
+
 static void add_vnni_kernels(Kernels *kernels)
 {
     kernels->product_i16 = product_i16_vnni;
     kernels->product_i8 = product_i8_vnni;
+    kernels->product_ternary = product_ternary_vnni;
 }
 
 #endif

@@ -1,0 +1,150 @@
+/* BitNet's projection against its definition, and the observer of the rows that it rounds. */
+#include "support/dsp_cases.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "backend/hexagon/link.h"
+#include "base/bits.h"
+
+enum {
+    MOST_ROWS_HERE = 131,
+    DEPTH = 601,
+    OUTPUTS = 83,
+    WEIGHT_COUNT = OUTPUTS * DEPTH
+};
+
+typedef struct {
+    float values[MOST_ROWS_HERE * OUTPUTS];
+} Result;
+
+static double mean_size(const float *weight)
+{
+    double sum = 0;
+    for (size_t i = 0; i < WEIGHT_COUNT; i++)
+        sum += fabsf(weight[i]);
+    return sum / WEIGHT_COUNT;
+}
+
+static void expect_definition(const float *x, const float *weight, size_t rows, const float *y)
+{
+    double step = mean_size(weight);
+    for (size_t row = 0; row < rows; row++, x += DEPTH) {
+        float gain = 1 / fmaxf(largest_magnitude(x, DEPTH), 1e-5f) * 127;
+        for (size_t output = 0; output < OUTPUTS; output++) {
+            double sum = 0;
+            for (size_t i = 0; i < DEPTH; i++)
+                sum +=
+                    rintf(x[i] * gain) * fmin(fmax(rint(weight[output * DEPTH + i] / step), -1), 1);
+
+            double expected = sum * step / gain;
+            double found = y[row * OUTPUTS + output];
+            require(fabs(found - expected) <= 1e-6 * fabs(expected), "%g is not %g", found,
+                    expected);
+        }
+    }
+}
+
+static Result project_rough_rows(size_t rows, Arithmetic arithmetic)
+{
+    Workbench bench;
+    workbench_open(&bench);
+    Operand x = workbench_input(&bench, sequence(rows), DEPTH);
+    Operand weight = workbench_constant(&bench, OUTPUTS, DEPTH);
+    roughen(x, rows, DEPTH, rows > 1 ? 24 : 0, 9);
+
+    Value y = project_ternary(bench.graph, x.value, weight.value, 0);
+    Result result = {0};
+    memcpy(result.values, workbench_run(&bench, y, rows, arithmetic),
+           rows * OUTPUTS * sizeof(float));
+    expect_definition(x.values, weight.values, rows, result.values);
+    workbench_close(&bench);
+    return result;
+}
+
+static void every_precision_gives_the_definition(void **state)
+{
+    (void)state;
+    for (size_t rows = 1; rows <= MOST_ROWS_HERE; rows += MOST_ROWS_HERE - 1) {
+        Result exact = project_rough_rows(rows, IN_F32);
+        for (Arithmetic arithmetic = IN_I16; arithmetic <= IN_I8; arithmetic++)
+            assert_memory_equal(project_rough_rows(rows, arithmetic).values, exact.values,
+                                sizeof exact);
+    }
+}
+
+static void what_is_not_finite_reaches_the_result(void **state)
+{
+    (void)state;
+    for (int is_weight = 0; is_weight < 2; is_weight++) {
+        Workbench bench;
+        workbench_open(&bench);
+        Operand x = workbench_input(&bench, sequence(2), DEPTH);
+        Operand weight = workbench_constant(&bench, OUTPUTS, DEPTH);
+        (is_weight ? weight : x).values[DEPTH - 1] = INFINITY;
+
+        Value y = project_ternary(bench.graph, x.value, weight.value, 0);
+        const float *values = workbench_run(&bench, y, 2, IN_I16);
+        assert_true(!isfinite(values[0]));
+        assert_int_equal(isfinite(values[OUTPUTS]) != 0, !is_weight);
+        workbench_close(&bench);
+    }
+}
+
+typedef struct {
+    float seen[DEPTH], given[DEPTH];
+    size_t calls;
+} Exchange;
+
+static void exchange_row(void *context, const char *name, float *values, size_t rows, size_t width)
+{
+    Exchange *exchange = context;
+    exchange->calls += strcmp(name, "row") == 0 && rows == 1 && width == DEPTH;
+    memcpy(exchange->seen, values, sizeof exchange->seen);
+    memcpy(values, exchange->given, sizeof exchange->given);
+}
+
+static void exchange_on(Link *link)
+{
+    Workbench bench;
+    workbench_open(&bench);
+    Graph *g = bench.graph;
+    Exchange exchange = {0};
+    for (size_t i = 0; i < DEPTH; i++)
+        exchange.given[i] = (float)(i * 37 % 255) - 127;
+    bench.link = link;
+    bench.runner.observer = (Observer){.on_rounding = exchange_row, .context = &exchange};
+
+    /* The zeros are uploaded before the tap, and read after it. */
+    Operand zeros = workbench_input(&bench, sequence(1), OUTPUTS);
+    memset(zeros.values, 0, OUTPUTS * sizeof(float));
+    Operand x = workbench_input(&bench, sequence(1), DEPTH);
+    Operand weight = workbench_constant(&bench, OUTPUTS, DEPTH);
+    Value y = tap_unrounded(g, "row", activate(g, MAP_RELU, x.value));
+    y = add(g, project_ternary(g, y, weight.value, 0), zeros.value);
+
+    expect_definition(exchange.given, weight.values, 1, workbench_run(&bench, y, 1, IN_I16));
+    assert_int_equal(exchange.calls, 1);
+    for (size_t i = 0; i < DEPTH; i++)
+        assert_true(exchange.seen[i] == fmaxf(x.values[i], 0));
+    workbench_close(&bench);
+}
+
+static void an_observer_overwrites_rows_on_either_device(void **state)
+{
+    (void)state;
+    exchange_on(NULL);
+    Link *link = open_dsp(NULL, 0, 2);
+    exchange_on(link);
+    link_close(link);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_precision_gives_the_definition),
+        cmocka_unit_test(what_is_not_finite_reaches_the_result),
+        cmocka_unit_test(an_observer_overwrites_rows_on_either_device),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
