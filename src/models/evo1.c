@@ -6,9 +6,10 @@
  *
  * The blocks attend only to the context, whose keys and values are computed once. Actions meet
  * only in the pool, which reads all of their tokens as one row, so none can be left out. */
+#include "models/evo1.h"
+
 #include <string.h>
 
-#include "models/evo1_config.h"
 #include "nn/flow.h"
 #include "nn/transformer.h"
 #include "text/text.h"
@@ -16,17 +17,9 @@
 #define NORM_EPSILON 1e-5f
 
 enum {
-    TIME_ROWS = 1000,
     BLOCK_EXPANSION = 4,
     VIEW_TEXT_BYTES = 32 /* the most that the prompt has around a view's tokens */
 };
-
-typedef struct {
-    const Features *features;
-    Evo1Config config;
-    InternVl vlm;
-    Slot state, noise, actions;
-} Evo1;
 
 /* ---- The graph ---- */
 
@@ -53,7 +46,7 @@ static Value own_rectified(const Head *head, const char *name, Value x, size_t o
     return activate(head->scope.graph, MAP_RELU, own_linear(head, name, x, outputs));
 }
 
-/* LeRobot saves its tables of sinusoids, and what it loads is what it uses. */
+/* A checkpoint has its tables of sinusoids, and what upstream loads is what it uses. */
 static Value saved_table(const Head *head, const char *name, size_t rows)
 {
     return parameter_layer(head->scope, name, SHAPE(1, rows, head->config->width), 0);
@@ -92,8 +85,8 @@ static Value velocity(const void *context, Value actions, FlowStep step)
     const Evo1Config *c = head->config;
     Scope s = head->scope;
     Graph *g = s.graph;
-    Span now = {(size_t)(step.time * (TIME_ROWS - 1)), 1};
-    Value time = slice_rows(g, saved_table(head, "time_pos_enc.pe", TIME_ROWS), now);
+    Span now = {(size_t)(step.time * (double)c->last_time), 1};
+    Value time = slice_rows(g, saved_table(head, "time_pos_enc.pe", EVO1_TIME_ROWS), now);
 
     Value x = action_tokens(head, actions);
     for (size_t layer = 0; layer < c->layers; layer++)
@@ -118,23 +111,10 @@ static Value column_mask(Graph *g, const Evo1Config *c)
     return constant_floats(g, mask, 1, c->action_width);
 }
 
-static void prepare(void *policy, const PolicySource *source, Features *features,
-                    TokenizerPlan *tokenizer)
+PolicyTraits build_evo1(Evo1 *evo, Scope weights)
 {
-    Evo1 *evo = policy;
-    evo->features = features;
-    evo->config = read_evo1_config(source, features, tokenizer);
-}
-
-static PolicyTraits build(void *policy, const PolicySource *source)
-{
-    Evo1 *evo = policy;
     const Evo1Config *c = &evo->config;
-    read_evo1_backbone(source, c, &evo->vlm);
-    if (failed(source->config.error))
-        return (PolicyTraits){0};
-
-    Scope s = scope(source->weights, "model");
+    Scope s = scope(weights, "model");
     Graph *g = s.graph;
     evo->state = slot_declare(g, "state", c->state_width);
     evo->noise = slot_declare(g, "noise", c->action_width);
@@ -162,7 +142,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
 
 /* ---- Requests ---- */
 
-static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
+void evo1_limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
 {
     const Evo1 *evo = policy;
     internvl_limit(&evo->vlm, evo->features->camera_count, limits.tokens, slots);
@@ -171,8 +151,8 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     slots->of[evo->actions.index] = sequence(evo->features->chunk_size);
 }
 
-static void write_prompt(const void *policy, const char *task, const PolicyInput *input,
-                         Prompt *prompt)
+void evo1_write_prompt(const void *policy, const char *task, const PolicyInput *input,
+                       Prompt *prompt)
 {
     (void)input;
     const InternVl *vlm = &((const Evo1 *)policy)->vlm;
@@ -187,26 +167,55 @@ static void write_prompt(const void *policy, const char *task, const PolicyInput
     prompt_append(prompt, stripped.bytes, stripped.length);
 }
 
-static CameraView view(const void *policy, Easel *easel, const PolicyInput *input, size_t camera)
+CameraView evo1_view(const void *policy, Easel *easel, const PolicyInput *input, size_t camera)
 {
     return whole_view_of(
         internvl_view(&((const Evo1 *)policy)->vlm, easel, &input->pictures[camera]));
 }
 
-static void predict(const void *policy, Runner *runner, const PolicyInput *input, float *actions)
+void evo1_predict(const void *policy, Runner *runner, const PolicyInput *input, float *actions)
 {
     const Evo1 *evo = policy;
     const Features *features = evo->features;
-    for (size_t camera = 0; camera < features->camera_count; camera++)
-        if (input->pictures[camera].width > 0)
+    bool is_filled[MAX_CAMERAS] = {0};
+    for (size_t camera = 0; camera < features->camera_count; camera++) {
+        is_filled[camera] = input->pictures[camera].width > 0;
+        if (is_filled[camera])
             internvl_see(&evo->vlm, runner, &input->pictures[camera]);
-    internvl_read_prompt(&evo->vlm, runner, input->tokens, input->token_count);
+    }
 
-    runner_fill_row(runner, evo->state, input->state, features->state_size);
+    /* LeRobot moves the views that it has to the front. */
+    size_t filled = grid_rows(runner_slot(runner, evo->vlm.pictures).grid);
+    for (size_t i = 0; evo->vlm.masked == MASKED_DROPPED && i < features->camera_count; i++)
+        is_filled[i] = i * evo->vlm.config.view_tokens < filled;
+    internvl_read_prompt(
+        &evo->vlm, runner,
+        (InternVlPrompt){input->tokens, input->token_count, is_filled, input->encoded_task});
+
+    float *state = runner_fill_row(runner, evo->state, input->state, features->state_size);
+    for (size_t i = features->state_size; state && i < evo->config.state_width; i++)
+        state[i] = evo->config.state_padding;
     runner_append(runner, evo->noise, input->noise, features->chunk_size);
 
     if (runner_run(runner, evo->vlm.stage))
         read_chunk(runner, evo->actions, features, actions);
+}
+
+/* ---- LeRobot's port ---- */
+
+static void prepare(void *policy, const PolicySource *source, Features *features,
+                    TokenizerPlan *tokenizer)
+{
+    Evo1 *evo = policy;
+    evo->features = features;
+    evo->config = read_evo1_config(source, features, tokenizer);
+}
+
+static PolicyTraits build(void *policy, const PolicySource *source)
+{
+    Evo1 *evo = policy;
+    read_evo1_backbone(source, &evo->config, &evo->vlm);
+    return failed(source->config.error) ? (PolicyTraits){0} : build_evo1(evo, source->weights);
 }
 
 static void binarise_gripper(const void *policy, float *actions)
@@ -230,9 +239,9 @@ const Architecture EVO1_ARCHITECTURE = {.type = "evo1",
                                         .pre_steps = EVO1_PRE_STEPS,
                                         .post_steps = EVO1_POST_STEPS,
                                         .build = build,
-                                        .limit = limit,
-                                        .view = view,
-                                        .predict = predict,
+                                        .limit = evo1_limit,
+                                        .view = evo1_view,
+                                        .predict = evo1_predict,
                                         .prepare = prepare,
-                                        .write_prompt = write_prompt,
+                                        .write_prompt = evo1_write_prompt,
                                         .binarise_gripper = binarise_gripper};

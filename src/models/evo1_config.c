@@ -127,10 +127,8 @@ static size_t read_category(const PolicySource *source, size_t categories)
     return 0;
 }
 
-Evo1Config read_evo1_config(const PolicySource *source, Features *features,
-                            TokenizerPlan *tokenizer)
+Evo1Config read_evo1_head(Json config)
 {
-    Json config = source->config;
     Json head = json_field(config, "action_head");
     if (strcasecmp(json_text(head, "flowmatching"), "flowmatching") != 0)
         json_refuse(head, SINEW_UNSUPPORTED, "Evo-1 has only the flowmatching head");
@@ -140,11 +138,19 @@ Evo1Config read_evo1_config(const PolicySource *source, Features *features,
                     .layers = read_layer_count(json_field(config, "num_layers"), 8),
                     .hidden = json_size(json_field(config, "hidden_dim"), 1024),
                     .state_hidden = json_size(json_field(config, "state_hidden_dim"), 1024),
-                    .categories = json_size(json_field(config, "num_categories"), 1)};
+                    .categories = json_size(json_field(config, "num_categories"), 1),
+                    .last_time = EVO1_TIME_ROWS - 1};
     if (c.width % c.heads != 0)
         error_set(config.error, SINEW_BAD_FILE, "%s: embed_dim must be a multiple of num_heads",
                   config.file);
+    return c;
+}
 
+Evo1Config read_evo1_config(const PolicySource *source, Features *features,
+                            TokenizerPlan *tokenizer)
+{
+    Json config = source->config;
+    Evo1Config c = read_evo1_head(config);
     c.category = read_category(source, c.categories);
     c.steps = read_solver_steps(source, json_field(config, "num_inference_timesteps"), 32);
     read_widths(source, features, &c);
@@ -158,15 +164,9 @@ Evo1Config read_evo1_config(const PolicySource *source, Features *features,
     return c;
 }
 
-static void check_backbone(const PolicySource *source, const Evo1Config *c, const InternVl *vlm)
+void check_evo1_backbone(Json config, const Evo1Config *c, const InternVl *vlm)
 {
-    Json config = source->config;
     const InternVlConfig *backbone = &vlm->config;
-    size_t side = read_square_side(json_field(config, "image_resolution"), 448);
-    if (side != backbone->view_side)
-        error_set(config.error, SINEW_BAD_FILE,
-                  "%s: image_resolution is %zu, but the backbone's image_size is %zu", config.file,
-                  side, backbone->view_side);
     if (c->width != backbone->text.block.width)
         error_set(config.error, SINEW_BAD_FILE,
                   "%s: embed_dim is %zu, but the backbone's hidden_size is %zu", config.file,
@@ -182,6 +182,18 @@ static void check_backbone(const PolicySource *source, const Evo1Config *c, cons
                   "%s: max_text_length passes the backbone's max_position_embeddings, where its "
                   "dynamic RoPE sets in",
                   config.file);
+}
+
+static void check_backbone(const PolicySource *source, const Evo1Config *c, const InternVl *vlm)
+{
+    Json config = source->config;
+    const InternVlConfig *backbone = &vlm->config;
+    size_t side = read_square_side(json_field(config, "image_resolution"), 448);
+    if (side != backbone->view_side)
+        error_set(config.error, SINEW_BAD_FILE,
+                  "%s: image_resolution is %zu, but the backbone's image_size is %zu", config.file,
+                  side, backbone->view_side);
+    check_evo1_backbone(config, c, vlm);
 
     int32_t token = -1;
     if (!tokenizer_find(source->tokenizer, INTERNVL_PICTURE_TOKEN, &token) ||

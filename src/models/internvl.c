@@ -2,14 +2,15 @@
  *     rows = norm(decoder(the prompt's embeddings, with those in place of its picture tokens))
  *
  * Upstream masks the picture tokens of an empty view. Here they are left out, with their tower,
- * but the tokens after them keep their positions. */
+ * but the tokens after them keep their positions. A policy that reads the masked rows gets them
+ * from `fillers`: the padding's embedding and a black picture's tokens, or what the decoder makes
+ * of those. */
 #include "models/internvl.h"
 
-#include "image/resize.h"
 #include "nn/layers.h"
-#include "nn/positions.h"
 
 #define PROJECTOR_EPSILON 1e-5f
+#define FUSED_HEADS "attention.qkv" /* as OpenGVLab's own code has them */
 
 static const VitNames TOWER_NAMES = {
     .layers = "encoder.layer",
@@ -23,11 +24,10 @@ static const VitNames TOWER_NAMES = {
     .attention_gain = "lambda_1",
     .mlp_gain = "lambda_2"};
 
-/* ---- The graph ---- */
-
 /* The class token's row comes first. */
-static Value tower(Scope s, const InternVlConfig *c, Value pixels)
+static Value tower(Scope vlm, const InternVlConfig *c, Value pixels)
 {
+    Scope s = scope(vlm, "vision_tower");
     Graph *g = s.graph;
     const VitConfig *t = &c->tower;
     Scope own = scope(s, "embeddings");
@@ -39,7 +39,10 @@ static Value tower(Scope s, const InternVlConfig *c, Value pixels)
         x = add(g, x, parameter_layer(own, "position_embeddings", table, 0));
     ignore_parameters(own, "mask_token");
 
-    x = vit_layers(s, t, &TOWER_NAMES, (Span){0, c->read_layers}, x, NO_VALUE);
+    VitNames names = TOWER_NAMES;
+    if (has_parameter(scope(s, "%s.0", names.layers), FUSED_HEADS ".weight"))
+        names.fused_heads = FUSED_HEADS;
+    x = vit_layers(s, t, &names, (Span){0, c->read_layers}, x, NO_VALUE);
     if (c->ends_with_norm)
         return layer_norm(scope(s, "layernorm"), x, t->epsilon);
 
@@ -49,11 +52,10 @@ static Value tower(Scope s, const InternVlConfig *c, Value pixels)
     return x;
 }
 
-static Value picture_tokens(Scope s, const InternVlConfig *c, Value pixels)
+static Value picture_tokens(Scope s, const InternVlConfig *c, Value x)
 {
     Graph *g = s.graph;
     size_t side = c->tower.side;
-    Value x = tap(g, "tower", tower(scope(s, "vision_tower"), c, pixels));
     x = pixel_shuffle(g, take_rows(g, x, (Span){1, side * side}), side, c->shuffle_factor);
 
     Scope projector = scope(s, "multi_modal_projector");
@@ -63,12 +65,30 @@ static Value picture_tokens(Scope s, const InternVlConfig *c, Value pixels)
     return linear(scope(projector, "linear_2"), x, c->text.block.width);
 }
 
-static Value decode(const InternVl *vlm, Scope s)
+/* `pixels` is a black picture, or NO_VALUE if no view can be empty. */
+static Value make_fillers(const InternVl *vlm, Scope s, Value table, Value pixels)
+{
+    const InternVlConfig *c = &vlm->config;
+    Value x = slice_rows(s.graph, table, (Span){(size_t)vlm->pad_token, 1});
+    if (pixels.id)
+        x = concatenate(s.graph, x, picture_tokens(s, c, tower(s, c, pixels)));
+    if (vlm->masked == MASKED_ATTEND)
+        return x;
+
+    Scope body = scope(s, "language_model");
+    for (size_t layer = 0; layer < c->text.layers; layer++)
+        x = decoder_mlp(scope(body, "layers.%zu", layer), &c->text.block, x);
+    return decoder_norm(scope(body, "norm"), &c->text.block, x);
+}
+
+static Value decode(const InternVl *vlm, Scope s, Value fillers)
 {
     Graph *g = s.graph;
     const LlamaConfig *c = &vlm->config.text;
     Value text = slot_read(g, vlm->text);
     Value x = concatenate(g, text, slot_read(g, vlm->pictures));
+    if (vlm->masked == MASKED_ATTEND)
+        x = concatenate(g, x, fillers);
     x = tap(g, "prefix", gather(g, x, slot_read(g, vlm->order)));
 
     Positions positions = {.rotations = slot_read(g, vlm->rotations)};
@@ -80,7 +100,13 @@ static Value decode(const InternVl *vlm, Scope s)
         x = narrowing_decoder_block(scope(s, "layers.%zu", layer), &c->block, x, positions, wanted,
                                     &own);
     }
-    return tap(g, "backbone", decoder_norm(scope(s, "norm"), &c->block, x));
+
+    x = decoder_norm(scope(s, "norm"), &c->block, x);
+    if (vlm->masked == MASKED_SKIP_ATTENTION)
+        x = concatenate(g, x, fillers);
+    if (vlm->masked != MASKED_DROPPED)
+        x = gather(g, x, slot_read(g, vlm->places));
+    return tap(g, "backbone", x);
 }
 
 static void fill_imagenet_levels(Levels *levels)
@@ -105,10 +131,14 @@ Value build_internvl(InternVl *vlm, Scope s)
     vlm->rotations = slot_declare(g, "rotations", text->block.head_size);
     vlm->visible = slot_declare(g, "visible keys", 2);
     vlm->last_row = slot_declare(g, "last row", 1);
+    vlm->new_fillers = slot_declare(g, "new fillers", text->block.width);
+    vlm->fillers = slot_declare(g, "fillers", text->block.width);
+    vlm->places = slot_declare(g, "rows of the padded prompt", 1);
 
     vlm->camera_stage = stage_begin(g, "camera");
     Value pixels = tap(g, "pixels", slot_read(g, vlm->pixels));
-    slot_append(g, vlm->pictures, picture_tokens(s, &vlm->config, pixels));
+    Value patches = tap(g, "tower", tower(s, &vlm->config, pixels));
+    slot_append(g, vlm->pictures, picture_tokens(s, &vlm->config, patches));
 
     Scope body = scope(s, "language_model");
     Value table =
@@ -116,80 +146,15 @@ Value build_internvl(InternVl *vlm, Scope s)
     vlm->embedding_stage = stage_begin(g, "embedding");
     slot_append(g, vlm->text, gather(g, table, tap(g, "tokens", slot_read(g, vlm->tokens))));
 
+    if (vlm->has_empty_views) {
+        vlm->filler_stage = stage_begin(g, "empty view");
+        slot_append(g, vlm->new_fillers, make_fillers(vlm, s, table, slot_read(g, vlm->pixels)));
+    }
+
     vlm->stage = stage_begin(g, "policy");
-    return decode(vlm, body);
-}
-
-/* ---- Requests ---- */
-
-static Extent view_extent(const InternVl *vlm)
-{
-    return (Extent){vlm->config.view_side, vlm->config.view_side};
-}
-
-void internvl_limit(const InternVl *vlm, size_t pictures, size_t tokens, SlotLimits *limits)
-{
-    const InternVlConfig *c = &vlm->config;
-    limits->host_bytes = resize_room(view_extent(vlm));
-    limits->of[vlm->pixels.index] = (Grid){c->view_side, c->view_side};
-    limits->of[vlm->pictures.index] = sequence(pictures * c->view_tokens);
-    limits->of[vlm->tokens.index] = sequence(tokens);
-    limits->of[vlm->text.index] = sequence(tokens);
-    limits->of[vlm->order.index] = sequence(tokens);
-    limits->of[vlm->rotations.index] = sequence(tokens);
-    limits->of[vlm->visible.index] = sequence(tokens);
-    limits->of[vlm->last_row.index] = sequence(1);
-    limits->queued[vlm->camera_stage.index] = pictures;
-}
-
-Picture internvl_view(const InternVl *vlm, Easel *easel, const Picture *picture)
-{
-    Resize resize = {RESIZE_TORCH_ROUNDED, FILTER_BICUBIC, .target = view_extent(vlm)};
-    return picture_resize(easel, picture, resize);
-}
-
-void internvl_see(const InternVl *vlm, Runner *runner, const Picture *picture)
-{
-    Easel easel = runner_easel(runner);
-    Picture view = internvl_view(vlm, &easel, picture);
-    view.levels = &vlm->levels;
-    fill_picture(runner, vlm->pixels, &view, layout_unchanged(&view));
-    runner_queue(runner, vlm->camera_stage);
-}
-
-void internvl_read_prompt(const InternVl *vlm, Runner *runner, const int32_t *tokens, size_t count)
-{
-    const InternVlConfig *c = &vlm->config;
-    size_t marks = 0;
-    for (size_t i = 0; i < count; i++)
-        marks += tokens[i] == c->picture_token;
-    if (marks != vlm->views * c->view_tokens) {
-        error_set(runner->error, SINEW_BAD_INPUT,
-                  "the prompt has %zu of the token " INTERNVL_PICTURE_TOKEN ", but its views need "
-                  "%zu; a task may neither hold one nor push one out",
-                  marks, vlm->views * c->view_tokens);
-        return;
-    }
-
-    fill_tokens(runner, vlm->tokens, tokens, count);
-    runner_queue(runner, vlm->embedding_stage);
-
-    size_t filled = grid_rows(runner_slot(runner, vlm->pictures).grid);
-    size_t rows = count - marks + filled;
-    float last_row = (float)(rows - 1);
-    runner_fill_row(runner, vlm->last_row, &last_row, 1);
-    fill_causal_ranges(runner, vlm->visible, (Span){0, rows}, 0);
-    float *order = runner_fill(runner, vlm->order, sequence(rows));
-    float *rotations = runner_fill(runner, vlm->rotations, sequence(rows));
-
-    size_t placed = 0;
-    for (size_t i = 0; order && rotations && i < count; i++) {
-        bool is_mark = tokens[i] == c->picture_token;
-        if (is_mark && placed == filled)
-            continue;
-
-        *order++ = (float)(is_mark ? count + placed++ : i);
-        fill_rotations_at((Span){i, 1}, c->text.block.head_size, c->text.frequencies, rotations);
-        rotations += c->text.block.head_size;
-    }
+    Value fillers = NO_VALUE;
+    if (vlm->masked != MASKED_DROPPED)
+        fillers = vlm->has_empty_views ? slot_read(g, vlm->fillers)
+                                       : make_fillers(vlm, s, table, NO_VALUE);
+    return decode(vlm, body, fillers);
 }

@@ -43,12 +43,18 @@ static VitConfig read_tower(Json config)
     return tower;
 }
 
-/* The index is Python's, into the embeddings and then each layer's result. Only -1 is normed. */
-static void read_feature_choice(Json root, Json vision, InternVlConfig *c)
+/* The index is Python's, into the embeddings and then each layer's result. */
+static int64_t read_feature_layer(Json layer, InternVlConfig *c)
 {
     int64_t layers = (int64_t)c->tower.layers;
-    int64_t index = json_integer(json_field(root, "vision_feature_layer"), -1, -layers - 1, layers);
+    int64_t index = json_integer(layer, -1, -layers - 1, layers);
     c->read_layers = (size_t)(index < 0 ? layers + 1 + index : index);
+    return index;
+}
+
+static void read_feature_choice(Json root, Json vision, InternVlConfig *c)
+{
+    int64_t index = read_feature_layer(json_field(root, "vision_feature_layer"), c);
     c->ends_with_norm = index == -1 && !json_flag(json_field(vision, "use_mean_pooling"), true);
 
     Json strategy = json_field(root, "vision_feature_select_strategy");
@@ -67,6 +73,10 @@ static void read_shuffle(Json root, InternVlConfig *c)
 
     size_t across = c->tower.side / c->shuffle_factor;
     c->view_tokens = across * across;
+}
+
+static void check_view_tokens(Json root, const InternVlConfig *c)
+{
     Json length = json_field(root, "image_seq_length");
     if (json_size(length, 256) != c->view_tokens)
         error_set(root.error, SINEW_BAD_FILE,
@@ -99,11 +109,59 @@ InternVlConfig read_internvl_config(Graph *graph, Json root)
     c.has_positions = json_flag(json_field(vision, "use_absolute_position_embeddings"), true);
     read_feature_choice(root, vision, &c);
     read_shuffle(root, &c);
+    check_view_tokens(root, &c);
     c.projector_activation = read_activation(json_field(root, "projector_hidden_act"), MAP_GELU);
 
     Json text = json_required(root, "text_config");
     c.text = read_llama_config(graph, text, read_family(json_field(text, "model_type")));
     c.picture_token =
         (int32_t)json_integer(json_field(root, "image_token_id"), 151667, 0, INT32_MAX);
+    return c;
+}
+
+bool is_internvl_chat(Json root)
+{
+    return strcmp(json_text(json_field(root, "model_type"), ""), "internvl_chat") == 0;
+}
+
+/* Its defaults are those of InternViT-6B, so only the small tower's own settings are taken. */
+static VitConfig read_chat_tower(Json vision)
+{
+    static const char *const needed[] = {
+        "hidden_size", "intermediate_size", "num_attention_heads", "num_hidden_layers",
+        "norm_type",   "qkv_bias",          "qk_normalization"};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        json_required(vision, needed[i]);
+
+    Json bias = json_field(vision, "qkv_bias");
+    Json norms = json_field(vision, "qk_normalization");
+    if (!json_flag(bias, true) || json_flag(norms, false))
+        json_refuse(json_flag(norms, false) ? norms : bias, SINEW_UNSUPPORTED,
+                    "sinew reads InternViT-6B only in transformers' own layout");
+
+    VitConfig tower = read_tower(vision);
+    tower.lacks_head_bias = false;
+    return tower;
+}
+
+InternVlConfig read_internvl_chat_config(Graph *graph, Json root)
+{
+    Json vision = json_required(root, "vision_config");
+    InternVlConfig c = {
+        .tower = read_chat_tower(vision), .has_positions = true, .projector_activation = MAP_GELU};
+    c.view_side = json_size(json_field(vision, "image_size"), 224);
+    c.tower.side = c.view_side / c.tower.patch_size;
+    read_feature_layer(json_field(root, "select_layer"), &c);
+    read_shuffle(root, &c);
+
+    Json forced = json_field(root, "force_image_size");
+    if (json_size(forced, c.view_side) != c.view_side)
+        json_refuse(forced, SINEW_UNSUPPORTED, "it must be the tower's own image_size");
+    Json version = json_required(root, "ps_version");
+    if (strcmp(json_text(version, "v2"), "v2") != 0)
+        json_refuse(version, SINEW_UNSUPPORTED, "sinew has only v2 of the pixel shuffle");
+
+    Json text = json_required(root, "llm_config");
+    c.text = read_llama_config(graph, text, read_family(json_field(text, "model_type")));
     return c;
 }

@@ -1,4 +1,4 @@
-/* The settings of an InternVL model in transformers' own layout. Errors latch. */
+/* The settings of an InternVL model in transformers' layout or in OpenGVLab's own. Errors latch. */
 #ifndef SINEW_MODELS_INTERNVL_CONFIG_H
 #define SINEW_MODELS_INTERNVL_CONFIG_H
 
@@ -22,5 +22,9 @@ typedef struct {
 size_t read_square_side(Json sides, size_t fallback);
 
 InternVlConfig read_internvl_config(Graph *graph, Json root);
+
+/* OpenGVLab's, which does not give the picture token. */
+bool is_internvl_chat(Json root);
+InternVlConfig read_internvl_chat_config(Graph *graph, Json root);
 
 #endif

@@ -23,21 +23,13 @@ static bool add_lines(Tokenizer *tokenizer, Text all, const char *path, Error *e
     return true;
 }
 
-/* A setting is a token's text, or an object that has it. */
-static const char *special_token(Json settings, const char *key, const char *usual)
-{
-    Json token = json_field(settings, key);
-    bool is_object = json_object_is_type(token.value, json_type_object);
-    return json_text(is_object ? json_required(token, "content") : token, usual);
-}
-
 static bool load_special_tokens(Tokenizer *tokenizer, const char *path, Json settings)
 {
-    const char *unknown = special_token(settings, "unk_token", "[UNK]");
-    const char *opening = special_token(settings, "cls_token", "[CLS]");
-    const char *closing = special_token(settings, "sep_token", "[SEP]");
-    const char *const all[] = {unknown, closing, special_token(settings, "pad_token", "[PAD]"),
-                               opening, special_token(settings, "mask_token", "[MASK]")};
+    const char *unknown = special_token_of(settings, "unk_token", "[UNK]");
+    const char *opening = special_token_of(settings, "cls_token", "[CLS]");
+    const char *closing = special_token_of(settings, "sep_token", "[SEP]");
+    const char *const all[] = {unknown, closing, special_token_of(settings, "pad_token", "[PAD]"),
+                               opening, special_token_of(settings, "mask_token", "[MASK]")};
 
     const Vocabulary *vocabulary = &tokenizer->model.vocabulary;
     Framing *framing = &tokenizer->framing;

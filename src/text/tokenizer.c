@@ -80,6 +80,14 @@ bool names_class(Json settings, const char *name)
            (!named[length] || strcmp(named + length, "Fast") == 0);
 }
 
+/* A setting is a token's text, or an object that has it. */
+const char *special_token_of(Json settings, const char *key, const char *usual)
+{
+    Json token = json_field(settings, key);
+    bool is_object = json_object_is_type(token.value, json_type_object);
+    return json_text(is_object ? json_required(token, "content") : token, usual);
+}
+
 Tokenizer *tokenizer_open_with(const char *path, Json settings, Error *error)
 {
     settings.error = error;

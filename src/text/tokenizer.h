@@ -20,6 +20,9 @@ bool names_sentencepiece(const char *path);
  * of Qwen2. */
 bool names_vocabulary(const char *path);
 
+/* What a tokenizer_config.json has under a key such as pad_token, or else the usual spelling. */
+const char *special_token_of(Json settings, const char *key, const char *usual);
+
 /* `path` names either or a tokenizer.json. An option that is not implemented is refused by name.
  * The file's "truncation" and "padding" record its last use, and are left to the caller, as
  * transformers leaves them. */
