@@ -338,6 +338,11 @@ typedef struct sinew_session_options {
 
     /* The prompt's tokens that run together. It changes speed and memory, never a result. */
     size_t prefill_chunk;
+
+    /* A third observer, for checks. BitVLA rounds rows to 8 bits before each projection, which
+     * magnifies the least difference. This sees them first, and may overwrite them with those of
+     * a reference, so that each layer is judged on its own. */
+    void (*on_rounding)(void *context, const char *name, float *values, size_t rows, size_t width);
 } sinew_session_options;
 
 /* Starts the threads and reserves all the memory that predictions need. `options` may be NULL. */

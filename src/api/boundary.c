@@ -11,7 +11,7 @@ enum {
 /* A field added in padding would leave `size` as it was, so no growing struct may end in any. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type))
 _Static_assert(ENDS_WITH(sinew_load_options, rename), "tail padding");
-_Static_assert(ENDS_WITH(sinew_session_options, prefill_chunk), "tail padding");
+_Static_assert(ENDS_WITH(sinew_session_options, on_rounding), "tail padding");
 _Static_assert(ENDS_WITH(sinew_observation, token_count), "tail padding");
 _Static_assert(ENDS_WITH(sinew_prepared, seed), "tail padding");
 _Static_assert(ENDS_WITH(sinew_message, tool_call_id), "tail padding");

@@ -114,6 +114,7 @@ static bool start_session(sinew_session *session, const sinew_session_options *o
     runner->program = &session->model->program;
     runner->observer = (Observer){.on_tap = options->on_tap,
                                   .on_timing = options->on_timing,
+                                  .on_rounding = options->on_rounding,
                                   .context = options->observer_context};
     runner->totals = &session->info;
     runner->workspace.thread_everything = options->thread_everything;
