@@ -5,9 +5,18 @@
 #include "base/strings.h"
 #include "models/prismatic_film.h"
 
+static bool is_unmerged(const Import *import)
+{
+    return !holds_weights(import->folder) && has_file(import->folder, DATASET_STATISTICS) &&
+           is_folder(path_format("%s/lora_adapter", import->folder).text);
+}
+
 const char *prismatic_text_type(const Import *import)
 {
+    /* Training saves the config only as it merges. The first importer may as well say so. */
     Json config = import->settings;
+    if (!import->file && !config.value && is_unmerged(import))
+        return "llama";
     if (import->file || strcmp(json_text(json_field(config, "model_type"), ""), "openvla") != 0)
         return NULL;
     return json_text(json_field(json_field(config, "text_config"), "model_type"), "llama");
@@ -75,8 +84,7 @@ void import_prismatic_folder(Import *import, bool takes_film)
 {
     import_head(import);
     import_part(import, "proprio_projector");
-    if (!holds_weights(import->folder) &&
-        is_folder(path_format("%s/lora_adapter", import->folder).text))
+    if (is_unmerged(import))
         error_set(import->error, SINEW_UNSUPPORTED,
                   "%s has only a lora_adapter; merge it into its base with the authors' "
                   "merge_lora_weights_and_save.py",

@@ -19,7 +19,7 @@ static Matrix find_factor(Import *import, const TensorSet *tensors, const char *
 {
     Path name = path_format("%s.lora_%c.default.weight", module, letter);
     const Tensor *factor = tensor_set_find(tensors, name.text);
-    if (factor && factor->shape.rank == 2 && element_is_real(factor->type))
+    if (factor && factor->shape.rank >= 2 && element_is_real(factor->type))
         return tensor_matrix(factor);
 
     error_set(import->error, SINEW_BAD_FILE, "%s has no matrix %.300s", tensors->source, name.text);
@@ -32,8 +32,9 @@ static const Update *read_lora(Import *import, const TensorSet *tensors, const T
     Matrix left = find_factor(import, tensors, module.text, 'B');
     Matrix right = find_factor(import, tensors, module.text, 'A');
     size_t rank = right.rows;
-    if (rank == 0 || left.columns != rank || weight->rows ||
-        !shapes_equal(weight->shape, SHAPE(left.rows, right.columns)))
+    Matrix stored = tensor_matrix(weight);
+    if (rank == 0 || left.columns != rank || weight->rows || stored.rows != left.rows ||
+        stored.columns != right.columns)
         error_set(import->error, SINEW_BAD_FILE, "%s: the LoRA of %.300s does not fit it",
                   tensors->source, module.text);
 

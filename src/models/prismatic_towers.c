@@ -142,6 +142,12 @@ PrismaticTowers build_prismatic_towers(Prismatic *p, const PolicySource *source,
     towers.pixels = slot_declare(g, "pixels", COLOURS);
     towers.tokens = slot_declare(g, "image tokens", width);
     towers.stage = stage_begin(g, "camera");
+    towers.has_film = has_parameter(tower_scope(source->weights, 0), "blocks.0.scale.weight");
+    if (towers.has_film)
+        towers.language = slot_declare(g, "language", width);
+    for (size_t i = 0; towers.has_film && i < c.count; i++)
+        c.towers[i].vit.film = slot_read_row(g, towers.language);
+
     Value pixels = slot_read(g, towers.pixels);
     slot_append(g, towers.tokens, dual_tower(source->weights, &c, pixels, width));
     return towers;
@@ -151,4 +157,6 @@ void prismatic_towers_limit(const Prismatic *p, const PrismaticTowers *towers, S
 {
     prismatic_limit(p, towers->pixels, towers->stage, slots);
     slots->of[towers->tokens.index] = sequence(p->features->camera_count * towers->frame_tokens);
+    if (towers->has_film)
+        slots->of[towers->language.index] = sequence(1);
 }

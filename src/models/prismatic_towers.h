@@ -9,6 +9,10 @@ typedef struct {
     Stage stage;
     Slot pixels, tokens; /* the second has the rows of every camera, in order */
     size_t frame_tokens;
+
+    /* With FiLM, the policy first puts the mean of the prompt's embeddings in this slot. */
+    bool has_film;
+    Slot language;
 } PrismaticTowers;
 
 /* For `build`. It describes the camera's stage, and sets the frames' side and filter. `processor`
