@@ -119,8 +119,9 @@ static void expect_recorded_views(Fixture *fixture, const sinew_model *model, Ro
 /* Which settles the line that the comparison leaves open. */
 static void expect_plain_colours(Fixture *fixture, const sinew_model *model, sinew_frame frame)
 {
-    /* pi0 clamps after normalising, and so sees no more than a deviation above the mean. */
-    static const uint8_t orange[COLOURS] = {170, 145, 120};
+    /* pi0 clamps after normalising, and so sees no more than a deviation above the mean. The JPEG
+     * round trip of OpenVLA's family changes most colours, but not this one. */
+    static const uint8_t orange[COLOURS] = {170, 146, 120};
     uint8_t *pixels = fixture_allocate(fixture, frame.width * frame.height, COLOURS);
     for (size_t i = 0; i < frame.width * frame.height * COLOURS; i++)
         pixels[i] = orange[COLOURS - 1 - i % COLOURS];
