@@ -23,8 +23,10 @@ static void compare_rows(const Fixture *fixture, sinew_load_options options,
     sinew_observation given = fixture->observation;
     require(same_bytes(predict(session, &given), cut_to(whole[0], count)), "%zu rows differ", rows);
     if (given.noise) {
+        sinew_session_reset(session);
         require(same_bytes(predict(session, seeded), cut_to(whole[1], count)),
                 "%zu rows differ, from a seed", rows);
+        sinew_session_reset(session);
         given.noise_size = larger(info->noise_steps, 1) * info->noise_rows * info->noise_width;
         require(same_bytes(predict(session, &given), cut_to(whole[0], count)),
                 "%zu rows differ, from their own noise", rows);
