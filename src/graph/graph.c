@@ -187,6 +187,11 @@ Stage stage_begin(Graph *graph, const char *name)
     return (Stage){(uint32_t)graph->stage_count++};
 }
 
+void mark_delicate(Graph *graph, Stage stage)
+{
+    graph->is_delicate[stage.index] = true;
+}
+
 Slot slot_declare(Graph *graph, const char *name, size_t channels)
 {
     if (!graph_require(graph, graph->slot_count < MAX_SLOTS, "it has too many slots"))

@@ -62,6 +62,9 @@ typedef struct {
 /* Later operations belong to this stage. Only constants are shared between stages. */
 Stage stage_begin(Graph *graph, const char *name);
 
+/* Of a stage that runs seldom and magnifies small errors, so that memory is well spent on it. */
+void mark_delicate(Graph *graph, Stage stage);
+
 Slot slot_declare(Graph *graph, const char *name, size_t channels);
 Value slot_read(Graph *graph, Slot slot);
 void slot_append(Graph *graph, Slot slot, Value rows);

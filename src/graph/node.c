@@ -31,14 +31,21 @@ bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages)
            element_is_quantised(stored_weight(graph, node)->type);
 }
 
+bool is_delicate(const Graph *graph, const Node *node)
+{
+    return graph->is_delicate[node->stage.index] &&
+           !element_is_quantised(stored_weight(graph, node)->type);
+}
+
 bool keeps_words(const Graph *graph, const Node *node)
 {
     const size_t most_side = 64;
     const size_t least_ratio = 8;
     const Matrix *weight = stored_weight(graph, node);
     size_t side = smaller(weight->rows, weight->columns);
-    return !element_is_quantised(weight->type) && side <= most_side &&
-           larger(weight->rows, weight->columns) >= least_ratio * side;
+    return is_delicate(graph, node) ||
+           (!element_is_quantised(weight->type) && side <= most_side &&
+            larger(weight->rows, weight->columns) >= least_ratio * side);
 }
 
 bool is_early_convolution(const Graph *graph, const Node *node)

@@ -96,6 +96,7 @@ struct Graph {
     size_t known_capacity;
 
     const char *stages[MAX_STAGES];
+    bool is_delicate[MAX_STAGES];
     size_t stage_count;
     SlotInfo slots[MAX_SLOTS];
     size_t slot_count;
@@ -152,8 +153,13 @@ static inline size_t window_lines(const Node *node)
 bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages);
 
 /* Whether a projection stays in i16 under i8: it is narrow, and not quantised yet. It brings in a
- * state or gives out actions or gates. All of a result passes through it, for next to no work. */
+ * state or gives out actions or gates. All of a result passes through it, for next to no work.
+ * So does a delicate one. */
 bool keeps_words(const Graph *graph, const Node *node);
+
+/* Whether a projection is of a delicate stage, and not quantised yet. The CPU runs it one precision
+ * above the model's. */
+bool is_delicate(const Graph *graph, const Node *node);
 
 /* Convolutions of pixels, and shallow ones, come first in a network, where signals ride on large
  * offsets that the next norm cancels. In i16 they would cause much of its error, and save little.

@@ -9,6 +9,8 @@ static Arithmetic projection_arithmetic(const Cpu *cpu, const Graph *graph, cons
         return IN_TERNARY;
     if (cpu->arithmetic == IN_I8 && keeps_words(graph, node))
         return IN_I16;
+    if (cpu->arithmetic == IN_I16 && is_delicate(graph, node))
+        return IN_F32;
     return keeps_bytes(graph, node, cpu->byte_stages) ? IN_I8 : cpu->arithmetic;
 }
 
