@@ -179,7 +179,7 @@ typedef struct sinew_camera_info {
     const char *name;     /* the policy's feature key, such as "observation.images.front" */
     const char *alias;    /* the robot's key, if the checkpoint renames one to `name`; else NULL */
     size_t width, height; /* as the checkpoint declares them */
-    bool is_optional;     /* declared, but the checkpoint shows that training went without it */
+    bool is_optional;     /* declared, but training went without it, or may have */
 } sinew_camera_info;
 
 /* A stage that is split between devices has one of these for each part. */

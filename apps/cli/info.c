@@ -35,7 +35,7 @@ static void print_policy(const sinew_model_info *info)
         const sinew_camera_info *camera = info->cameras[i];
         printf("camera        %s, %zu x %zu%s%s%s\n", camera->name, camera->width, camera->height,
                camera->alias ? ", renamed from " : "", camera->alias ? camera->alias : "",
-               camera->is_optional ? ", optional: training went without it" : "");
+               camera->is_optional ? ", optional" : "");
     }
 
     printf("state         %zu values\n", info->state_size);
