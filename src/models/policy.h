@@ -236,6 +236,7 @@ extern const Architecture ACT_ARCHITECTURE;
 extern const Architecture BITVLA_ARCHITECTURE;
 extern const Architecture DIFFUSION_ARCHITECTURE;
 extern const Architecture EVO1_ARCHITECTURE;
+extern const Architecture EVO1_ORIGINAL_ARCHITECTURE; /* as its authors save it */
 extern const Architecture GROOT_N15_ARCHITECTURE;
 extern const Architecture GROOT_N16_ARCHITECTURE;
 extern const Architecture GROOT_N17_ARCHITECTURE;

@@ -103,6 +103,7 @@ int main(void)
         FIXTURE_TEST(gives_the_normalised_chunk, "smolvla_empty_cameras"),
         FIXTURE_TEST(gives_the_normalised_chunk, "smolvla_few_expert_layers"),
         FIXTURE_TEST(gives_the_normalised_chunk, "evo1_basic"),
+        FIXTURE_TEST(gives_the_normalised_chunk, "evo1_original"),
         FIXTURE_TEST(gives_the_normalised_chunk, "vla_jepa_basic"),
         FIXTURE_TEST(refuses_tokens_outside_the_vocabulary, "smolvla_basic"),
     };

@@ -167,6 +167,7 @@ int main(void)
         FIXTURE_TEST(lerobots_groups_give_absolute_extremes, "groot_n17_grouped"),
         FIXTURE_TEST(the_typical_state_is_within_range, "groot_n15_nvidia"),
         FIXTURE_TEST(the_typical_state_is_within_range, "evo1_basic"),
+        FIXTURE_TEST(the_typical_state_is_within_range, "evo1_original"),
         FIXTURE_TEST(wholly_relative_actions_have_none, "pi05_openpi"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
