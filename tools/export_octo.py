@@ -123,7 +123,9 @@ def describe_inputs(model: dict[str, Any], example: Tensors) -> dict[str, Any]:
 
 def export(source: Path, output: Path, step: int | None, text_encoder: str | None) -> None:
     config = json.loads((source / "config.json").read_text())
-    model = config["model"]
+    model = config.get("model")
+    if not isinstance(model, dict) or "observation_tokenizers" not in model:
+        raise SystemExit(f"{source} is not a checkpoint of Octo")
     example = read_packed(source / "example_batch.msgpack")["observation"]
     padding = example.get("timestep_pad_mask", example.get("pad_mask"))
     config["export"] = {"window_size": padding.shape[1], "inputs": describe_inputs(model, example)}
@@ -168,7 +170,7 @@ def main() -> None:
         if options.output.resolve() == source.resolve():
             parser.error("the output must be another folder than the checkpoint's")
         export(source, options.output, options.step, options.text_encoder)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise SystemExit(str(error)) from error
     print(f"Wrote {options.output}")
 

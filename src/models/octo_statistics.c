@@ -8,12 +8,20 @@
 #define DIVISOR_EPSILON 1e-8
 
 /* A fine-tune's config.json still describes the data of pretraining. */
-static bool is_bounded(Json config)
+static bool is_bounded(Json config, const char *dataset)
 {
     Json finetune = json_field(json_field(config, "export"), "finetune");
     Json data = json_field(finetune.value ? finetune : config, "dataset_kwargs");
-    Json mixture = json_field(data, "oxe_kwargs");
-    Json type = json_field(mixture.value ? mixture : data, "action_proprio_normalization_type");
+    if (json_field(data, "oxe_kwargs").value)
+        data = json_field(data, "oxe_kwargs");
+
+    Json mixture = json_field(data, "dataset_kwargs_list");
+    for (size_t i = 0; i < json_length(mixture); i++) {
+        Json item = json_item(mixture, i);
+        if (i == 0 || strcmp(json_text(json_field(item, "name"), ""), dataset) == 0)
+            data = item;
+    }
+    Json type = json_field(data, "action_proprio_normalization_type");
 
     bool has_bounds = strcmp(json_text(type, ""), "bounds") == 0;
     if (!has_bounds && strcmp(json_text(type, "normal"), "normal") != 0)
@@ -47,7 +55,7 @@ OctoStatistics read_octo_statistics(const PolicySource *source)
                   source->statistics, file.file);
     Json dataset = is_bare ? file : choose_dataset(source, file);
 
-    OctoStatistics s = {.is_bounded = is_bounded(source->config)};
+    OctoStatistics s = {.is_bounded = is_bounded(source->config, dataset.key)};
     s.action = read_scaling(source, json_required(dataset, "action"), s.is_bounded);
     size_t state_size = source->features->state_size;
     if (state_size > 0)

@@ -190,6 +190,17 @@ static void a_dataset_is_chosen_by_name(void **state)
     expect_refusal(fixture, named, SINEW_BAD_INPUT, "only take the 5 of its training");
 }
 
+static void a_mixture_names_each_datasets_kind_of_statistics(void **state)
+{
+    Fixture *fixture = *state;
+    Chunk bounded = predict_in_new_model(fixture, (sinew_load_options){0});
+    edit_json(fixture, "config.json", "/export/finetune", "null");
+    assert_false(same_bytes(predict_in_new_model(fixture, (sinew_load_options){0}), bounded));
+    edit_json(fixture, "config.json", "/dataset_kwargs",
+              "{\"dataset_kwargs_list\": [{\"action_proprio_normalization_type\": \"bounds\"}]}");
+    assert_true(same_bytes(predict_in_new_model(fixture, (sinew_load_options){0}), bounded));
+}
+
 static void the_first_releases_name_for_the_chunk_is_read(void **state)
 {
     Fixture *fixture = *state;
@@ -258,6 +269,7 @@ int main(void)
         FIXTURE_TEST(resized_frames_and_padded_tokens_give_the_same_bytes, "octo_basic"),
         FIXTURE_TEST(only_a_camera_that_training_lacked_may_be_absent, "octo_early"),
         FIXTURE_TEST(a_dataset_is_chosen_by_name, "octo_basic"),
+        FIXTURE_TEST(a_mixture_names_each_datasets_kind_of_statistics, "octo_early"),
         FIXTURE_TEST(the_first_releases_name_for_the_chunk_is_read, "octo_early"),
         FIXTURE_TEST(what_is_not_run_is_refused_by_name, "octo_early"),
         CONVERTED_TEST(a_gguf_file_of_another_schedule_is_refused, "octo_plain"),
