@@ -45,7 +45,7 @@ static bool is_item(const char *line)
 static void unquote(char *text)
 {
     char quote = *text;
-    char escape = quote == '"' ? '\\' : quote;
+    int escape = quote == '"' ? '\\' : quote;
     for (const char *from = text + 1; *from; *text++ = *from++) {
         if (*from == escape && (from[1] == quote || from[1] == escape))
             from++;
@@ -117,6 +117,7 @@ static json_object *read_scalar(Reader *reader, char *text, size_t indent)
     return value;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): at most MAX_DEPTH deep */
 static json_object *read_mapping(Reader *reader, size_t depth)
 {
     json_object *mapping = json_object_new_object();

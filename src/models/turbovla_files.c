@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "format/hub.h"
 #include "format/yaml.h"
+#include "models/vla_cpp.h"
 
 #define AVERAGED "ema_model_state_dict."
 #define LATEST "model_state_dict."
@@ -124,16 +125,13 @@ static void convert_star_config(Json root, Json config)
     bool is_older = json_field(framework, "dinov3").value != NULL;
     check_star_config(root, framework);
 
-    for (size_t i = 0; i < COUNT_OF(STAR_SETTINGS) && !failed(root.error); i++) {
+    for (size_t i = 0; i < COUNT_OF(STAR_SETTINGS); i++) {
         const StarSetting *setting = &STAR_SETTINGS[i];
         const char *name = is_older ? setting->older : setting->newer;
         const char *section = is_older ? setting->old_section : setting->section;
-        json_object *value = name ? json_field(json_field(framework, section), name).value : NULL;
-        if (value && json_object_object_add(json_field(config, setting->section).value,
-                                            setting->key, json_object_get(value)) != 0) {
-            json_object_put(value);
-            error_set(root.error, SINEW_OUT_OF_MEMORY, "out of memory in %s", root.file);
-        }
+        Json value = name ? json_field(json_field(framework, section), name) : (Json){0};
+        if (value.value)
+            set_json_field(json_field(config, setting->section), setting->key, value);
     }
 }
 
@@ -210,6 +208,7 @@ typedef struct {
     Error fault;
 } Search;
 
+/* NOLINTNEXTLINE(misc-no-recursion): at most two folders deep */
 static void search_folder(Search *search, const char *folder, size_t depth)
 {
     DIR *listing = opendir(folder);

@@ -1,6 +1,6 @@
 /* vla.cpp's files of TurboVLA, which it makes only from LIBERO's checkpoints. */
-#include "models/common.h"
 #include "models/turbovla_files.h"
+#include "models/vla_cpp.h"
 
 #define PATCHES TURBOVLA_TOWER ".embeddings.patch_embeddings.weight"
 
@@ -61,15 +61,10 @@ static const NameRule NAMES[] = {
     {"act.proj.", "action_head.decoder.action_projection.layers.", NULL},
     {0}};
 
-static size_t required_size(const Import *import, const char *key)
+static void restore_shapes(Import *import, GgufKeys keys)
 {
-    return json_size(json_required(import->settings, key), 1);
-}
-
-static void restore_shapes(Import *import)
-{
-    size_t width = required_size(import, "turbovla.vit_dim");
-    size_t patch = required_size(import, "turbovla.patch_size");
+    size_t width = vla_cpp_size(keys, "vit_dim");
+    size_t patch = vla_cpp_size(keys, "patch_size");
     import_reshape(import, PATCHES, SHAPE(width, COLOURS, patch, patch));
     import_reshape(import, TURBOVLA_TOWER ".embeddings.cls_token", SHAPE(1, 1, width));
 
@@ -79,26 +74,23 @@ static void restore_shapes(Import *import)
                        SHAPE(1, registers->shape.sides[0], width));
 }
 
-static void describe_encoders(Import *import)
+static void describe_encoders(Import *import, GgufKeys keys)
 {
-    Json base = json_required(import->settings, "turbovla.rope_theta");
-    read_positive(base, 1);
-    import_document(import, TOWER_DOCUMENT, "{\"num_attention_heads\": %zu, \"rope_theta\": %s}",
-                    required_size(import, "turbovla.vit_heads"),
-                    json_object_to_json_string(base.value));
+    static const Renaming tower[] = {
+        {"num_attention_heads", "vit_heads"}, {"rope_theta", "rope_theta"}, {0}};
+    vla_cpp_copy(import_document(import, TOWER_DOCUMENT, "{}"), keys, tower);
 
     /* The converter writes BERT base's heads, whatever it is given. */
-    size_t heads = required_size(import, "turbovla.text_heads");
-    if (heads * required_size(import, "turbovla.text_head_dim") ==
-        required_size(import, "turbovla.text_dim"))
+    size_t heads = vla_cpp_size(keys, "text_heads");
+    if (heads * vla_cpp_size(keys, "text_head_dim") == vla_cpp_size(keys, "text_dim"))
         import_document(import, BERT_DOCUMENT, "{\"num_attention_heads\": %zu}", heads);
 }
 
 void import_turbovla_gguf(Import *import)
 {
-    import_document(import, "config.json", "%s",
-                    json_text(json_required(import->settings, "turbovla.config_json"), "{}"));
-    describe_encoders(import);
+    GgufKeys keys = vla_cpp_keys(import, "turbovla");
+    vla_cpp_document(import, keys, "config_json", "config.json");
+    describe_encoders(import, keys);
     import_tensors(import, import->file->tensors, NAMES);
-    restore_shapes(import);
+    restore_shapes(import, keys);
 }

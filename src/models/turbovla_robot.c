@@ -101,7 +101,7 @@ static void read_libero(const PolicySource *source, Json dataset, TurboRobot *ro
 static void describe_actions(const PolicySource *source, TurboRobot *robot)
 {
     Bounds range = robot->action_range = robots_range(source, robot, robot->action);
-    for (size_t i = 0; range.low && range.high && i < range.size; i++) {
+    for (size_t i = 0; robot->is_gripper && range.low && range.high && i < range.size; i++) {
         if (robot->is_gripper[network_index(robot, i)]) {
             range.low[i] = robot->is_robotwin ? 0 : -1;
             range.high[i] = 1;

@@ -84,7 +84,9 @@ size_t build_turbo_text(TurboText *text, const PolicySource *source, const Turbo
     text->real_rows = slot_declare(g, "real rows", 1);
     text->rows_or_zero = slot_declare(g, "rows or zero", 1);
 
+    /* BERT magnifies the errors of a token that sees only itself. */
     text->stage = stage_begin(g, "task");
+    mark_delicate(g, text->stage);
     BertInput input = {.tokens = tap(g, "tokens", slot_read(g, text->tokens))};
     input.positions = slot_read(g, text->positions);
     input.visible = slot_read(g, text->visible);

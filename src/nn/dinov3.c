@@ -48,7 +48,8 @@ static Value rotations(Graph *g, const Dinov3Config *c, Span patches)
 
     float *table = graph_floats(g, rows, head_size);
     for (size_t pair = 0; table && pair < 2 * quarter; pair++) {
-        double pace = 2 * PI / power(c->rope_base, (double)(pair % quarter) / (double)quarter);
+        size_t step = pair < quarter ? pair : pair - quarter;
+        double pace = 2 * PI / power(c->rope_base, (double)step / (double)quarter);
         for (size_t row = 0; row < patches.first; row++)
             table[row * head_size + pair] = 1;
 
