@@ -88,6 +88,7 @@ int main(void)
         FIXTURE_TEST(inference_allocates_nothing, "groot_n17_grouped"),
         FIXTURE_TEST(inference_allocates_nothing, "smolvla_basic"),
         FIXTURE_TEST(inference_allocates_nothing, "evo1_options"),
+        FIXTURE_TEST(inference_allocates_nothing, "turbovla_robotwin"),
         FIXTURE_TEST(inference_allocates_nothing, "evo1_original"),
         FIXTURE_TEST(inference_allocates_nothing, "smolvla_empty_cameras"),
         FIXTURE_TEST(inference_allocates_nothing, "vla_jepa_options"),
