@@ -86,6 +86,7 @@ int main(void)
         FIXTURE_TEST(inference_allocates_nothing, "groot_n15_nvidia"),
         FIXTURE_TEST(inference_allocates_nothing, "diffusion_basic"),
         FIXTURE_TEST(inference_allocates_nothing, "groot_n17_grouped"),
+        FIXTURE_TEST(inference_allocates_nothing, "octo_basic"),
         FIXTURE_TEST(inference_allocates_nothing, "smolvla_basic"),
         FIXTURE_TEST(inference_allocates_nothing, "evo1_options"),
         FIXTURE_TEST(inference_allocates_nothing, "turbovla_robotwin"),

@@ -48,6 +48,23 @@ void runner_close(Runner runner)
     sinew_model_free(runner.model);
 }
 
+sinew_observation with_frames_of_tick(Fixture *fixture, size_t tick)
+{
+    sinew_observation o = fixture->observation;
+    sinew_frame *frames = fixture_allocate(fixture, MAX_FRAMES, sizeof *frames);
+    for (size_t i = 0; i < o.frame_count; i++) {
+        size_t size = o.frames[i].width * o.frames[i].height * 3;
+        uint8_t *pixels = fixture_allocate(fixture, size, 1);
+        for (size_t at = 0; at < size; at++)
+            pixels[at] = (uint8_t)(o.frames[i].pixels[at] + 40 * tick);
+        frames[i] = o.frames[i];
+        frames[i].pixels = pixels;
+    }
+
+    o.frames = frames;
+    return o;
+}
+
 Chunk predict(sinew_session *session, const sinew_observation *observation)
 {
     sinew_error error;

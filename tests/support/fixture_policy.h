@@ -31,6 +31,9 @@ typedef struct {
 Runner runner_open(const Fixture *fixture, sinew_precision precision);
 void runner_close(Runner runner);
 
+/* The recorded observation, as a recorded episode changes its frames. */
+sinew_observation with_frames_of_tick(Fixture *fixture, size_t tick);
+
 Chunk predict(sinew_session *session, const sinew_observation *observation);
 Chunk predict_in_new_session(const sinew_model *model, sinew_session_options options,
                              const sinew_observation *observation);
