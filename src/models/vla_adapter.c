@@ -10,6 +10,7 @@
 #include "models/llama_config.h"
 #include "models/prismatic_files.h"
 #include "models/prismatic_towers.h"
+#include "models/vla_adapter_gguf.h"
 #include "nn/bridge.h"
 #include "nn/layers.h"
 #include "nn/regression_head.h"
@@ -296,6 +297,8 @@ const Architecture VLA_ADAPTER_ARCHITECTURE = {.type = "vla_adapter",
                                                .view = prismatic_view,
                                                .predict = predict,
                                                .import = import,
+                                               .gguf_name = VLA_ADAPTER_GGUF_NAME,
+                                               .import_gguf = import_vla_adapter_gguf,
                                                .prepare = prepare,
                                                .normalise_state = prismatic_normalise_state,
                                                .write_prompt = write_prompt,
