@@ -1,5 +1,6 @@
 #include "support/parity_policy.h"
 
+#include <math.h>
 #include <string.h>
 
 #define STAGE_PREFIX "stage."
@@ -12,6 +13,7 @@ typedef struct {
     const char *name;
     Rows expected;
     Rows seen;
+    double worst; /* the relative error of one layer's unrounded rows */
 } Stage;
 
 typedef struct {
@@ -54,6 +56,23 @@ static void collect(void *context, const sinew_tap *tap)
     }
 }
 
+/* Goes on from the recorded rows, so that no layer inherits the rounding of those before it. */
+static void follow_recording(void *context, const char *name, float *values, size_t rows,
+                             size_t width)
+{
+    Trace *trace = context;
+    collect(trace, &(sinew_tap){name, values, rows, width});
+    for (Stage *stage = trace->stages; stage < trace->stages + trace->count; stage++) {
+        if (strcmp(stage->name, name) != 0 || width != stage->expected.width ||
+            stage->seen.rows > stage->expected.rows)
+            continue;
+
+        Rows recorded = {stage->expected.values + (stage->seen.rows - rows) * width, rows, width};
+        stage->worst = fmax(stage->worst, relative_error(values, recorded));
+        memcpy(values, recorded.values, rows * width * sizeof(float));
+    }
+}
+
 static bool stage_agrees(const Stage *stage, sinew_precision precision)
 {
     Rows seen = stage->seen;
@@ -67,7 +86,9 @@ static bool stage_agrees(const Stage *stage, sinew_precision precision)
     bool f32 = precision == SINEW_PRECISION_F32;
     double error = relative_error(seen.values, expected);
     double tolerance = f32 ? F32_TOLERANCE : I16_STAGE_TOLERANCE;
-    if (strcmp(stage->name, "tokens") == 0) {
+    if (stage->worst > error) {
+        error = stage->worst;
+    } else if (strcmp(stage->name, "tokens") == 0) {
         tolerance = 0;
     } else if (strcmp(stage->name, "normalised_actions") == 0) {
         error = largest_difference(seen.values, expected);
@@ -87,7 +108,8 @@ static void expect_stages(Fixture *fixture, const sinew_model *model, sinew_prec
     assert_true(trace.count > 0);
 
     const sinew_model_info *info = sinew_model_describe(model);
-    sinew_session_options options = {.on_tap = collect, .observer_context = &trace};
+    sinew_session_options options = {
+        .on_tap = collect, .on_rounding = follow_recording, .observer_context = &trace};
     Chunk chunk = predict_in_new_session(model, options, &fixture->observation);
     collect(&trace, &(sinew_tap){"actions", chunk.values, info->chunk_size, info->action_size});
 
@@ -97,10 +119,28 @@ static void expect_stages(Fixture *fixture, const sinew_model *model, sinew_prec
     assert_int_equal(wrong, 0);
 }
 
+/* A model that rounds its rows differs from itself, and then the recording says by how much. */
+static void expect_within_spread(Fixture *fixture, const sinew_model *model)
+{
+    Rows spread = recorded_rows(fixture, "spread");
+    if (!spread.values)
+        return;
+
+    sinew_observation observation = fixture->observation;
+    observation.wants_normalised_actions = true;
+    Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &observation);
+    double error =
+        largest_difference(chunk.values, recorded_rows(fixture, STAGE_PREFIX "normalised_actions"));
+    require(error <= 2 * *spread.values, "the actions are off by %.2e, and the spread is %.2e",
+            error, *spread.values);
+}
+
 /* i8 has no tolerance. This bound only tells its rounding from a fault. */
 static void expect_near(Fixture *fixture, const sinew_model *model)
 {
-    Chunk chunk = predict_in_new_session(model, (sinew_session_options){0}, &fixture->observation);
+    Trace trace = expected_trace(fixture);
+    sinew_session_options options = {.on_rounding = follow_recording, .observer_context = &trace};
+    Chunk chunk = predict_in_new_session(model, options, &fixture->observation);
     double error = relative_error(chunk.values, recorded_rows(fixture, STAGE_PREFIX "actions"));
     require(error < 0.04, "the actions are off by %.2e in i8", error);
 }
@@ -113,6 +153,7 @@ void expect_policy_parity(Fixture *fixture, sinew_load_options options)
         expect_near(fixture, model);
     } else {
         expect_stages(fixture, model, options.precision);
+        expect_within_spread(fixture, model);
     }
     sinew_model_free(model);
 }

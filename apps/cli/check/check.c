@@ -52,7 +52,7 @@ static bool choose_inputs(const Context *context, Inputs *inputs)
 static void limit_by_cpu(const Context *context, const Inputs *inputs, const Trace *theirs,
                          Table *stages)
 {
-    Trace cpu = {0};
+    Trace cpu = {.guide = as_guide(theirs)};
     if (!trace_on_cpu(context, context->arguments->load, inputs, &cpu))
         return;
 
@@ -86,7 +86,7 @@ static void judge(const Findings *findings, Error *error)
 static void examine(const Context *context, const Inputs *inputs, const Trace *theirs,
                     Findings *findings)
 {
-    Trace ours = {0};
+    Trace ours = {.guide = as_guide(theirs)};
     bool is_traced = trace_inputs(context, context->model, inputs, &ours);
     findings->stages.origin = theirs->origin;
     findings->threads = ours.threads;
@@ -96,6 +96,13 @@ static void examine(const Context *context, const Inputs *inputs, const Trace *t
     compare_traces(&ours, theirs, context->info->precision, &findings->stages);
     if (context->info->npu && strcmp(context->info->precision, "i8") == 0)
         limit_by_cpu(context, inputs, theirs, &findings->stages);
+
+    if (ours.guide) {
+        ours = (Trace){0};
+        if (!trace_inputs(context, context->model, inputs, &ours))
+            return;
+        compare_free_actions(&ours, theirs, context->info->precision, &findings->stages);
+    }
 
     Trace again = {.has_only_results = true};
     if (context->info->npu && trace_inputs(context, context->model, inputs, &again)) {

@@ -130,6 +130,20 @@ void compare_traces(const Trace *ours, const Trace *theirs, const char *precisio
     table->count = count;
 }
 
+void compare_free_actions(const Trace *ours, const Trace *theirs, const char *precision,
+                          Table *table)
+{
+    const char *stage = "normalised_actions";
+    if (table->count == MAX_COMPARISONS)
+        return;
+
+    Comparison *c = &table->comparisons[table->count++];
+    *c = rule_for(stage, precision);
+    compare_stage(c, find_piece(ours->first, stage), find_piece(theirs->first, stage));
+    c->name = FREE_ACTIONS;
+    c->limit = theirs->spread > 0 ? fmax(c->limit, 2 * theirs->spread) : INFINITY;
+}
+
 void limit_by_peer(Comparison *comparisons, const Comparison *peers, size_t count)
 {
     /* Rounding falls differently on each device. A divergence goes as an error's square. */

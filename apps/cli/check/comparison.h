@@ -4,6 +4,8 @@
 
 #include "cli/check/trace.h"
 
+#define FREE_ACTIONS "free_actions"
+
 enum {
     MAX_COMPARISONS = 64
 };
@@ -35,6 +37,10 @@ typedef struct {
 } Table;
 
 void compare_traces(const Trace *ours, const Trace *theirs, const char *precision, Table *table);
+
+/* For a model whose stages were judged on a guide's rows: adds its actions when left to itself. */
+void compare_free_actions(const Trace *ours, const Trace *theirs, const char *precision,
+                          Table *table);
 
 /* Gives the stages that have no limit one from another device's errors in the same precision. */
 void limit_by_peer(Comparison *comparisons, const Comparison *peers, size_t count);

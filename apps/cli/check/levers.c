@@ -75,6 +75,21 @@ static void add_cost(Costs *costs, const char *lever, const char *value, const T
     costs->latest = actions_of(after);
 }
 
+/* `ours` is the model's own run in f32. */
+static bool compare_with_recording(const Context *context, sinew_load_options options,
+                                   const Inputs *inputs, const Trace *ours, const Trace *recording,
+                                   Table *table)
+{
+    Trace guided = {.guide = as_guide(recording)};
+    if (guided.guide && !trace_in_f32(context, options, inputs, &guided))
+        return false;
+
+    compare_traces(guided.guide ? &guided : ours, recording, "f32", table);
+    if (guided.guide)
+        compare_free_actions(ours, recording, "f32", table);
+    return true;
+}
+
 bool follow_levers(const Context *context, Inputs *inputs, Trace *theirs, Table *recorded,
                    Costs *costs)
 {
@@ -92,8 +107,9 @@ bool follow_levers(const Context *context, Inputs *inputs, Trace *theirs, Table 
                      .steps = options.solver_steps,
                      .first = actions_of(start),
                      .latest = actions_of(theirs)};
-    if (recording.first)
-        compare_traces(theirs, &recording, "f32", recorded);
+    if (recording.first &&
+        !compare_with_recording(context, options, inputs, theirs, &recording, recorded))
+        return false;
 
     if (options.solver_steps != info->solver_steps) {
         options.solver_steps = info->solver_steps;

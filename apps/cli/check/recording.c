@@ -1,4 +1,5 @@
 /* The format is in docs/checking.md. */
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -172,6 +173,12 @@ static bool read_contents(const Context *context, const Safetensors *file, Input
     for (size_t i = 0; i < set->count; i++)
         if (after_prefix(set->tensors[i].name, STAGE_PREFIX))
             read_stage(context, &set->tensors[i], trace);
+
+    size_t count = 0;
+    const float *spread = read_floats(context, set, "spread", &count);
+    if (spread && require_form(context, tensor_set_find(set, "spread"),
+                               count == 1 && isfinite(*spread), "one finite number"))
+        trace->spread = *spread;
 
     const char *framework = keep_metadata(context, file, "framework");
     trace->origin = framework ? framework : "a recording";

@@ -87,12 +87,19 @@ static Advice advice_for(const Context *context)
 static void print_table(const Table *table)
 {
     const Comparison *end = table->comparisons + table->count;
-    printf("%-20s %12s %14s   %-18s %s\n", "stage", "relative L2", "largest error", "limit", "");
+    int width = 20;
+    for (const Comparison *c = table->comparisons; c < end; c++)
+        width = (int)larger((size_t)width, strlen(c->name));
+
+    printf("%-*s %12s %14s   %-18s %s\n", width, "stage", "relative L2", "largest error", "limit",
+           "");
     for (const Comparison *c = table->comparisons; c < end; c++) {
         char limit[32] = "none in i8";
+        if (strcmp(c->name, FREE_ACTIONS) == 0)
+            strcpy(limit, "none");
         if (isfinite(c->limit))
             snprintf(limit, sizeof limit, "%.1e %s", c->limit, MEASURES[c->measure].word);
-        printf("%-20s %12.2e %14.2e   %-18s %s\n", c->name, c->relative, c->largest, limit,
+        printf("%-*s %12.2e %14.2e   %-18s %s\n", width, c->name, c->relative, c->largest, limit,
                passes(c) ? "ok" : "FAILED");
     }
 

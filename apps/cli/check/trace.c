@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/strings.h"
 #include "cli/inputs.h"
 
 float *trace_append(const Context *context, Trace *trace, const char *name, size_t rows,
@@ -26,6 +27,14 @@ const Piece *find_piece(const Piece *from, const char *name)
     return from;
 }
 
+const Trace *as_guide(const Trace *trace)
+{
+    const Piece *piece = trace->first;
+    while (piece && !starts_with(piece->tap.name, "unrounded."))
+        piece = piece->next;
+    return piece ? trace : NULL;
+}
+
 typedef struct {
     Context context; /* with an error of its own, as a prediction overwrites the command's */
     Trace *trace;
@@ -37,6 +46,22 @@ static void keep_tap(void *listener, const sinew_tap *tap)
     float *values = trace_append(&l->context, l->trace, tap->name, tap->rows, tap->width);
     if (values)
         memcpy(values, tap->values, tap->rows * tap->width * sizeof(float));
+}
+
+/* A guide of another shape is left for the comparison to find. */
+static void follow_guide(void *listener, const char *name, float *values, size_t rows, size_t width)
+{
+    const Trace *trace = ((Listener *)listener)->trace;
+    size_t row = 0;
+    for (const Piece *p = find_piece(trace->first, name); p; p = find_piece(p->next, name))
+        row += p->tap.rows;
+    keep_tap(listener, &(sinew_tap){name, values, rows, width});
+
+    const Piece *piece = trace->guide ? find_piece(trace->guide->first, name) : NULL;
+    for (; piece && row >= piece->tap.rows; piece = find_piece(piece->next, name))
+        row -= piece->tap.rows;
+    if (piece && piece->tap.width == width && row + rows <= piece->tap.rows)
+        memcpy(values, piece->tap.values + row * width, rows * width * sizeof(float));
 }
 
 static bool keep_logits(void *listener, const float *logits, size_t count)
@@ -92,6 +117,7 @@ bool trace_inputs(const Context *context, const sinew_model *model, const Inputs
     sinew_session *session;
     sinew_session_options options = session_options(context, &inputs->observation);
     options.on_tap = trace->has_only_results ? NULL : keep_tap;
+    options.on_rounding = trace->keeps_unrounded || trace->guide ? follow_guide : NULL;
     options.observer_context = &listener;
     options.allow_missing_cameras |= context->arguments->reference != NULL;
     if (sinew_session_create(model, &options, &session, context->error) != SINEW_OK)
@@ -130,6 +156,6 @@ bool trace_in_f32(const Context *context, sinew_load_options options, const Inpu
 {
     options.precision = SINEW_PRECISION_F32;
     options.no_fusion = true;
-    *trace = (Trace){.origin = "sinew in f32"};
+    *trace = (Trace){.origin = "sinew in f32", .keeps_unrounded = true, .guide = trace->guide};
     return trace_on_cpu(context, options, inputs, trace);
 }

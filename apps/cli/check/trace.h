@@ -10,10 +10,17 @@ typedef struct Piece {
     struct Piece *next;
 } Piece;
 
-typedef struct {
+typedef struct Trace {
     Piece *first, *last;
     const char *origin;
     bool has_only_results; /* set it to run with no taps */
+
+    /* For a model that rounds the inputs of its projections. Set the first to keep those rows, or
+     * the second to keep them and then go on from another trace's. */
+    bool keeps_unrounded;
+    const struct Trace *guide;
+    double spread; /* of a recording's normalised actions, from f32 to f64; or 0 */
+
     size_t threads;
     Phases phases;
     int32_t *answer; /* a language model's: one token for each row of logits */
@@ -33,10 +40,14 @@ float *trace_append(const Context *context, Trace *trace, const char *name, size
 /* The first of that name, from here on. */
 const Piece *find_piece(const Piece *from, const char *name);
 
+/* The trace itself if it holds unrounded rows, and otherwise NULL. */
+const Trace *as_guide(const Trace *trace);
+
 bool trace_inputs(const Context *context, const sinew_model *model, const Inputs *inputs,
                   Trace *trace);
 
-/* These load the model again, with other options. The second first empties the trace. */
+/* These load the model again, with other options. The second first empties the trace, but
+ * for its guide. */
 bool trace_on_cpu(const Context *context, sinew_load_options options, const Inputs *inputs,
                   Trace *trace);
 bool trace_in_f32(const Context *context, sinew_load_options options, const Inputs *inputs,
