@@ -13,9 +13,8 @@ typedef enum {
 
 static Value projection(Scope s, const DecoderConfig *c, Value x, size_t outputs, bool has_bias)
 {
-    if (c->project)
-        return c->project(s, x, outputs);
-    return has_bias ? linear(s, x, outputs) : linear_unbiased(s, x, outputs);
+    x = (c->project ? c->project : linear_unbiased)(s, x, outputs);
+    return has_bias ? biased(s, x) : x;
 }
 
 /* The queries, or with `first` at a head's size their gates. The builder projects only once. */

@@ -28,7 +28,7 @@ typedef struct {
     bool norms_mixtures;     /* what o_proj and down_proj take has a norm of its own */
     bool squares_activation; /* of the MLP's gate */
 
-    /* NULL, or what takes the place of every projection. */
+    /* NULL, or what takes the place of every projection, before any bias. */
     Value (*project)(Scope s, Value x, size_t outputs);
 
     /* With these, each norm derives its gain, a shift and a gate for its branch from one row of a

@@ -73,6 +73,41 @@ static void every_precision_gives_the_definition(void **state)
     }
 }
 
+static Result project_levels(bool as_q8_0)
+{
+    const size_t depth = 3 * GROUP;
+    const uint16_t quarter = 0x3400;
+    Workbench bench;
+    workbench_open(&bench);
+    Operand x = workbench_input(&bench, sequence(2), depth);
+    Operand floats = workbench_constant(&bench, OUTPUTS, depth);
+    uint8_t *bytes = (uint8_t *)graph_floats(bench.graph, OUTPUTS, depth);
+    for (size_t i = 0; i < OUTPUTS * depth; i++) {
+        uint8_t *piece = bytes + element_bytes(ELEMENT_Q8_0, i);
+        float level = rintf(floats.values[i]);
+        memcpy(piece, &quarter, sizeof quarter);
+        piece[sizeof quarter + i % GROUP] = (uint8_t)(int8_t)(100 * level);
+        floats.values[i] = 25 * level;
+    }
+
+    Value weight = as_q8_0
+                       ? constant(bench.graph, matrix_dense(ELEMENT_Q8_0, bytes, OUTPUTS, depth))
+                       : floats.value;
+    Value y = project_ternary(bench.graph, x.value, weight, 25);
+    Result result = {0};
+    memcpy(result.values, workbench_run(&bench, y, 2, IN_I8), 2 * OUTPUTS * sizeof(float));
+    workbench_close(&bench);
+    return result;
+}
+
+static void a_quantised_weight_gives_back_its_levels(void **state)
+{
+    (void)state;
+    Result expected = project_levels(false);
+    assert_true(expected.values[0] != 0);
+    assert_memory_equal(project_levels(true).values, expected.values, sizeof expected);
+}
+
 static void what_is_not_finite_reaches_the_result(void **state)
 {
     (void)state;
@@ -143,6 +178,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_precision_gives_the_definition),
+        cmocka_unit_test(a_quantised_weight_gives_back_its_levels),
         cmocka_unit_test(what_is_not_finite_reaches_the_result),
         cmocka_unit_test(an_observer_overwrites_rows_on_either_device),
     };
