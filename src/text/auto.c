@@ -5,6 +5,7 @@
 #include "format/published.h"
 #include "text/fields.h"
 #include "text/pipeline.h"
+#include "text/unigram.h"
 
 Json tokenizer_settings(const char *path, const char *name, Error *error)
 {
@@ -79,6 +80,9 @@ static void rewrite_t5(Json root)
         if (field_has_type(steps.items[i], "Precompiled"))
             map = json_object_get(steps.items[i].value);
 
+    Json model = json_field(root, "model");
+    if (json_field(model, "vocab").value)
+        set_fields(model, "{'" EXACT_SCORES "': true}");
     set_field(root, "normalizer", map);
     set_fields(root, "{'pre_tokenizer': {'type': 'Sequence', 'pretokenizers': [{'type': "
                      "'WhitespaceSplit'}, {'type': 'Metaspace', 'replacement': '" MARK "'}]}}");

@@ -5,6 +5,10 @@
 #include "base/sizes.h"
 #include "text/fields.h"
 
+enum {
+    MAX_SCORE_LENGTH = 20 /* so that its digits fit in 64 bits */
+};
+
 static const double UNKNOWN_PENALTY = 10;
 
 void unigram_finish(TokenModel *model, double lowest_score)
@@ -14,6 +18,25 @@ void unigram_finish(TokenModel *model, double lowest_score)
     model->has_characters = true;
     model->unknown_score = model->sums_floats ? (float)score : score;
     token_model_find_bytes(model, NULL);
+}
+
+/* `tokenizers` divides a number's digits by a power of ten, and so rounds twice. The last bit
+ * decides between spellings of the same pieces in another order, as of a run of dots. */
+static double read_as_tokenizers(Json number)
+{
+    double exact = json_number(number, 0);
+    const char *text = number.value ? json_object_get_string(number.value) : "";
+    const char *point = strchr(text, '.');
+    if (!point || strlen(text) > MAX_SCORE_LENGTH || text[strspn(text, "-.0123456789")])
+        return exact;
+
+    uint64_t digits = 0;
+    double divisor = 1;
+    for (const char *digit = text + (text[0] == '-'); *digit; digit++) {
+        digits = digit == point ? digits : 10 * digits + (uint64_t)(*digit - '0');
+        divisor *= digit > point ? 10 : 1;
+    }
+    return copysign((double)digits / divisor, exact);
 }
 
 bool unigram_load(TokenModel *model, Json json, Region *region)
@@ -34,12 +57,14 @@ bool unigram_load(TokenModel *model, Json json, Region *region)
         !vocabulary_create(&model->vocabulary, count, bytes, region, json.error))
         return false;
 
+    bool is_exact = json_flag(json_field(json, EXACT_SCORES), false);
     double lowest = INFINITY;
     for (size_t i = 0; i < count; i++) {
         Json pair = json_item(list, i);
         if (!vocabulary_add(&model->vocabulary, field_text(json_item(pair, 0)), (int32_t)i))
             return json_refuse(pair, SINEW_BAD_FILE, "it repeats an earlier one");
-        model->scores[i] = json_number(json_item(pair, 1), 0);
+        Json score = json_item(pair, 1);
+        model->scores[i] = is_exact ? json_number(score, 0) : read_as_tokenizers(score);
         lowest = fmin(lowest, model->scores[i]);
     }
 

@@ -4,6 +4,9 @@
 
 #include "text/model.h"
 
+/* A flag that sinew gives a model whose scores Python would have read, and not `tokenizers`. */
+#define EXACT_SCORES "exact_scores"
+
 bool unigram_load(TokenModel *model, Json json, Region *region);
 
 /* The last step of loading, once the model has its vocabulary and its scores. */

@@ -78,6 +78,16 @@ def varied_texts(count: int) -> list[str]:
     return stretches + [script_text(generator) for _ in range(count - len(stretches))]
 
 
+def repeats() -> list[str]:
+    """A unigram model can spell a run with the same pieces in several orders, which tie."""
+    starts, units = ["", "a", "(", "Q"], [*"01.-*!amol", "ha", "10"]
+    return [
+        " ".join(start + unit * count for count in range(2, 15))
+        for start in starts
+        for unit in units
+    ]
+
+
 def unicode_sweep() -> list[str]:
     """Each code point of the planes in use, where its category and its combining class show."""
     planes = [*range(0xD800), *range(0xF900, 0x33500), *range(0xE0000, 0xE0200)]
@@ -177,7 +187,8 @@ def main() -> None:
     sys.path.append(str(source / "gguf-py"))
 
     awkward = arguments.texts // 2
-    texts = [{"text": text} for text in varied_texts(arguments.texts - awkward) + unicode_sweep()]
+    varied = varied_texts(arguments.texts - awkward)
+    texts = [{"text": text} for text in varied + repeats() + unicode_sweep()]
     with tempfile.TemporaryDirectory() as temporary:
         for name in arguments.only:
             folder = Path(temporary, name)
