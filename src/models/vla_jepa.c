@@ -11,6 +11,7 @@
 
 #include "models/action_head_config.h"
 #include "models/vla_jepa_config.h"
+#include "models/vla_jepa_gguf.h"
 
 typedef struct {
     const Features *features;
@@ -210,6 +211,8 @@ const Architecture VLA_JEPA_ARCHITECTURE = {.type = "vla_jepa",
                                             .limit = limit,
                                             .view = view,
                                             .predict = predict,
+                                            .gguf_name = "vla_jepa",
+                                            .import_gguf = import_vla_jepa_gguf,
                                             .prepare = prepare,
                                             .write_prompt = write_prompt,
                                             .before_unnormalising = clip_and_snap,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "format/hub.h"
 
 #define DEFAULT_TEMPLATE                                                                           \
     "Your task is {instruction}. Infer the temporal dynamics from frames {actions} and produce "   \
@@ -122,7 +123,17 @@ static size_t read_tubelet(const PolicySource *source)
                            !json_flag(json_field(source->config, "freeze_qwen"), false);
     if (has_world_model && has_parameter(source->weights, kernel))
         return larger(parameter_shape(source->weights, kernel).sides[2], 1);
-    return json_size(json_field(source->config, "jepa_tubelet_size"), 2);
+
+    /* A GGUF file leaves the encoder out, but its config may be at hand. */
+    size_t tubelet = json_size(json_field(source->config, "jepa_tubelet_size"), 2);
+    const char *name = json_text(json_field(source->config, "jepa_encoder_name"), NULL);
+    Path path;
+    if (has_world_model && name && find_model_file(source->folder, name, "config.json", &path)) {
+        Json encoder = json_open(path.text, source->config.error);
+        tubelet = json_size(json_field(encoder, "tubelet_size"), 2);
+        json_close(encoder);
+    }
+    return tubelet;
 }
 
 static size_t read_repeats(Json config, const char *key, int64_t fallback)
