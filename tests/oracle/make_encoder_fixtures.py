@@ -6,7 +6,6 @@ They are recorded as in make_sentencepiece_fixtures.py.
 """
 
 import base64
-import copy
 import json
 import random
 import shutil
@@ -121,7 +120,7 @@ def with_near_ties(model: Any) -> Any:
     generator = random.Random(6)
     for piece in model.pieces:
         if piece.type == pieces.NORMAL:
-            piece.score = -4.7 * len(piece.piece)
+            piece.score = -1.1 * len(piece.piece)
             piece.type = pieces.UNUSED if generator.random() < 0.05 else piece.type
     return model
 
@@ -154,7 +153,6 @@ def t5_files(t5: Any, with_bytes: Any) -> dict[str, Json]:
     return {
         "t5": {**plain, "model": {k: v for k, v in plain["model"].items() if k != "type"}},
         "t5_auto": {**plain, "normalizer": flan, "pre_tokenizer": pieces.metaspace("always", True)},
-        "t5_ties": unigram_file(with_near_ties(copy.deepcopy(t5))),
         "t5_bytes": {**unigram_file(with_bytes), "pre_tokenizer": pieces.metaspace("first", False)},
     }
 

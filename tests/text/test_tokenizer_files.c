@@ -2,10 +2,12 @@
 #include <string.h>
 
 #include "support/fixture_test.h"
+#include "support/spelled.h"
 
 #include "base/file.h"
 #include "base/sizes.h"
 #include "text/pipeline.h"
+#include "text/unigram.h"
 
 /* A field that comes twice takes its later value, so each case appends to a valid file.
  * json-c accepts single quotes. */
@@ -62,6 +64,23 @@ static void the_base_file_loads(void **state)
     assert_int_equal(id, 3);
     assert_false(tokenizer_find(tokenizer, "ba", &id));
     tokenizer_free(tokenizer);
+}
+
+/* The first is what `tokenizers` gives for the file, and the second for the numbers from Python. */
+static void the_rounding_of_scores_decides_a_tie(void **state)
+{
+    (void)state;
+    static const char *const expected[] = {"x, aa, a", "x, a, aa"};
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        Error error = {0};
+        Path fields = path_format(
+            UNIGRAM("'vocab': [['x', -10.220306396484375], ['a', -11.822798728942871], ['aa', "
+                    "-9.086180686950684], ['?', 0]], 'unk_id': 3, '" EXACT_SCORES "': %s"),
+            i ? "true" : "false");
+        Tokenizer *tokenizer = load_with(fields.text, &error);
+        assert_string_equal(spelled_tokens(tokenizer, "xaaa", NULL).text, expected[i]);
+        tokenizer_free(tokenizer);
+    }
 }
 
 static void unsupported_options_are_named(void **state)
@@ -150,6 +169,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_base_file_loads),
+        cmocka_unit_test(the_rounding_of_scores_decides_a_tie),
         cmocka_unit_test(unsupported_options_are_named),
         cmocka_unit_test(patterns_that_pcre2_reads_otherwise_are_refused),
         cmocka_unit_test(damage_is_named),
