@@ -22,8 +22,9 @@ static const char PUBLISHED_CONFIG[] =
 const char *eagle3_tokenizer_name(const PolicySource *source, const char *name)
 {
     Path path;
-    bool is_own = !names_model(name, EAGLE3_MODEL) || source->backbone ||
-                  find_tokenizer_file(source->folder, name, &path);
+    bool is_own = !names_model(name, EAGLE3_MODEL) ||
+                  find_tokenizer_file(source->folder, name, &path) ||
+                  (source->backbone && find_tokenizer_file(".", source->backbone, &path));
     return is_own ? name : GROOT_N15_BACKBONE;
 }
 

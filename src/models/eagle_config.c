@@ -127,8 +127,7 @@ static void read_tile(EagleProcessor *p, Json settings, const VitConfig *tower)
     read_eagle_levels(settings, &p->levels);
 }
 
-PictureMarks read_picture_marks(const PolicySource *source, Json settings,
-                                const EagleConfig *model)
+PictureMarks read_picture_marks(const PolicySource *source, Json settings, const EagleConfig *model)
 {
     PictureMarks marks = {json_text(json_field(settings, "image_placeholder"), "image"),
                           json_text(json_field(settings, "image_start_token"), "<img>"),
@@ -142,8 +141,8 @@ PictureMarks read_picture_marks(const PolicySource *source, Json settings,
     return marks;
 }
 
-const char *expand_pictures(const PolicySource *source, const char *text,
-                                   const PictureMarks *marks, size_t pictures)
+const char *expand_pictures(const PolicySource *source, const char *text, const PictureMarks *marks,
+                            size_t pictures)
 {
     Error *error = source->config.error;
     size_t each = sizeof "<image 99>" + strlen(marks->start) + strlen(marks->end) +

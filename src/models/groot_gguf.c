@@ -109,14 +109,11 @@ static Json supply_eagle(Import *import, GgufKeys keys, const char *text)
     static const Renaming model[] = {{"image_token_index", "image_token_index"},
                                      {"mlp_connector_layers", "mlp_connector_layers"},
                                      {0}};
-    static const Renaming tower[] = {{"hidden_size", "vit_hidden"},
-                                     {"intermediate_size", "vit_inter"},
-                                     {"num_hidden_layers", "vit_layers"},
-                                     {"num_attention_heads", "vit_heads"},
-                                     {"image_size", "image_size"},
-                                     {"patch_size", "patch_size"},
-                                     {"layer_norm_eps", "vit_ln_eps"},
-                                     {0}};
+    static const Renaming tower[] = {
+        {"hidden_size", "vit_hidden"},       {"intermediate_size", "vit_inter"},
+        {"num_hidden_layers", "vit_layers"}, {"num_attention_heads", "vit_heads"},
+        {"image_size", "image_size"},        {"patch_size", "patch_size"},
+        {"layer_norm_eps", "vit_ln_eps"},    {0}};
     Json root = vla_cpp_backbone(import, keys, LAYERS_KEY, text);
     vla_cpp_copy(root, keys, model);
     vla_cpp_copy(json_field(root, "vision_config"), keys, tower);

@@ -20,7 +20,8 @@ const char *const GROOT_N15_OPTIONS[] = {
     "output_dir", "save_steps", "max_steps", "batch_size", "dataloader_num_workers", "report_to",
     "resume", NULL};
 
-const char *const GROOT_N15_PRE_STEPS[] = {GROOT_N15_PACK_STEP, GROOT_N15_ENCODE_STEP, GROOT_N15_COLLATE_STEP, NULL};
+const char *const GROOT_N15_PRE_STEPS[] = {GROOT_N15_PACK_STEP, GROOT_N15_ENCODE_STEP,
+                                           GROOT_N15_COLLATE_STEP, NULL};
 const char *const GROOT_N15_POST_STEPS[] = {GROOT_N15_UNPACK_STEP, NULL};
 
 /* Nearly every fine-tune has this base, so it should not need that repository to run. */
@@ -81,8 +82,8 @@ static GrootN15Config read_base(const PolicySource *source)
     Json root = imported_document(source->import, GROOT_BASE_DOCUMENT, error);
     if (!root.value)
         root = find_groot_base(source, GROOT_N15_BASE, &path)
-                    ? json_open(path.text, error)
-                    : json_parse(PUBLISHED_BASE, strlen(PUBLISHED_BASE), GROOT_N15_BASE, error);
+                   ? json_open(path.text, error)
+                   : json_parse(PUBLISHED_BASE, strlen(PUBLISHED_BASE), GROOT_N15_BASE, error);
     GrootN15Config c = read_model(source, root);
     json_close(root);
     return c;

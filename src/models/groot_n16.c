@@ -14,8 +14,9 @@
 #include "models/groot_task.h"
 
 enum {
-    /* A picture under upstream's least area is enlarged, to at most so many steps. */
-    ENLARGED_STEPS = 9
+    /* A picture under upstream's least area is enlarged: unless very thin, to at most so many
+     * squares of one step. */
+    ENLARGED_SQUARES = 9
 };
 
 typedef struct {
@@ -90,7 +91,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
 
     Error too_thin = {0};
     Extent fitted = eagle3_fit(largest, &too_thin);
-    Extent enlarged = {(size_t)ENLARGED_STEPS * EAGLE3_SIZE_STEP, EAGLE3_SIZE_STEP};
+    Extent enlarged = {(size_t)ENLARGED_SQUARES * EAGLE3_SIZE_STEP, EAGLE3_SIZE_STEP};
     size_t tokens =
         larger(eagle3_tokens_of(&groot->tower, fitted), eagle3_tokens_of(&groot->tower, enlarged));
     size_t seen = size_product(cameras, tokens);
@@ -99,8 +100,9 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     eagle_limit(&groot->eagle, cameras, size_sum(limits.tokens, seen), slots);
     limit_head_slots(&groot->head, &c->head, limits.tokens, seen, slots);
 
-    size_t side = larger(larger(fitted.width, fitted.height), enlarged.width);
-    slots->host_bytes = size_sum(view_room(&c->view, largest), resize_room((Extent){side, side}));
+    size_t room = larger(resize_room(fitted), resize_room((Extent){fitted.height, fitted.width}));
+    room = larger(room, resize_room((Extent){enlarged.width, enlarged.width}));
+    slots->host_bytes = size_sum(view_room(&c->view, largest), room);
 }
 
 static void normalise_state(const void *policy, float *state)
@@ -177,8 +179,8 @@ const Architecture GROOT_N16_ARCHITECTURE = {.type = "groot",
                                              .view = view,
                                              .predict = predict,
                                              .recognises = is_groot_n16,
-.gguf_name = GROOT_N16_GGUF,
-.import_gguf = import_groot_n16,
+                                             .gguf_name = GROOT_N16_GGUF,
+                                             .import_gguf = import_groot_n16,
                                              .prepare = prepare,
                                              .normalise_state = normalise_state,
                                              .write_prompt = write_prompt,

@@ -252,7 +252,8 @@ static ActionDecoder read_grouped_decoder(const PolicySource *source, Json confi
 
 static Bounds read_raw_range(const PolicySource *source, Json step, const char *modality)
 {
-    Groups groups = {json_field(step, "raw_stats"), .modalities = json_field(step, "modality_config")};
+    Groups groups = {json_field(step, "raw_stats"),
+                     .modalities = json_field(step, "modality_config")};
     return read_group_range(source, groups, modality);
 }
 

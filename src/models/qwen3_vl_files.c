@@ -39,10 +39,10 @@ QwenVlConfig find_qwen_vl_config(const PolicySource *source, const char *name)
     Json root = imported_document(source->import, BACKBONE_DOCUMENT, error);
     bool is_imported = root.value != NULL;
     if (!is_imported)
-        root = find_backbone_config(source, name, is_2b, &path)
-                   ? json_open(path.text, error)
-                   : json_parse(CONFIG_OF_2B, strlen(CONFIG_OF_2B), "the 2B backbone's config",
-                                error);
+        root =
+            find_backbone_config(source, name, is_2b, &path)
+                ? json_open(path.text, error)
+                : json_parse(CONFIG_OF_2B, strlen(CONFIG_OF_2B), "the 2B backbone's config", error);
     QwenVlConfig config = read_qwen_vl_config(source->weights.graph, root);
     json_close(root);
     if (is_imported)

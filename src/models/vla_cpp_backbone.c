@@ -19,27 +19,21 @@ const NameRule VLA_CPP_QWEN_TOWER[] = {{"patch_embd.", "patch_embed.proj.", NULL
                                        {"merger.", "merger.", QWEN_MERGER},
                                        {0}};
 
-const NameRule VLA_CPP_DIT_BLOCK[] = {{"adaln.", "norm1.linear.", NULL},
-                                      {"attn_o.", "attn1.to_out.0.", NULL},
-                                      {"attn_", "attn1.to_", NULL},
-                                      {"ff0.", "ff.net.0.proj.", NULL},
-                                      {"ff2.", "ff.net.2.", NULL},
-                                      {0}};
+const NameRule VLA_CPP_DIT_BLOCK[] = {
+    {"adaln.", "norm1.linear.", NULL}, {"attn_o.", "attn1.to_out.0.", NULL},
+    {"attn_", "attn1.to_", NULL},      {"ff0.", "ff.net.0.proj.", NULL},
+    {"ff2.", "ff.net.2.", NULL},       {0}};
 
 Json vla_cpp_backbone(Import *import, GgufKeys keys, const char *layers, const char *text)
 {
     static const char qwen3[] =
         "{\"architectures\": [\"Qwen3ForCausalLM\"], \"tie_word_embeddings\": true}";
-    const Renaming sizes[] = {{"num_hidden_layers", layers},
-                              {"hidden_size", "lm_hidden"},
-                              {"intermediate_size", "lm_inter"},
-                              {"num_attention_heads", "lm_q_heads"},
-                              {"num_key_value_heads", "lm_kv_heads"},
-                              {"head_dim", "lm_head_dim"},
-                              {"vocab_size", "vocab_size"},
-                              {"rope_theta", "lm_rope_theta"},
-                              {"rms_norm_eps", "lm_rms_eps"},
-                              {0}};
+    const Renaming sizes[] = {
+        {"num_hidden_layers", layers},          {"hidden_size", "lm_hidden"},
+        {"intermediate_size", "lm_inter"},      {"num_attention_heads", "lm_q_heads"},
+        {"num_key_value_heads", "lm_kv_heads"}, {"head_dim", "lm_head_dim"},
+        {"vocab_size", "vocab_size"},           {"rope_theta", "lm_rope_theta"},
+        {"rms_norm_eps", "lm_rms_eps"},         {0}};
 
     Json root = import_document(import, BACKBONE_DOCUMENT, "%s", text);
     Json decoder = json_parse(qwen3, strlen(qwen3), import->path, import->error);

@@ -6,6 +6,10 @@ tests/fixtures/policies/groot_n16.md says how they were converted. N1.5's needs 
 from importlib.metadata import version
 from typing import ClassVar
 
+from policy_cases import Case
+
+CASES: list[Case]
+
 if version("lerobot") == "0.5.1":
     import groot_n15_cases as n15
     from tiny_eagle import TinyEagle
