@@ -9,7 +9,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 MODELS="act_basic smolvla_basic diffusion_no_images pi05_openpi groot_n15_basic groot_n17_grouped
-    vla_jepa_basic evo1_basic
+    vla_jepa_basic evo1_basic bitvla_basic
     --language llama qwen3 idefics3 quantised_blocks quantised_k quantised_vision"
 
 on_arm() {

@@ -85,6 +85,7 @@ int main(void)
         SUBJECT_TEST(nothing_changes_the_default, "smolvla_basic"),
         SUBJECT_TEST(nothing_changes_the_default, "smolvla_empty_cameras"),
         SUBJECT_TEST(nothing_changes_the_default, "evo1_basic"),
+        SUBJECT_TEST(nothing_changes_the_default, "bitvla_basic"),
         SUBJECT_TEST(nothing_changes_the_default, "turbovla_libero"),
         SUBJECT_TEST(nothing_changes_the_default, "evo1_original"),
         SUBJECT_TEST(nothing_changes_the_default, "qwen3"),
