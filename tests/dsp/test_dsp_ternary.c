@@ -139,7 +139,8 @@ static void exchange_row(void *context, const char *name, float *values, size_t 
     memcpy(values, exchange->given, sizeof exchange->given);
 }
 
-static void exchange_on(Link *link)
+/* Returns the bytes that the NPU needs for all of it. With fewer, the CPU does the rounding. */
+static size_t exchange_on(Link *link, size_t pool_bytes)
 {
     Workbench bench;
     workbench_open(&bench);
@@ -148,29 +149,37 @@ static void exchange_on(Link *link)
     for (size_t i = 0; i < DEPTH; i++)
         exchange.given[i] = (float)(i * 37 % 255) - 127;
     bench.link = link;
+    bench.optional_pool_bytes = pool_bytes;
     bench.runner.observer = (Observer){.on_rounding = exchange_row, .context = &exchange};
 
     /* The zeros are uploaded before the tap, and read after it. */
     Operand zeros = workbench_input(&bench, sequence(1), OUTPUTS);
     memset(zeros.values, 0, OUTPUTS * sizeof(float));
-    Operand x = workbench_input(&bench, sequence(1), DEPTH);
+    Operand x = workbench_input(&bench, sequence(1), 1);
+    Operand gains = workbench_constant(&bench, DEPTH, 1);
     Operand weight = workbench_constant(&bench, OUTPUTS, DEPTH);
-    Value y = tap_unrounded(g, "row", activate(g, MAP_RELU, x.value));
-    y = add(g, project_ternary(g, y, weight.value, 0), zeros.value);
+    Value y = tap_unrounded(g, "row", project(g, x.value, gains.value));
+    Value product = project_ternary(g, y, weight.value, 0);
+    y = add(g, product, zeros.value);
 
     expect_definition(exchange.given, weight.values, 1, workbench_run(&bench, y, 1, IN_I16));
     assert_int_equal(exchange.calls, 1);
     for (size_t i = 0; i < DEPTH; i++)
-        assert_true(exchange.seen[i] == fmaxf(x.values[i], 0));
+        assert_true(fabsf(exchange.seen[i] - *x.values * gains.values[i]) < 1e-3f);
+    assert_int_equal(bench.totals.npu_operations > 0, link != NULL);
+    assert_int_equal(bench.program.sites[product.id].is_on_npu, link && !pool_bytes);
+
+    size_t whole_bytes = bench.program.npu.whole_bytes;
     workbench_close(&bench);
+    return whole_bytes;
 }
 
 static void an_observer_overwrites_rows_on_either_device(void **state)
 {
     (void)state;
-    exchange_on(NULL);
+    exchange_on(NULL, 0);
     Link *link = open_dsp(NULL, 0, 2);
-    exchange_on(link);
+    exchange_on(link, exchange_on(link, 0) - WEIGHT_COUNT / 4);
     link_close(link);
 }
 
