@@ -208,7 +208,7 @@ ChatTurn find_bitvla_turn(const PolicySource *source)
         !split_turn(&turn, rendering.text))
         error_set(error, SINEW_UNSUPPORTED,
                   "the chat template of %s must show the user's text once and unchanged, after "
-                  "under 2,048 bytes and before under 256",
+                  "under 2,048 bytes and before under 512",
                   source->tokenizer_path);
 
     rendering_free(&rendering);

@@ -20,7 +20,8 @@ RoundedRow portable_round_row(const float *values, size_t count, int8_t *codes, 
 static void read_codes(const uint8_t *words, size_t runs, int16_t codes[BLOCK])
 {
     for (size_t i = 0; i < runs * TERNARY_RUN; i++)
-        codes[i] = (int16_t)(words[i / TERNARY_RUN * LINE + i % WORD] >> i % TERNARY_RUN / WORD * 2 & 3);
+        codes[i] =
+            (int16_t)(words[i / TERNARY_RUN * LINE + i % WORD] >> i % TERNARY_RUN / WORD * 2 & 3);
 }
 
 static void add_column(const TernaryProduct *p, size_t block, size_t column)
