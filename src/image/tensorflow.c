@@ -156,7 +156,7 @@ Picture tensorflow_resize(Easel *easel, const Picture *picture, Extent target, b
     Lobes down = weigh_axis(&scratch, picture->height, target.height);
     float *strip = take(&scratch, strip_room(target));
     Piece *piece = take(&scratch, sizeof *piece);
-    if (!result || !across.windows || !down.windows || !strip || !piece)
+    if (!result || !across.weights || !down.weights || !strip || !piece)
         return (Picture){0};
 
     memset(result, 0, picture_room(target, sizeof(float)));

@@ -127,7 +127,8 @@ static void build_stages(Oft *oft, const PolicySource *source, const LlamaConfig
     Value x = slot_read(g, oft->towers.tokens);
     if (features->state_size > 0) {
         oft->state = slot_declare(g, "state", features->state_size);
-        Value state = project_state(scope(root, "proprio_projector"), slot_read(g, oft->state), width);
+        Value state =
+            project_state(scope(root, "proprio_projector"), slot_read(g, oft->state), width);
         x = concatenate(g, x, tap(g, "state_token", state));
     }
 

@@ -7,8 +7,8 @@ enum {
 };
 
 static const NameRule TOWER_LAYER[] = {
-    {"ln#.", "norm#.", NULL},     {"ls#", "ls#.scale_factor", NULL}, {"qkv.", "attn.qkv.", NULL},
-    {"proj.", "attn.proj.", NULL}, {"fc#.", "mlp.fc#.", NULL},       {0}};
+    {"ln#.", "norm#.", NULL},      {"ls#", "ls#.scale_factor", NULL}, {"qkv.", "attn.qkv.", NULL},
+    {"proj.", "attn.proj.", NULL}, {"fc#.", "mlp.fc#.", NULL},        {0}};
 
 static const NameRule TOWER[] = {{"patch.", "patch_embed.proj.", NULL},
                                  {"cls", "cls_token", NULL},
@@ -46,6 +46,12 @@ static const char COLOUR_STATISTICS[] =
     "{\"means\": [[0.484375, 0.455078125, 0.40625], [0.5, 0.5, 0.5]],"
     " \"stds\": [[0.228515625, 0.2236328125, 0.224609375], [0.5, 0.5, 0.5]]}";
 
+static void require_epsilon(Json field, float usual)
+{
+    if (read_unsigned(field, usual) != usual)
+        json_refuse(field, SINEW_UNSUPPORTED, "sinew has only the epsilon of the authors' code");
+}
+
 Json import_prismatic_gguf(Import *import, GgufKeys keys, const NameRule *own)
 {
     NameRule rules[MAX_RULES] = {0};
@@ -55,6 +61,8 @@ Json import_prismatic_gguf(Import *import, GgufKeys keys, const NameRule *own)
     memcpy(rules + count, FAMILY, sizeof FAMILY);
     import_tensors(import, import->file->tensors, rules);
 
+    require_epsilon(gguf_key(keys, "vit.ln_eps"), 1e-6f);
+    require_epsilon(gguf_key(keys, "action.head_ln_eps"), 1e-5f);
     vla_cpp_document(import, keys, "statistics_json", DATASET_STATISTICS);
     import_document(import, PRISMATIC_PROCESSOR, "%s", COLOUR_STATISTICS);
 

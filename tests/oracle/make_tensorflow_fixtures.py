@@ -46,7 +46,9 @@ def main() -> None:
     lines = [HEADING]
     for source, target in [(size, size) for size in SAME_SIZES] + OTHER_SIZES:
         pixels = seeded_pixels(*source)
-        for through_jpeg, seen in enumerate([pixels, tf.io.decode_image(tf.io.encode_jpeg(pixels))]):
+        for through_jpeg, seen in enumerate(
+            [pixels, tf.io.decode_image(tf.io.encode_jpeg(pixels))]
+        ):
             row = [*source, *target, through_jpeg, *digests(seen, *target)]
             lines.append(" ".join(map(str, row)))
     TABLE.write_text("\n".join(lines) + "\n")

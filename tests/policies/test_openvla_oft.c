@@ -1,4 +1,5 @@
 /* What OpenVLA-OFT does beyond the tests that every fixture takes. */
+#include "support/converted.h"
 #include "support/fixture_edit.h"
 #include "support/fixture_policy.h"
 #include "support/loading.h"
@@ -57,7 +58,7 @@ static void the_robots_constants_can_be_chosen(void **state)
 static void bad_constants_are_refused(void **state)
 {
     static const char *const wrong[] = {
-        "",         "franka",    "libero,",   "libero,aloha", "chunk=0",
+        "",         "franka",    "libero,",  "libero,aloha", "chunk=0",
         "chunk=-1", "chunk=257", "chunk=8x", "cameras=4",    "bounds=min_max,bounds=q01_q99"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         expect_load_refusal(*state, (sinew_load_options){.embodiment = wrong[i]}, SINEW_BAD_INPUT,
@@ -116,7 +117,8 @@ static void without_the_crop_a_prepared_frame_is_the_towers(void **state)
     for (size_t i = 0; i < size; i++)
         pixels[i] = (uint8_t)(i * i / 7);
     sinew_frame frame = {"full_image", pixels, PREPARED_SIDE, PREPARED_SIDE, 0, 0};
-    sinew_observation observation = {.size = sizeof observation, .frames = &frame, .frame_count = 1};
+    sinew_observation observation = {
+        .size = sizeof observation, .frames = &frame, .frame_count = 1};
 
     static const char *const choices[] = {"bridge", "crop=no"};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
@@ -212,6 +214,20 @@ static void films_lora_must_be_whole(void **state)
     expect_load_refusal(*state, USUAL_OPTIONS, SINEW_BAD_FILE, "no matrix");
 }
 
+static void a_gguf_files_keys_are_honoured_or_refused(void **state)
+{
+    const Converted *converted = *state;
+    const Fixture *fixture = converted->fixture;
+    edit_gguf_number(fixture->model.text, "openvla_oft.action.chunk", 5);
+    sinew_model *model = load_model(fixture, converted->options);
+    assert_int_equal(sinew_model_describe(model)->chunk_size, 5);
+    sinew_model_free(model);
+    assert_true(load_warns(fixture, converted->options, "chunk=5"));
+
+    edit_gguf_number(fixture->model.text, "openvla_oft.vit.ln_eps", 0);
+    expect_load_refusal(fixture, converted->options, SINEW_UNSUPPORTED, "ln_eps");
+}
+
 static const BadSetting FAULTS[] = {
     {CONFIG, "/text_config/model_type", "\"mistral\"", SINEW_UNSUPPORTED, "only on Llama"},
     {CONFIG, "/text_config/rope_scaling", "{\"type\": \"dynamic\"}", SINEW_UNSUPPORTED, "dynamic"},
@@ -251,6 +267,7 @@ int main(void)
         FIXTURE_TEST(other_heads_are_refused, "openvla_oft_wide"),
         FIXTURE_TEST(a_lora_adapter_serves_only_once_merged, "openvla_oft_basic"),
         FIXTURE_TEST(films_lora_must_be_whole, "openvla_oft_film"),
+        CONVERTED_TEST(a_gguf_files_keys_are_honoured_or_refused, "openvla_oft_plain"),
         FIXTURE_TEST(bad_settings_are_refused_by_name, "openvla_oft_basic"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
