@@ -24,18 +24,7 @@ static const sinew_session_options ONE_THREAD = {.threads = 1};
 /* As tests/fixtures/policies/octo.md describes it. */
 static sinew_observation tick_of(Fixture *fixture, size_t tick)
 {
-    sinew_observation o = fixture->observation;
-    sinew_frame *frames = fixture_allocate(fixture, MAX_FRAMES, sizeof *frames);
-    for (size_t i = 0; i < o.frame_count; i++) {
-        size_t size = o.frames[i].width * o.frames[i].height * 3;
-        uint8_t *pixels = fixture_allocate(fixture, size, 1);
-        for (size_t at = 0; at < size; at++)
-            pixels[at] = (uint8_t)(o.frames[i].pixels[at] + 40 * tick);
-        frames[i] = o.frames[i];
-        frames[i].pixels = pixels;
-    }
-
-    o.frames = frames;
+    sinew_observation o = with_frames_of_tick(fixture, tick);
     o.frame_count -= tick == TICK_WITHOUT_WRIST;
     o.state = stored_rows(fixture, EPISODE, "states").values + tick * o.state_size;
     if (tick + 1 == TICKS)
