@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "format/published.h"
 #include "models/policy.h"
 
 static const Architecture *const ARCHITECTURES[] = {
@@ -70,20 +71,12 @@ const Architecture *require_architecture(const char *folder, Json config)
     return NULL;
 }
 
-/* vla.cpp names the architecture under one of two keys. */
-static bool is_named_in_gguf(Json settings, const char *name)
-{
-    const char *general = json_text(json_field(settings, "general.architecture"), NULL);
-    return general ? strcmp(general, name) == 0
-                   : json_has(settings, path_format("%s.architecture", name).text);
-}
-
 static bool try_importing(const Architecture *architecture, Import *import)
 {
     bool is_gguf = import->file && import->file->gguf.settings;
     if (!is_gguf)
         return architecture->import && architecture->import(import);
-    if (!architecture->gguf_name || !is_named_in_gguf(import->settings, architecture->gguf_name))
+    if (!architecture->gguf_name || !is_vla_cpp_file(import->settings, architecture->gguf_name))
         return false;
 
     architecture->import_gguf(import);

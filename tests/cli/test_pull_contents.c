@@ -30,13 +30,6 @@ static MockHub *with_language_model(void **state)
     return *state;
 }
 
-static void expect_cached(const MockHub *hub, const char *model, Command files, bool are_there)
-{
-    for (const char **file = files.words; *file; file++)
-        require(is_file(cached_file(hub, model, *file).text) == are_there, "%s is %s", *file,
-                are_there ? "missing" : "there");
-}
-
 static void expect_language_model(const MockHub *hub)
 {
     expect_pull("lab/tiny", cached_file(hub, "tiny", ""));
@@ -294,12 +287,6 @@ static void a_policy_brings_its_backbones_files(void **state)
 
     setenv("HF_HUB_OFFLINE", "1", 1);
     expect_refusal(COMMAND("pull", "lab/eye"), COMMAND("copy of lab/eye has no"));
-}
-
-static void publish_apart(MockHub *hub, const Fixture *fixture, const char *part, const char *name)
-{
-    copy_folder(fixture_path(fixture, part).text, hub_path(hub, name).text);
-    remove_folder(fixture_path(fixture, part).text);
 }
 
 static void a_policy_brings_its_backbones_processor(void **state)

@@ -124,3 +124,16 @@ void expect_pull(const char *name, Path path)
 {
     expect_output(COMMAND("pull", name), COMMAND(path_format("%s\n", path.text).text));
 }
+
+void expect_cached(const MockHub *hub, const char *model, Command files, bool are_there)
+{
+    for (const char **file = files.words; *file; file++)
+        require(is_file(cached_file(hub, model, *file).text) == are_there, "%s is %s", *file,
+                are_there ? "missing" : "there");
+}
+
+void publish_apart(MockHub *hub, const Fixture *fixture, const char *part, const char *name)
+{
+    copy_folder(fixture_path(fixture, part).text, hub_path(hub, name).text);
+    remove_folder(fixture_path(fixture, part).text);
+}

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "support/fixture.h"
 #include "support/program.h"
 
 #define MOCK_TOKEN "hf_letmein"
@@ -62,6 +63,11 @@ Path cached_file(const MockHub *hub, const char *model, const char *file);
 
 /* Requires that `sinew pull` succeeds and prints the path. */
 void expect_pull(const char *name, Path path);
+
+void expect_cached(const MockHub *hub, const char *model, Command files, bool are_there);
+
+/* Moves a folder of the fixture to a repository of its own. */
+void publish_apart(MockHub *hub, const Fixture *fixture, const char *part, const char *name);
 
 /* Answers one connection. */
 void mock_hub_answer(MockPort *port, int connection);

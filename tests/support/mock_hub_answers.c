@@ -175,15 +175,17 @@ static Path unescaped(const char *text)
 static void answer_for_repository(const Question *question)
 {
     const MockHub *hub = question->hub;
+    char owner[100] = "";
     char model[100] = "";
     char revision[100] = "";
     char file[200] = "";
     const char *target = question->target.text;
-    bool is_listing = sscanf(target, "/api/models/lab/%99[^/]/revision/%99s", model, revision) == 2;
+    bool is_listing =
+        sscanf(target, "/api/models/%99[^/]/%99[^/]/revision/%99s", owner, model, revision) == 3;
     if (!is_listing)
-        sscanf(target, "/lab/%99[^/]/resolve/%99[^/]/%199s", model, revision, file);
+        sscanf(target, "/%99[^/]/%99[^/]/resolve/%99[^/]/%199s", owner, model, revision, file);
 
-    Path repository = path_format("lab/%s", model);
+    Path repository = path_format("%s/%s", owner, model);
     if (is_listing && hub->lacks_listing)
         send_text(question, "404 Not Found", "");
     else if (!is_folder(path_format("%s/%s", hub->folder.text, repository.text).text))

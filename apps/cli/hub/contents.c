@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "cli/hub/authors_files.h"
 #include "cli/hub/gguf_choice.h"
 #include "cli/hub/onnx_choice.h"
 #include "cli/hub/policy_names.h"
@@ -11,83 +12,8 @@
 #include "format/peft.h"
 #include "format/published.h"
 
-#define CONFIG "config.json"
-#define VOCABULARY "vocab.json"
-#define WEIGHTS "model.safetensors"
-#define INDEX WEIGHTS ".index.json"
 #define TRAINED "pretrained_model/" /* where a checkpoint of lerobot-train has the policy */
 #define TRAINED_CONFIG (TRAINED CONFIG)
-
-typedef struct {
-    Snapshot *snapshot;
-    Path prefix; /* empty, or with a slash at its end */
-} Folder;
-
-static Folder subfolder(const Folder *folder, const char *prefix)
-{
-    return (Folder){folder->snapshot, path_format("%s%s", folder->prefix.text, prefix)};
-}
-
-static bool get(const Folder *folder, const char *file, Need need)
-{
-    return snapshot_get(folder->snapshot, subfolder(folder, file).prefix.text, need);
-}
-
-static Path path_of(const Folder *folder, const char *file)
-{
-    return snapshot_path(folder->snapshot, subfolder(folder, file).prefix.text);
-}
-
-static bool is_known(const Folder *folder, const char *file)
-{
-    return file_list_has(&folder->snapshot->files, subfolder(folder, file).prefix.text) ||
-           is_file(path_of(folder, file).text);
-}
-
-static bool has_safetensors(const Folder *folder)
-{
-    return is_known(folder, WEIGHTS) || is_known(folder, INDEX);
-}
-
-static const char *tokenizer_file(const Folder *folder)
-{
-    for (size_t i = 0; i < TOKENIZER_FORMS; i++)
-        if (is_known(folder, TOKENIZER_FILES[i]))
-            return TOKENIZER_FILES[i];
-    return TOKENIZER_FILES[0];
-}
-
-static bool get_tokenizer(const Folder *folder, Need need)
-{
-    const char *file = tokenizer_file(folder);
-    return get(folder, file, need) &&
-           (strcmp(file, VOCABULARY) != 0 || get(folder, "merges.txt", need));
-}
-
-static void get_weights(const Folder *folder)
-{
-    Snapshot *snapshot = folder->snapshot;
-    if (get(folder, WEIGHTS, NEED_SPARE))
-        return;
-    if (!get(folder, INDEX, NEED_SPARE)) {
-        snapshot_lacks(snapshot, snapshot->remote ? WEIGHTS
-                                     " or GGUF file, nor ONNX, and sinew reads no "
-                                     "other form of weights"
-                                                  : WEIGHTS);
-        return;
-    }
-
-    Path path = path_of(folder, INDEX);
-    Json index = json_open(path.text, snapshot->error);
-    FileList shards = {0};
-    for (JsonCursor cursor = json_fields(json_required(index, "weight_map")); json_next(&cursor);) {
-        const char *shard = json_text(cursor.field, "");
-        if (!file_list_has(&shards, shard) && get(folder, shard, NEED_REQUIRED))
-            file_list_add(&shards, shard, snapshot->error);
-    }
-    file_list_free(&shards);
-    json_close(index);
-}
 
 static void get_language_files(const Folder *folder, bool has_tower, bool is_for_answers)
 {
@@ -95,24 +21,15 @@ static void get_language_files(const Folder *folder, bool has_tower, bool is_for
     Need for_pictures = has_tower ? for_answers : NEED_SPARE;
 
     get_tokenizer(folder, is_for_answers ? NEED_EXPECTED : NEED_REQUIRED);
-    get(folder, "tokenizer_config.json", NEED_OPTIONAL);
-    get(folder, "special_tokens_map.json", NEED_SPARE);
-    get(folder, "generation_config.json", for_answers);
-    get(folder, "chat_template.jinja", for_answers);
-    get(folder, "chat_template.json", for_pictures);
-    get(folder, TOOL_TEMPLATE_FILE,
-        is_known(folder, TOOL_TEMPLATE_FILE) ? for_answers : NEED_SPARE);
-    get(folder, "preprocessor_config.json", for_pictures);
-    get(folder, "processor_config.json", for_pictures);
-}
-
-static bool get_backbone_tokenizer(const Folder *folder, Need need)
-{
-    if (!get_tokenizer(folder, need))
-        return false;
-
-    get(folder, "tokenizer_config.json", NEED_OPTIONAL);
-    return true;
+    get_file(folder, "tokenizer_config.json", NEED_OPTIONAL);
+    get_file(folder, "special_tokens_map.json", NEED_SPARE);
+    get_file(folder, "generation_config.json", for_answers);
+    get_file(folder, "chat_template.jinja", for_answers);
+    get_file(folder, "chat_template.json", for_pictures);
+    get_file(folder, TOOL_TEMPLATE_FILE,
+             is_known(folder, TOOL_TEMPLATE_FILE) ? for_answers : NEED_SPARE);
+    get_file(folder, "preprocessor_config.json", for_pictures);
+    get_file(folder, "processor_config.json", for_pictures);
 }
 
 /* Each has a newer file and an older one. */
@@ -121,13 +38,14 @@ static void get_backbone_processor(const Folder *folder)
     static const char *const files[][2] = {{"chat_template.jinja", "chat_template.json"},
                                            {"processor_config.json", "preprocessor_config.json"}};
     for (size_t i = 0; i < COUNT_OF(files); i++)
-        get(folder, files[i][1], get(folder, files[i][0], NEED_SPARE) ? NEED_SPARE : NEED_OPTIONAL);
-    get(folder, "tokenizer_config.json", NEED_OPTIONAL);
+        get_file(folder, files[i][1],
+                 get_file(folder, files[i][0], NEED_SPARE) ? NEED_SPARE : NEED_OPTIONAL);
+    get_file(folder, "tokenizer_config.json", NEED_OPTIONAL);
 }
 
 static void get_processor(const Folder *folder, const char *file)
 {
-    if (!get(folder, file, NEED_EXPECTED))
+    if (!get_file(folder, file, NEED_EXPECTED))
         return;
 
     Error ignored = {0};
@@ -137,7 +55,7 @@ static void get_processor(const Folder *folder, const char *file)
     for (size_t i = 0; i < json_length(steps); i++) {
         const char *state = json_text(json_field(json_item(steps, i), "state_file"), NULL);
         if (state)
-            get(folder, state, NEED_REQUIRED);
+            get_file(folder, state, NEED_REQUIRED);
     }
     json_close(root);
 }
@@ -146,7 +64,7 @@ static void get_own_config(const Folder *folder, const char *model)
 {
     Path config = path_format("%s/" CONFIG, model);
     if (is_safe_file_name(model) && (!is_repository_name(model) || is_known(folder, config.text)))
-        get(folder, config.text, NEED_OPTIONAL);
+        get_file(folder, config.text, NEED_OPTIONAL);
 }
 
 /* The library prefers copies in the policy's own folder to the models that it names. */
@@ -165,7 +83,7 @@ static void get_own_backbone(const Folder *folder)
         bool is_there = is_known(&place, tokenizer_file(&place));
         if ((is_there || is_own) &&
             get_backbone_tokenizer(&place, is_there ? NEED_REQUIRED : NEED_OPTIONAL)) {
-            get(&place, CONFIG, NEED_SPARE);
+            get_file(&place, CONFIG, NEED_SPARE);
             if (names.needs_processor)
                 get_backbone_processor(&place);
             break;
@@ -175,17 +93,17 @@ static void get_own_backbone(const Folder *folder)
     get_own_config(folder, names.backbone.text);
 }
 
-static void get_nvidia_files(const Folder *folder, bool is_n17)
+static void get_nvidia_files(const Folder *folder, bool has_processor)
 {
-    if (is_n17) {
+    if (has_processor) {
         bool is_apart = !is_known(folder, "processor_config.json") &&
                         is_known(folder, "processor/processor_config.json");
         Folder place = subfolder(folder, is_apart ? "processor/" : "");
-        get(&place, "processor_config.json", NEED_EXPECTED);
-        get(&place, "statistics.json", NEED_EXPECTED);
-        get(&place, "embodiment_id.json", NEED_OPTIONAL);
+        get_file(&place, "processor_config.json", NEED_EXPECTED);
+        get_file(&place, "statistics.json", NEED_EXPECTED);
+        get_file(&place, "embodiment_id.json", NEED_OPTIONAL);
     } else {
-        get(folder, "experiment_cfg/metadata.json", NEED_EXPECTED);
+        get_file(folder, "experiment_cfg/metadata.json", NEED_EXPECTED);
     }
     get_own_backbone(folder);
 }
@@ -193,19 +111,26 @@ static void get_nvidia_files(const Folder *folder, bool is_n17)
 /* The library has the better words for a config that it cannot use, so none is judged here. */
 static void get_model(const Folder *folder, bool has_weights)
 {
-    get(folder, CONFIG, has_weights ? NEED_REQUIRED : NEED_OPTIONAL);
+    get_file(folder, CONFIG, has_weights ? NEED_REQUIRED : NEED_OPTIONAL);
     Error ignored = {0};
     Path path = path_of(folder, CONFIG);
     Json config = json_open(path.text, &ignored);
     const char *model_type = json_text(json_field(config, "model_type"), "");
-    bool is_n17 = strcmp(model_type, GROOT_N17_TYPE) == 0;
+    bool has_processor =
+        strcmp(model_type, GROOT_N17_TYPE) == 0 || strcmp(model_type, GROOT_N16_TYPE) == 0;
+    AuthorsLayout layout = authors_layout(config);
+    if (layout != LAYOUT_OTHER) {
+        json_close(config);
+        get_authors_files(folder, layout, has_weights);
+        return;
+    }
 
     if (json_field(config, "type").value && !json_field(config, "model_type").value) {
         get_processor(folder, "policy_preprocessor.json");
         get_processor(folder, "policy_postprocessor.json");
         get_own_backbone(folder);
-    } else if (is_n17 || strcmp(model_type, GROOT_N15_TYPE) == 0) {
-        get_nvidia_files(folder, is_n17);
+    } else if (has_processor || strcmp(model_type, GROOT_N15_TYPE) == 0) {
+        get_nvidia_files(folder, has_processor);
     } else {
         get_language_files(folder, json_field(config, "vision_config").value != NULL, has_weights);
     }
@@ -214,8 +139,8 @@ static void get_model(const Folder *folder, bool has_weights)
                       (is_known(folder, ADAPTER_CONFIG) && !has_safetensors(folder));
     json_close(config);
 
-    if (has_weights && is_adapter && get(folder, ADAPTER_CONFIG, NEED_SPARE))
-        get(folder, ADAPTER_WEIGHTS, NEED_REQUIRED);
+    if (has_weights && is_adapter && get_file(folder, ADAPTER_CONFIG, NEED_SPARE))
+        get_file(folder, ADAPTER_WEIGHTS, NEED_REQUIRED);
     else if (has_weights)
         get_weights(folder);
 }
@@ -241,7 +166,7 @@ static bool wants_onnx(const Folder *folder)
 
 static void get_onnx_model(const Folder *folder, bool has_weights, Path *path)
 {
-    get(folder, CONFIG, has_weights ? NEED_REQUIRED : NEED_OPTIONAL);
+    get_file(folder, CONFIG, has_weights ? NEED_REQUIRED : NEED_OPTIONAL);
     Error ignored = {0};
     Path config_path = path_of(folder, CONFIG);
     Json config = json_open(config_path.text, &ignored);
@@ -250,6 +175,12 @@ static void get_onnx_model(const Folder *folder, bool has_weights, Path *path)
 
     if (has_weights)
         get_onnx(folder->snapshot, folder->prefix.text, path);
+}
+
+static void get_gguf_model(Snapshot *snapshot, bool with_mmproj, Path *path)
+{
+    if (get_gguf(snapshot, with_mmproj, path))
+        get_files_beside_gguf(snapshot, path->text);
 }
 
 void guess_files(const HubName *name, FileList *guesses, Error *error)
@@ -281,7 +212,7 @@ bool get_contents(Snapshot *snapshot, Contents contents, Path *path)
         path->text[strlen(path->text) - 1] = '\0';
 
     if (contents == CONTENTS_CONFIG)
-        get(&folder, CONFIG, NEED_REQUIRED);
+        get_file(&folder, CONFIG, NEED_REQUIRED);
     else if (contents == CONTENTS_WEIGHTS)
         get_weights(&folder);
     else if (contents == CONTENTS_PROCESSOR)
@@ -291,7 +222,7 @@ bool get_contents(Snapshot *snapshot, Contents contents, Path *path)
     else if (wants_onnx(&folder))
         get_onnx_model(&folder, contents == CONTENTS_MODEL, path);
     else if (chooses_gguf(snapshot->name) || (!has_safetensors(&folder) && lists_gguf(snapshot)))
-        get_gguf(snapshot, contents == CONTENTS_MODEL, path);
+        get_gguf_model(snapshot, contents == CONTENTS_MODEL, path);
     else
         get_model(&folder, contents == CONTENTS_MODEL);
     return !failed(snapshot->error);

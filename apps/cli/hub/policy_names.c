@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-#include "format/json.h"
+#include "base/sizes.h"
+#include "format/gguf.h"
+#include "format/hub.h"
 #include "format/published.h"
 
 static bool is_named(Json object, const char *key, const char *name)
@@ -13,6 +15,26 @@ static bool is_named(Json object, const char *key, const char *name)
 static Path read_name(Json object, const char *key, const char *fallback)
 {
     return path_format("%s", json_text(json_field(object, key), fallback));
+}
+
+static void read_authors_names(PolicyNames *names, const char *folder, Json config)
+{
+    AuthorsLayout layout = authors_layout(config);
+    if (layout == LAYOUT_EVO1)
+        names->backbone = read_name(config, "vlm_name", EVO1_BACKBONE);
+    if (layout == LAYOUT_TURBOVLA || !config.value) {
+        names->tokenizer = path_format(BERT_NAME);
+        names->is_guess = true;
+    }
+
+    /* Its own backbone is not on the hub, but an older one with the same tokenizer is. */
+    if (is_named(config, "model_type", GROOT_N16_TYPE)) {
+        Path found;
+        Path name = read_name(config, "model_name", "nvidia/" EAGLE3_MODEL);
+        bool is_own =
+            !names_model(name.text, EAGLE3_MODEL) || find_tokenizer_file(folder, name.text, &found);
+        names->tokenizer = is_own ? name : path_format(GROOT_N15_BACKBONE);
+    }
 }
 
 PolicyNames read_policy_names(const char *folder)
@@ -52,6 +74,8 @@ PolicyNames read_policy_names(const char *folder)
         names.needs_processor = true;
     }
 
+    read_authors_names(&names, folder, root);
+
     /* LeRobot 0.3's pi0 records none. */
     if (is_named(root, "type", "pi0") && !names.tokenizer.text[0])
         names.tokenizer = path_format(PALIGEMMA_NAME);
@@ -61,6 +85,66 @@ PolicyNames read_policy_names(const char *folder)
     if (!names.tokenizer.text[0])
         names.tokenizer = names.backbone;
     return names;
+}
+
+typedef struct {
+    const char *architecture;
+    const char *tokenizer; /* empty if it needs none, or has it from a folder */
+    bool needs_processor;
+} GgufPolicy;
+
+static const GgufPolicy GGUF_POLICIES[] = {{"act", "", false},
+                                           {"bitvla", BITVLA_NAME, false},
+                                           {"evo1", EVO1_BACKBONE, false},
+                                           {"gr00t_n1_5", GROOT_N15_BACKBONE, true},
+                                           {"gr00t_n1_6", GROOT_N15_BACKBONE, false},
+                                           {"gr00t_n1_7", GROOT_N17_BACKBONE, true},
+                                           {"octo", "", false},
+                                           {"openvla_oft", OPENVLA_NAME, false},
+                                           {"pi0", PALIGEMMA_NAME, false},
+                                           {"pi05", PALIGEMMA_NAME, false},
+                                           {"smolvla", SMOLVLM_NAME, false},
+                                           {"turbovla", BERT_NAME, false},
+                                           {"vla_adapter", VLA_ADAPTER_NAME, false},
+                                           {"vla_jepa", "", false}};
+
+/* NULL if it is no policy. */
+static const GgufPolicy *find_gguf_policy(const char *path, bool *has_tokenizer)
+{
+    Error ignored = {0};
+    Gguf file;
+    const GgufPolicy *found = NULL;
+    gguf_open(&file, path, &ignored);
+    Json settings = gguf_settings(&file, &ignored);
+    for (size_t i = 0; i < COUNT_OF(GGUF_POLICIES); i++)
+        if (is_vla_cpp_file(settings, GGUF_POLICIES[i].architecture))
+            found = &GGUF_POLICIES[i];
+
+    Path key = path_format("%s.tokenizer.spm_model", found ? found->architecture : "");
+    *has_tokenizer = found && gguf_metadata_find(&file.metadata, key.text);
+    gguf_close(&file);
+    return found;
+}
+
+bool is_policy_gguf(const char *path)
+{
+    bool has_tokenizer;
+    return find_gguf_policy(path, &has_tokenizer) != NULL;
+}
+
+PolicyNames read_gguf_names(const char *path)
+{
+    bool has_tokenizer;
+    const GgufPolicy *policy = find_gguf_policy(path, &has_tokenizer);
+    if (!policy || has_tokenizer)
+        return (PolicyNames){0};
+    if (strcmp(policy->architecture, "vla_jepa") == 0) {
+        PolicyNames names = read_policy_names(sibling_path(path, ".").text);
+        return names.is_guess ? (PolicyNames){0} : names;
+    }
+
+    return (PolicyNames){.tokenizer = path_format("%s", policy->tokenizer),
+                         .needs_processor = policy->needs_processor};
 }
 
 bool describes_tower(const char *config)

@@ -144,17 +144,37 @@ bool pull_adapter_base(const char *folder, const sinew_load_options *options, Er
     return !is_needed || obtain(name.text, CONTENTS_WEIGHTS, false, &found, error);
 }
 
-bool pull_policy_files(const char *folder, const sinew_load_options *options, Error *error)
+/* Only the library can tell. A guess stands if there are no choices yet to ask it with. */
+static bool confirms_guess(const char *path, const PolicyNames *names,
+                           const sinew_load_options *options)
+{
+    if (!options)
+        return has_file(path, "config.json");
+
+    Error error = {0};
+    sinew_tokenizer *tokenizer;
+    sinew_tokenizer_load(path, options, &tokenizer, &error);
+    sinew_tokenizer_free(tokenizer);
+    return strstr(error.message, names->tokenizer.text) != NULL;
+}
+
+bool pull_policy_files(const char *path, const sinew_load_options *given, Error *error)
 {
     static const sinew_load_options defaults = {0};
-    options = options ? options : &defaults;
+    const sinew_load_options *options = given ? given : &defaults;
 
-    Path policy = policy_folder(folder);
-    PolicyNames names = read_policy_names(policy.text);
-    if (!pull_base_config(policy.text, &names, options, error))
+    /* Beside a GGUF file, --base names the folder that it was converted from. */
+    bool is_gguf = is_gguf_name(path);
+    bool follows_base = is_gguf && options->base && is_folder(options->base);
+    Path policy = policy_folder(follows_base ? options->base : path);
+    PolicyNames names =
+        is_gguf && !follows_base ? read_gguf_names(path) : read_policy_names(policy.text);
+    if (!is_gguf && !pull_base_config(policy.text, &names, options, error))
         return false;
-    return is_gguf_name(folder) || !names.tokenizer.text[0] ||
-           (pull_tokenizer(policy.text, &names, options, error) &&
-            pull_processor(policy.text, &names, options, error) &&
-            pull_backbone_config(policy.text, &names, options, error));
+    if (!names.tokenizer.text[0] || (names.is_guess && !confirms_guess(path, &names, given)))
+        return true;
+
+    return pull_tokenizer(policy.text, &names, options, error) &&
+           pull_processor(policy.text, &names, options, error) &&
+           pull_backbone_config(policy.text, &names, options, error);
 }

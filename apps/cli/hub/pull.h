@@ -21,7 +21,7 @@ bool resolve_model(const char *name, PullScope scope, Path *path, Error *error);
  * unless the library would find them already. For any other path it does nothing. Failure is not
  * fatal: it gives a reason that the caller adds to the library's own message. `options` may be
  * NULL. */
-bool pull_policy_files(const char *folder, const sinew_load_options *options, Error *error);
+bool pull_policy_files(const char *path, const sinew_load_options *given, Error *error);
 
 /* The same for the weights of an adapter's base. */
 bool pull_adapter_base(const char *folder, const sinew_load_options *options, Error *error);

@@ -1,0 +1,130 @@
+/* Downloads of the policies that LeRobot lacks, and of vla.cpp's files. */
+#include "support/mock_hub.h"
+
+#include <string.h>
+
+#include "format/published.h"
+#include "support/converted.h"
+#include "support/fixture_edit.h"
+#include "support/temporary.h"
+
+static void publish_fixture(const MockHub *hub, Fixture *fixture, const char *name)
+{
+    copy_folder(fixture->folder.text, hub_path(hub, name).text);
+    fixture_close(fixture);
+}
+
+/* After a pull, a robot needs no network. */
+static void expect_whole_after_pull(MockHub *hub, const char *name, const char *architecture)
+{
+    expect_output(COMMAND("pull", name), COMMAND("snapshots"));
+    hub->requests = 0;
+    expect_output(COMMAND("info", name), COMMAND(architecture));
+    assert_int_equal(hub->requests, 0);
+}
+
+static void a_folder_that_holds_everything_comes_whole(void **state)
+{
+    static const char *const cases[][2] = {{"openvla_oft_film", "openvla_oft"},
+                                           {"vla_adapter_pro", "vla_adapter"},
+                                           {"bitvla_basic", "bitvla"},
+                                           {"octo_basic", "octo"}};
+    MockHub *hub = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Path name = path_format("lab/%s", cases[i][1]);
+        publish_fixture(hub, fixture_open(cases[i][0]), name.text);
+        hub_put(hub, path_format("%s/lora_adapter/adapter_model.safetensors", name.text).text, "x");
+        expect_whole_after_pull(hub, name.text, cases[i][1]);
+        expect_cached(hub, cases[i][1],
+                      COMMAND("recording.safetensors", "lora_adapter/adapter_model.safetensors"),
+                      false);
+    }
+}
+
+static void octo_in_jax_is_explained_without_its_weights(void **state)
+{
+    hub_put(*state, "lab/jax/config.json", "{\"model\": {\"observation_tokenizers\": {}}}");
+    hub_put(*state, "lab/jax/300000/default/checkpoint", "x");
+    expect_refusal(COMMAND("info", "lab/jax"), COMMAND("export_octo.py"));
+    expect_cached(*state, "jax", COMMAND("300000/default/checkpoint"), false);
+}
+
+static void evo1_brings_its_backbones_files(void **state)
+{
+    Fixture *fixture = fixture_open("evo1_original");
+    edit_json(fixture, "config.json", "/vlm_name", "\"lab/eye\"");
+    publish_apart(*state, fixture, "backbone", "lab/eye");
+    publish_fixture(*state, fixture, "lab/arm");
+    hub_put(*state, "lab/arm/bf16_zero_pp_rank_0_mp_rank_00_optim_states.pt", "x");
+
+    expect_whole_after_pull(*state, "lab/arm", "evo1");
+    expect_cached(*state, "arm", COMMAND("bf16_zero_pp_rank_0_mp_rank_00_optim_states.pt"), false);
+}
+
+static void groot_n16_brings_its_statistics_and_an_older_tokenizer(void **state)
+{
+    Fixture *fixture = fixture_open("groot_n16_basic");
+    publish_apart(*state, fixture, "nvidia/" EAGLE3_MODEL, GROOT_N15_BACKBONE);
+    publish_fixture(*state, fixture, "lab/arm");
+
+    expect_pull("lab/arm", cached_file(*state, "arm", ""));
+    expect_cached(*state, "arm", COMMAND("statistics.json", "embodiment_id.json"), true);
+    setenv("HF_HUB_OFFLINE", "1", 1);
+    expect_output(COMMAND("tokenize", "lab/arm", "--file", SOURCE_DIR "/.gitignore", "--json"),
+                  COMMAND("ids"));
+}
+
+static void turbovla_brings_berts_tokenizer(void **state)
+{
+    MockHub *hub = *state;
+    Fixture *fixture = fixture_open("turbovla_robotwin");
+    Path folder = fixture->folder;
+    Command tokenize =
+        COMMAND("tokenize", folder.text, "--file", SOURCE_DIR "/.gitignore", "--json");
+    expect_output(tokenize, COMMAND("ids"));
+    assert_int_equal(hub->requests, 0);
+
+    size_t size;
+    char *config = read_whole_file(fixture_path(fixture, "config.yaml").text, &size);
+    const char *name = strstr(config, "bert_path: bert");
+    Path edited = path_format("%.*sbert_path: " USUAL_BERT "%s", (int)(name - config), config,
+                              name + strlen("bert_path: bert"));
+    write_whole_file(fixture_path(fixture, "config.yaml").text, edited.text, strlen(edited.text));
+    free(config);
+    publish_apart(hub, fixture, "bert", BERT_NAME);
+    expect_output(tokenize, COMMAND("ids"));
+
+    remove_folder(hub_path(hub, "home").text);
+    publish_fixture(hub, fixture, "lab/arm");
+    hub_put(hub, "lab/arm/config.json", "{\"name\": \"TurboVLA\"}");
+    expect_pull("lab/arm", cached_file(hub, "arm", ""));
+    expect_cached(hub, "arm", COMMAND("dataset_statistics.json"), true);
+    setenv("HF_HUB_OFFLINE", "1", 1);
+    expect_output(COMMAND("tokenize", "lab/arm", "--file", SOURCE_DIR "/.gitignore", "--json"),
+                  COMMAND("ids"));
+}
+
+static void a_gguf_file_brings_the_tokenizer_of_its_architecture(void **state)
+{
+    MockHub *hub = *state;
+    Converted *converted = converted_open("vla_adapter_pro");
+    copy_folder(converted->fixture->folder.text, hub_path(hub, VLA_ADAPTER_NAME).text);
+    copy_folder(converted->folder.text, hub_path(hub, "lab/arm").text);
+    converted_close(converted);
+    hub_put(hub, "lab/arm/libero_all4_stats.json", "{}");
+
+    expect_whole_after_pull(hub, "lab/arm", "vla_adapter");
+    expect_cached(hub, "arm", COMMAND("libero_all4_stats.json"), true);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        HUB_TEST(a_folder_that_holds_everything_comes_whole),
+        HUB_TEST(octo_in_jax_is_explained_without_its_weights),
+        HUB_TEST(evo1_brings_its_backbones_files),
+        HUB_TEST(groot_n16_brings_its_statistics_and_an_older_tokenizer),
+        HUB_TEST(turbovla_brings_berts_tokenizer),
+        HUB_TEST(a_gguf_file_brings_the_tokenizer_of_its_architecture)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
