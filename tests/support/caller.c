@@ -193,8 +193,13 @@ static Extent configured_extent(const Caller *caller, const char *key, Error *er
 
 static Picture own_view(const Caller *caller, Easel *easel, Picture picture)
 {
-    if (caller->model->architecture == &GROOT_N17_ARCHITECTURE)
+    const Architecture *architecture = caller->model->architecture;
+    if (architecture == &GROOT_N17_ARCHITECTURE)
         return groot_view(caller, easel, picture);
+    if (!architecture->options) {
+        PolicyInput input = {.pictures = {picture}};
+        return architecture->view(caller->model->policy, easel, &input, 0).picture;
+    }
 
     Extent shrunk = configured_extent(caller, "resize_images_to", easel->error);
     Extent resized = configured_extent(caller, "resize_shape", easel->error);
@@ -220,6 +225,7 @@ void caller_resize(Caller *caller, sinew_observation *observation)
         Easel easel = {caller->session->runner.workspace.pool, pages.bytes, pages.size, &error};
         Picture view;
         picture_of_frame(frame, frame->camera, &view, &error);
+        view.levels = &plain;
         view = own_view(caller, &easel, view);
         require(!failed(&error), "%s", error.message);
 

@@ -21,7 +21,8 @@ void caller_normalise_state(Caller *caller, sinew_observation *observation);
 void caller_make_floats(Caller *caller, sinew_observation *observation);
 
 /* It knows GR00T N1.7's steps in a folder of LeRobot's, VLA-JEPA's and Diffusion Policy's, for
- * pixels that are not normalised first. It leaves other frames as they are. */
+ * pixels that are not normalised first, and asks a policy that LeRobot lacks for its first camera's
+ * view. It leaves other frames as they are. */
 void caller_resize(Caller *caller, sinew_observation *observation);
 
 /* `state` is in the robot's units. */

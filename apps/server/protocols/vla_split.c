@@ -28,12 +28,17 @@ typedef struct {
 
 static const Split SPLITS[] = {
     {.architecture = "act"},
+    {.architecture = "bitvla", .state = STATE_NORMALISED, .resizes = true},
     {.architecture = "diffusion"},
     {.architecture = "evo1", .binarises_gripper = true, .masked_token = "<IMG_CONTEXT>"},
     {.architecture = "groot", .state = STATE_NORMALISED, .resizes = true, .unnormalises = true},
+    {.architecture = "octo"},
+    {.architecture = "openvla_oft", .state = STATE_NORMALISED, .resizes = true},
     {.architecture = "pi0"},
     {.architecture = "pi05", .state = STATE_IN_PROMPT},
     {.architecture = "smolvla"},
+    {.architecture = "turbovla", .state = STATE_NORMALISED, .resizes = true, .unnormalises = true},
+    {.architecture = "vla_adapter", .resizes = true},
     {.architecture = "vla_jepa", .state = STATE_NORMALISED, .resizes = true, .unnormalises = true},
 };
 
@@ -106,11 +111,24 @@ static bool read_tokens(Request *request, const Vla__PredictRequest *message,
     return true;
 }
 
-/* The only mask that a policy can follow is the one that it would make. Gives how many pictures
- * that hides. */
-static size_t read_mask(Request *request, const Vla__PredictRequest *message, int32_t masked_id)
+static size_t needed_cameras(const sinew_model_info *info)
 {
-    size_t cameras = request->client->server->info->camera_count;
+    size_t needed = 0;
+    for (size_t i = 0; i < info->camera_count; i++)
+        needed += !info->cameras[i]->is_optional;
+    return needed;
+}
+
+/* Counts of pictures. */
+typedef struct {
+    size_t shown, hidden;
+} Masked;
+
+/* The only mask that a policy can follow is one that it would make. */
+static Masked read_mask(Request *request, const Vla__PredictRequest *message, int32_t masked_id)
+{
+    const sinew_model_info *info = request->client->server->info;
+    size_t cameras = info->camera_count;
     size_t count = message->n_lang_tokens;
     if (message->n_attention_mask > 0 && message->n_attention_mask < count)
         error_set(&request->error, SINEW_BAD_INPUT, "attention_mask has %zu values for %zu tokens",
@@ -121,15 +139,20 @@ static size_t read_mask(Request *request, const Vla__PredictRequest *message, in
     for (size_t i = 0; i < message->n_attention_mask && !failed(&request->error); i++) {
         bool was_picture = is_picture;
         is_picture = i < count && message->lang_tokens[i] == masked_id;
-        pictures += is_picture && !was_picture;
+        if (is_picture && !was_picture) {
+            if (pictures >= needed_cameras(info) && !message->attention_mask[i])
+                cameras = smaller(cameras, pictures);
+            pictures++;
+        }
+
         bool is_seen = i < count && !(is_picture && pictures > cameras);
         if (is_seen != (message->attention_mask[i] != 0))
             error_set(&request->error, SINEW_UNSUPPORTED,
                       "attention_mask[%zu] must be %d: a mask hides the padding, any picture after "
-                      "those of the policy's %zu cameras, and nothing else",
+                      "those of the %zu cameras in use, and nothing else",
                       i, is_seen, cameras);
     }
-    return pictures - smaller(pictures, cameras);
+    return (Masked){cameras, pictures - smaller(pictures, cameras)};
 }
 
 static sinew_frame read_image(Request *request, const Vla__Image *image, const char *key)
@@ -163,16 +186,13 @@ static bool refuse_image_count(Request *request, size_t count)
 
 /* Images have no names. They go to the cameras in order, and to an optional one only if some are
  * to spare. */
-static bool read_images(Request *request, const Vla__PredictRequest *message, size_t hidden,
+static bool read_images(Request *request, const Vla__PredictRequest *message, Masked mask,
                         sinew_observation *observation)
 {
     const sinew_model_info *info = request->client->server->info;
-    size_t needed = 0;
-    for (size_t i = 0; i < info->camera_count; i++)
-        needed += !info->cameras[i]->is_optional;
-
-    size_t count = smaller(message->n_images, info->camera_count);
-    if (message->n_images - count > hidden ||
+    size_t needed = needed_cameras(info);
+    size_t count = smaller(message->n_images, smaller(info->camera_count, mask.shown));
+    if (message->n_images - count > mask.hidden ||
         (count < needed && (count == 0 || info->needs_every_camera)))
         return refuse_image_count(request, message->n_images);
 

@@ -296,6 +296,6 @@ static void close_robot(void *connection)
     free(robot);
 }
 
-const RobotClient LEROBOT_CLIENT = {
-    "lerobot",      connect_robot, send_observation,        receive_actions,
-    send_malformed, close_robot,   .stretches_frames = true};
+const RobotClient LEROBOT_CLIENT = {"lerobot",           connect_robot,           send_observation,
+                                    receive_actions,     send_malformed,          close_robot,
+                                    .skips_ticks = true, .stretches_frames = true};

@@ -107,13 +107,22 @@ void expect_served_chunks(const RobotClient *client, const Fixture *fixture)
     Region region = {0};
     if (client->stretches_frames)
         observation.frames = declared_frames(model, &observation, &region);
-    Chunk expected = predict_in_new_session(model, (sinew_session_options){0}, &observation);
+
+    /* A policy with a history has seen more by its second chunk. */
+    sinew_session *session = create_session(model, (sinew_session_options){0});
+    Chunk expected = predict(session, &observation);
+    Chunk second = client->skips_ticks ? expected : predict(session, &observation);
+    size_t ticks = client->gives_one_action ? sinew_model_describe(model)->action_steps : 1;
+    for (size_t tick = 1; tick < smaller(ticks, sinew_model_describe(model)->observation_steps);
+         tick++)
+        second = predict(session, &observation);
+    sinew_session_free(session);
 
     Served served = serve(fixture->folder.text, client->protocol, COMMAND(SEED_OPTION));
     Robot robot = {client, &served, model, fixture->folder.text, NULL};
     reconnect(&robot);
     expect_chunk(&robot, &observation, &expected);
-    expect_chunk(&robot, &observation, &expected);
+    expect_chunk(&robot, &observation, &second);
     reconnect(&robot);
     expect_bad_requests_refused(&robot, &observation);
     expect_chunk(&robot, &observation, &expected);
@@ -138,14 +147,21 @@ int check_every_policy(const RobotClient *client)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(serves_the_chunk_of_the_library, "act_basic"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "act_renamed_relative"),
+        FIXTURE_TEST(serves_the_chunk_of_the_library, "bitvla_basic"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "diffusion_basic"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "evo1_basic"),
+        FIXTURE_TEST(serves_the_chunk_of_the_library, "evo1_original"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "groot_n15_basic"),
+        FIXTURE_TEST(serves_the_chunk_of_the_library, "groot_n16_basic"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "groot_n17_grouped"),
+        FIXTURE_TEST(serves_the_chunk_of_the_library, "octo_basic"),
+        FIXTURE_TEST(serves_the_chunk_of_the_library, "openvla_oft_basic"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "pi05_openpi"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "pi0_basic"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "../older_policies/pi0_0_3"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "smolvla_basic"),
+        FIXTURE_TEST(serves_the_chunk_of_the_library, "turbovla_robotwin"),
+        FIXTURE_TEST(serves_the_chunk_of_the_library, "vla_adapter_pro"),
         FIXTURE_TEST(serves_the_chunk_of_the_library, "vla_jepa_basic"),
     };
     client_under_test = client;

@@ -35,9 +35,14 @@ static bool serves(const VlaConnection *c, const char *architecture)
     return strcmp(c->info->architecture, architecture) == 0;
 }
 
+static bool unnormalises(const VlaConnection *c)
+{
+    return serves(c, "groot") || serves(c, "turbovla") || serves(c, "vla_jepa");
+}
+
 static bool normalises(const VlaConnection *c)
 {
-    return serves(c, "groot") || serves(c, "vla_jepa");
+    return unnormalises(c) || serves(c, "bitvla") || serves(c, "openvla_oft");
 }
 
 static void *connect_client(const Served *served, const sinew_model *model, const char *folder)
@@ -134,11 +139,10 @@ Vla__PredictRequest *vla_draft(VlaConnection *c, const sinew_observation *observ
         caller_forget(c->caller);
         caller_tokenize(c->caller, &o);
     }
-    if (normalises(c)) {
+    if (normalises(c))
         caller_normalise_state(c->caller, &o);
-        if (!o.has_resized_frames)
-            caller_resize(c->caller, &o);
-    }
+    if ((normalises(c) || serves(c, "vla_adapter")) && !o.has_resized_frames)
+        caller_resize(c->caller, &o);
 
     fill_message(c, &o);
     if (serves(c, "pi05") && !c->info->has_relative_actions)
@@ -198,7 +202,7 @@ static RobotReply receive(void *connection)
     for (size_t row = 0; row < result.rows; row++)
         memcpy(result.chunk.values + row * width, reply->action_chunk + row * reply->action_dim,
                width * sizeof(float));
-    if (result.rows > 0 && normalises(c))
+    if (result.rows > 0 && unnormalises(c))
         caller_unnormalise(c->caller, c->raw_state, result.chunk.values);
     if (result.rows > 0 && serves(c, "evo1"))
         caller_binarise_gripper(c->caller, result.chunk.values);
