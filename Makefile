@@ -135,7 +135,7 @@ parity-hexagon: all
 test-full: lint test test-sanitizers test-emulated test-hexagon test-aarch64 parity parity-published \
            parity-published-language parity-hexagon test-clients
 	SINEW_TEST_ENGINE=qemu tests/npu_tabletop.sh $(BUILD) 100
-	$(ORACLE) tests/oracle/real_tokenizers.py $(BUILD)
+	for part in tokenizers dino bert t5; do $(ORACLE) tests/oracle/real_$$part.py $(BUILD) || exit; done
 	$(ORACLE) tests/oracle/real_templates.py $(BUILD) "$$($(LANGUAGE_ORACLE) tests/oracle/llama_cpp.py)"
 	$(LANGUAGE_ORACLE) tests/oracle/real_tool_calls.py $(BUILD) \
 	    "$$($(LANGUAGE_ORACLE) tests/oracle/llama_cpp.py)/models/templates"

@@ -97,6 +97,10 @@ int main(void)
     const struct CMUnitTest larger_tests[] = {
         SUBJECT_TEST(nothing_changes_the_default, "act_wide"),
         SUBJECT_TEST(nothing_changes_the_default, "smolvla_wide"),
+        SUBJECT_TEST(nothing_changes_the_default, "groot_n16_basic"),
+        SUBJECT_TEST(nothing_changes_the_default, "octo_basic"),
+        SUBJECT_TEST(nothing_changes_the_default, "openvla_oft_basic"),
+        SUBJECT_TEST(nothing_changes_the_default, "vla_adapter_pro"),
         SUBJECT_TEST(nothing_changes_the_default, "wide"),
         SUBJECT_TEST(nothing_changes_the_default, "quantised_k"),
         SUBJECT_TEST(nothing_changes_the_default, "quantised_vision"),
