@@ -64,6 +64,26 @@ static Picture float_picture(const float *floats, Extent extent)
     return picture;
 }
 
+/* TensorFlow calls glibc's sinf, which is not always the nearest float, and that changes about one
+ * byte of a frame. These are its polynomials. The angle is small, and not negative. */
+static float glibc_sine(float angle)
+{
+    static const double sine[] = {-0x1.555545995a603p-3, 0x1.1107605230bc4p-7,
+                                  -0x1.994eb3774cf24p-13};
+    static const double cosine[] = {-0x1.ffffffd0c621cp-2, 0x1.55553e1068f19p-5,
+                                    -0x1.6c087e89a359dp-10, 0x1.99343027bf8c3p-16};
+    unsigned quarters = (unsigned)(angle / (PI / 2) + 0.5);
+    double rest = fma(quarters, -PI / 2, angle);
+    double square = rest * rest;
+
+    bool is_cosine = quarters % 2 == 1;
+    double sum = 0;
+    for (size_t i = is_cosine ? COUNT_OF(cosine) : COUNT_OF(sine); i-- > 0;)
+        sum = (sum + (is_cosine ? cosine : sine)[i]) * square;
+    double result = is_cosine ? 1 + sum : rest + rest * sum;
+    return (float)(quarters % 4 < 2 ? result : -result);
+}
+
 static float lanczos(float x)
 {
     if (x > LOBES)
@@ -72,8 +92,8 @@ static float lanczos(float x)
         return 1;
 
     const float pi = (float)PI;
-    float wave = (float)sine_cosine(pi * x).sine;
-    float window = (float)sine_cosine(pi * x / LOBES).sine;
+    float wave = glibc_sine(pi * x);
+    float window = glibc_sine(pi * x / LOBES);
     return LOBES * wave * window / (pi * pi * x * x);
 }
 
