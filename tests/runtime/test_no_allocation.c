@@ -1,6 +1,7 @@
 /* Once a session exists, not even its first prediction allocates or maps memory. */
 #include "support/fixture_policy.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -32,10 +33,14 @@ static void expect_no_allocation(Fixture *fixture, sinew_precision precision)
     wrong.state_size++;
     wrong.state = (const float[64]){0};
 
-    static const float grey[3 * 5 * 7];
+    /* OpenVLA's family takes prepared images only at its tower's size. */
+    static float grey[3 * 224 * 224];
+    bool is_exact = strcmp(sinew_model_describe(model)->architecture, "vla_adapter") == 0;
+    size_t width = is_exact ? 224 : 5;
+    size_t height = is_exact ? 224 : 7;
     sinew_planes planes[MAX_FRAMES];
     for (size_t i = 0; i < seeded.frame_count; i++)
-        planes[i] = (sinew_planes){seeded.frames[i].camera, grey, 5, 7};
+        planes[i] = (sinew_planes){seeded.frames[i].camera, grey, width, height};
 
     /* Some prompts must have a token for each picture. */
     Rows ids = recorded_rows(fixture, "stage.tokens");
@@ -92,6 +97,7 @@ int main(void)
         FIXTURE_TEST(inference_allocates_nothing, "turbovla_robotwin"),
         FIXTURE_TEST(inference_allocates_nothing, "evo1_original"),
         FIXTURE_TEST(inference_allocates_nothing, "smolvla_empty_cameras"),
+        FIXTURE_TEST(inference_allocates_nothing, "vla_adapter_pro"),
         FIXTURE_TEST(inference_allocates_nothing, "vla_jepa_options"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
