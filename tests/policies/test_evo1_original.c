@@ -4,6 +4,8 @@
 #include "support/fixture_policy.h"
 #include "support/loading.h"
 #include "support/refusal.h"
+#include "support/stand_in.h"
+#include "support/subject.h"
 
 #define CONFIG "config.json"
 #define BACKBONE "backbone/config.json"
@@ -29,6 +31,17 @@ static void expect_variant(Fixture *fixture, sinew_load_options options, const c
 static void eager_attention_matches_the_authors(void **state)
 {
     expect_variant(*state, CHOOSING("attention=eager"), "eager");
+}
+
+/* Here the rows are not in the prompt's order, and a masked one's keys end before it. */
+static void eager_attention_matches_on_the_npu(void **state)
+{
+    stand_in_start((StandIn){0});
+    Chunk chunk = predict_in_new_model(
+        *state, ON_NPU(.precision = SINEW_PRECISION_I16, .embodiment = "attention=eager"));
+    stand_in_remove();
+    assert_true(relative_error(chunk.values, stored_rows(*state, "variants.safetensors",
+                                                         "eager")) <= I16_STAGE_TOLERANCE);
 }
 
 static void the_older_server_matches_the_authors(void **state)
@@ -122,8 +135,7 @@ static void the_archive_may_be_named_in_place_of_its_folder(void **state)
 static void what_is_missing_is_named(void **state)
 {
     static const char *const files[] = {ARCHIVE, STATISTICS, BACKBONE};
-    static const char *const causes[] = {"neither " ARCHIVE, STATISTICS,
-                                         "config.json of the backbone"};
+    static const char *const causes[] = {ARCHIVE, STATISTICS, "config.json of the backbone"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         move_file(*state, files[i], "aside");
         expect_load_refusal(*state, USUAL_OPTIONS, SINEW_BAD_FILE, causes[i]);
@@ -183,6 +195,7 @@ int main(void)
         FIXTURE_TEST(the_archive_may_be_named_in_place_of_its_folder, "evo1_original"),
         FIXTURE_TEST(what_is_missing_is_named, "evo1_original"),
         FIXTURE_TEST(bad_settings_are_refused, "evo1_original"),
+        FIXTURE_TEST(eager_attention_matches_on_the_npu, "evo1_original"),
         CONVERTED_TEST(a_gguf_file_runs_as_it_was_trained, "evo1_original"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
