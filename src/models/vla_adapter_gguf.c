@@ -5,9 +5,9 @@
 #include "nn/bridge.h"
 
 static const NameRule HEAD_BLOCK[] = {{"ffn_ln.", "ffn.0.", NULL},
-                                 {"ffn_lin.", "ffn.1.", NULL},
-                                 {"gating", "gating_factor", NULL},
-                                 {0}};
+                                      {"ffn_lin.", "ffn.1.", NULL},
+                                      {"gating", "gating_factor", NULL},
+                                      {0}};
 
 static const NameRule NAMES[] = {
     {"aex.head.blk.#.", "action_head.model.mlp_resnet_blocks.#.", HEAD_BLOCK}, {0}};

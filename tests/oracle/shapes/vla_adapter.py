@@ -21,6 +21,9 @@ TEXT = {
 }
 PROJECTIONS = "q_proj k_self v_self k_adapter v_adapter k_task v_task o_proj ffn.1"
 
+# The head reads rows that have had no norm, and random layers take their RMS to between 5 and 8.
+BRIDGE_GAIN = 0.25
+
 # Each word becomes one token, so that a prompt is about as long as in Qwen's vocabulary.
 WORDS = (
     "system\nuser\nassistant\nYou are Qwen, created by Alibaba Cloud. You are a helpful assistant."
@@ -38,7 +41,11 @@ def save_tokenizer(folder: Path) -> None:
 
 
 def spread_in_head(name: str, shape: list[int]) -> tuple[float, float]:
-    return (0.5, 0.4) if name.endswith("gating_factor") else spread_of(name, shape)
+    if name.endswith("gating_factor"):
+        return 0.5, 0.4
+    centre, spread = spread_of(name, shape)
+    reads_backbone = name.endswith(("_task.weight", "_adapter.weight"))
+    return centre, spread * BRIDGE_GAIN if reads_backbone else spread
 
 
 def save(folder: Path) -> None:
