@@ -25,7 +25,8 @@ MAKEFLAGS += --no-print-directory
 .PHONY: all configure everything test demo lint test-sanitizers test-emulated test-full parity \
         ceilings bench bench-language bench-report bench-kernels hexagon hexagon-sim \
         test-hexagon aarch64 test-aarch64 test-clients parity-hexagon bench-hexagon bench-arm \
-        parity-published parity-published-language bench-published bench-serving clean
+        parity-published parity-published-language bench-published bench-authors \
+        bench-serving clean
 .NOTPARALLEL:
 
 all: configure
@@ -154,6 +155,10 @@ bench-language: all ceilings
 bench-published: all
 	@tools/install-packages python3:python3
 	python3 bench/published.py $(BUILD) $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
+
+bench-authors: all
+	@tools/install-packages python3:python3
+	python3 bench/authors.py $(BUILD) $(SINEW_CACHE)/full-size $(BENCH_FLAGS)
 
 bench-serving: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target bench_serving

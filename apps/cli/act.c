@@ -34,7 +34,7 @@ static void print_result(const Context *context, const sinew_session_info *sessi
         fprintf(stderr, "sinew: warning: running without %zu of the policy's cameras\n",
                 session->missing_cameras);
     if (session->dropped_tokens > 0)
-        fprintf(stderr, "sinew: warning: the task was cut from %zu tokens to %zu, as in LeRobot\n",
+        fprintf(stderr, "sinew: warning: the task was cut from %zu tokens to %zu, as in training\n",
                 session->task_tokens + session->dropped_tokens, session->task_tokens);
 
     if (context->arguments->json)

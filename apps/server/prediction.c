@@ -29,7 +29,7 @@ static bool run(Job *job, sinew_session *session, Error *error)
     if (last->missing_cameras > 0)
         notice(server, "running without %zu of the policy's cameras", last->missing_cameras);
     if (last->dropped_tokens > 0)
-        notice(server, "a task was cut to %zu tokens, as in LeRobot", last->task_tokens);
+        notice(server, "a task was cut to %zu tokens, as in training", last->task_tokens);
     return true;
 }
 
