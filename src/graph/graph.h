@@ -62,7 +62,7 @@ typedef struct {
 /* Later operations belong to this stage. Only constants are shared between stages. */
 Stage stage_begin(Graph *graph, const char *name);
 
-/* Of a stage that runs seldom and magnifies small errors, so that memory is well spent on it. */
+/* Of a stage that magnifies small errors, and whose ordinary products are little of the work. */
 void mark_delicate(Graph *graph, Stage stage);
 
 Slot slot_declare(Graph *graph, const char *name, size_t channels);

@@ -1,16 +1,16 @@
 /* BitVLA: OpenVLA-OFT's recipe on BitNet, whose weights are ternary, as are those of its tower.
  *
- *     x = [a chat turn of: MLP(SigLIP(frames)), state token, task], zeros for each action value,
- * stop actions = head(BitNet(x) at the row before each of those zeros)
+ *     x = [a chat turn of (MLP(SigLIP(frames)), state token, task), zeros for each action, stop]
+ *     actions = head(BitNet(x) at the row before each of those zeros)
  *
  * Every row sees every other, so nothing can be cached or left out before the last layer. */
+#include "format/published.h"
 #include "models/bitvla_config.h"
 #include "models/prismatic_files.h"
 #include "nn/layers.h"
 #include "nn/positions.h"
 #include "nn/regression_head.h"
 
-#define PUBLISHED "hongyuw/ft-bitvla-bitsiglipL-224px-libero_object-bf16"
 #define QUESTION "What action should the robot take to "
 
 enum {
@@ -26,8 +26,8 @@ typedef struct {
     size_t head_size;
     float *frequencies;
 
-    Stage camera_stage, policy_stage;
-    Slot pixels, pictures, state, words, order, rotations, wanted, actions;
+    Stage camera_stage, policy_stage, head_stage;
+    Slot pixels, pictures, state, words, order, rotations, wanted, read, actions;
 } BitVla;
 
 static size_t action_values(const BitVla *vla, size_t rows)
@@ -45,22 +45,27 @@ static bool takes_state(const BitVla *vla)
 /* The published configs call it "openvla", and the authors' class "bitvla". */
 static bool import(Import *import)
 {
-    Error ignored = {0};
-    Json config = import->settings;
-    config.error = &ignored;
-    Json type = json_field(json_field(config, "text_config"), "model_type");
-    if (import->file || strcmp(json_text(type, ""), "BitNet") != 0)
+    if (import->file)
         return false;
 
-    import_prismatic_folder(import, false);
-    return true;
+    Error ignored = {0};
+    Path path = path_format("%s/config.json", prismatic_backbone_folder(import).text);
+    Json config = json_open_if_present(path.text, &ignored);
+    Json type = json_field(json_field(config, "text_config"), "model_type");
+    bool is_bitvla = strcmp(json_text(type, ""), "BitNet") == 0;
+    if (is_bitvla) {
+        import_parsed(import, "config.json", config);
+        import_prismatic_folder(import, false);
+    }
+    json_close(config);
+    return is_bitvla;
 }
 
 static void prepare(void *policy, const PolicySource *source, Features *features,
                     TokenizerPlan *tokenizer)
 {
     prepare_prismatic(policy, source, features);
-    tokenizer->name = PUBLISHED;
+    tokenizer->name = BITVLA_NAME;
     tokenizer->encoding.add_special_tokens = true;
 }
 
@@ -142,6 +147,7 @@ static void build_stages(BitVla *vla, Scope root, const BitVlaConfig *c, PixelSc
     vla->order = slot_declare(g, "order of rows", 1);
     vla->rotations = slot_declare(g, "rotations", vla->head_size);
     vla->wanted = slot_declare(g, "wanted rows", 1);
+    vla->read = slot_declare(g, "rows that the head reads", c->block.width);
     vla->actions = slot_declare(g, "actions", action_size);
 
     vla->camera_stage = stage_begin(g, "camera");
@@ -149,7 +155,14 @@ static void build_stages(BitVla *vla, Scope root, const BitVlaConfig *c, PixelSc
     slot_append(g, vla->pictures, see(root, c, pixels));
 
     vla->policy_stage = stage_begin(g, "policy");
-    Value x = read_scene(vla, root, c, embed(vla, root, c));
+    slot_append(g, vla->read, read_scene(vla, root, c, embed(vla, root, c)));
+
+    /* The least error before a rounding can move a value by a whole level. None follows these. */
+    mark_delicate(g, vla->camera_stage);
+    mark_delicate(g, vla->policy_stage);
+
+    vla->head_stage = stage_begin(g, "head");
+    Value x = slot_read(g, vla->read);
     slot_append(g, vla->actions, regression_head(scope(root, "action_head.model"), x, action_size));
 }
 
@@ -195,6 +208,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     slots->of[vla->order.index] = sequence(all_rows(vla, tokens));
     slots->of[vla->rotations.index] = sequence(all_rows(vla, tokens));
     slots->of[vla->wanted.index] = sequence(action_values(vla, needed_rows));
+    slots->of[vla->read.index] = sequence(action_values(vla, needed_rows));
     slots->of[vla->actions.index] = sequence(needed_rows);
     if (takes_state(vla))
         slots->of[vla->state.index] = sequence(1);
@@ -288,7 +302,8 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     fill_places(vla, runner, input->token_count);
     if (takes_state(vla))
         runner_fill_row(runner, vla->state, input->state, features->state_size);
-    if (runner_run(runner, vla->policy_stage))
+    runner_queue(runner, vla->policy_stage);
+    if (runner_run(runner, vla->head_stage))
         read_chunk(runner, vla->actions, features, actions);
 }
 

@@ -3,9 +3,8 @@
 #ifndef SINEW_MODELS_DATASET_STATISTICS_H
 #define SINEW_MODELS_DATASET_STATISTICS_H
 
+#include "format/published.h"
 #include "models/policy.h"
-
-#define DATASET_STATISTICS "dataset_statistics.json"
 
 /* The field that --statistics names, or the only one. Its key is the dataset's name. */
 Json choose_dataset(const PolicySource *source, Json datasets);

@@ -5,6 +5,7 @@
  *
  * Every row sees every other, so nothing can be cached or left out before the last layer. Only the
  * rotations tell where a row is, which lets the start token stay with the task's. */
+#include "format/published.h"
 #include "models/llama_config.h"
 #include "models/prismatic_files.h"
 #include "models/prismatic_towers.h"
@@ -69,7 +70,7 @@ static void prepare(void *policy, const PolicySource *source, Features *features
                     TokenizerPlan *tokenizer)
 {
     prepare_prismatic(policy, source, features);
-    tokenizer->name = "openvla/openvla-7b";
+    tokenizer->name = OPENVLA_NAME;
     tokenizer->encoding.add_special_tokens = true;
 }
 

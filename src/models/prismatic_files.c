@@ -5,10 +5,23 @@
 #include "base/strings.h"
 #include "models/prismatic_film.h"
 
+static Path adapter_folder(const Import *import)
+{
+    return path_format("%s/lora_adapter", import->folder);
+}
+
+Path prismatic_backbone_folder(const Import *import)
+{
+    Path inner = adapter_folder(import);
+    bool is_inside = !holds_weights(import->folder) && has_file(inner.text, "config.json");
+    return is_inside ? inner : path_format("%s", import->folder);
+}
+
 static bool is_unmerged(const Import *import)
 {
+    Path adapter = adapter_folder(import);
     return !holds_weights(import->folder) && has_file(import->folder, DATASET_STATISTICS) &&
-           is_folder(path_format("%s/lora_adapter", import->folder).text);
+           is_folder(adapter.text) && !has_file(adapter.text, "config.json");
 }
 
 const char *prismatic_text_type(const Import *import)
@@ -100,7 +113,7 @@ void import_prismatic_folder(Import *import, bool takes_film)
         return;
 
     static const NameRule without_towers[] = {{"vision_backbone.", NULL, NULL}, {0}};
-    import_tensors(import, import_open(import, import->folder)->tensors,
+    import_tensors(import, import_open(import, prismatic_backbone_folder(import).text)->tensors,
                    has_film ? without_towers : NULL);
     if (has_film)
         import_film_towers(import, import_open(import, film.text)->tensors);

@@ -4,6 +4,7 @@
 #ifndef SINEW_MODELS_PRISMATIC_FILES_H
 #define SINEW_MODELS_PRISMATIC_FILES_H
 
+#include "base/file.h"
 #include "models/gguf_keys.h"
 #include "models/prismatic.h"
 
@@ -11,6 +12,10 @@
 
 /* The model_type of the config's text_config, or NULL if the import is not such a folder. */
 const char *prismatic_text_type(const Import *import);
+
+/* The folder of the config and the shards. Trained without LoRA, as BitVLA is, the whole backbone
+ * is still saved in lora_adapter. */
+Path prismatic_backbone_folder(const Import *import);
 
 /* The shards and the two .pt files. It refuses a diffusion head, no head, and FiLM unless that is
  * taken. */

@@ -1,4 +1,7 @@
 /* What BitVLA does beyond the tests that every fixture takes. */
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "support/converted.h"
 #include "support/fixture_edit.h"
 #include "support/fixture_policy.h"
@@ -48,18 +51,44 @@ static void a_gguf_file_must_agree_with_itself_and_its_tokenizer(void **state)
 
 static void a_weight_takes_two_bits_in_every_precision(void **state)
 {
-    /* Those of the decoder, and of the layers that are not ternary: the state's and the head's. */
+    /* Those of the decoder, and of the state's projector, which is not ternary. */
     const size_t width = 520;
     const size_t ternary = 2 * width * (2 * width + 2 * 104 + 3 * 555);
-    const size_t dense = 6 * width * width;
+    const size_t dense = width * width;
 
     for (sinew_precision next = SINEW_PRECISION_F32; next <= SINEW_PRECISION_I16; next++) {
         sinew_model *model = load_model(*state, (sinew_load_options){.precision = next});
         size_t bytes = sinew_model_describe(model)->stages[1]->weight_bytes;
-        size_t expected = ternary / 4 + dense * (next == SINEW_PRECISION_F32 ? 4 : 2);
+        size_t expected = ternary / 4 + dense * sizeof(float);
         require(bytes >= expected && bytes < expected + expected / 12, "%zu bytes", bytes);
         sinew_model_free(model);
     }
+}
+
+/* Left alone, i16 would round more values the other way than the spread allows. */
+static void i16_rounds_as_f32_does(void **state)
+{
+    Chunk exact =
+        predict_in_new_model(*state, (sinew_load_options){.precision = SINEW_PRECISION_F32});
+    Chunk chunk =
+        predict_in_new_model(*state, (sinew_load_options){.precision = SINEW_PRECISION_I16});
+    Rows expected = recorded_rows(*state, "stage.actions");
+    expected.values = exact.values;
+    double error = largest_difference(chunk.values, expected);
+    require(error < 1e-3, "the actions differ by %.2e", error);
+}
+
+static void a_backbone_trained_without_lora_lies_in_lora_adapter(void **state)
+{
+    static const char *const names[] = {CONFIG, "model.safetensors"};
+    Chunk expected = actions(*state);
+    Path inner = fixture_path(*state, "lora_adapter");
+    assert_int_equal(mkdir(inner.text, 0700), 0);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_int_equal(rename(fixture_path(*state, names[i]).text,
+                                path_format("%s/%s", inner.text, names[i]).text),
+                         0);
+    assert_true(same_bytes(actions(*state), expected));
 }
 
 static void the_template_is_the_tokenizers(void **state)
@@ -144,6 +173,8 @@ int main(void)
         CONVERTED_TEST(packed_tiles_give_the_folders_bytes, "bitvla_packed"),
         CONVERTED_TEST(a_gguf_file_must_agree_with_itself_and_its_tokenizer, "bitvla_packed"),
         FIXTURE_TEST(a_weight_takes_two_bits_in_every_precision, "bitvla_wide"),
+        FIXTURE_TEST(i16_rounds_as_f32_does, "bitvla_wide"),
+        FIXTURE_TEST(a_backbone_trained_without_lora_lies_in_lora_adapter, "bitvla_options"),
         FIXTURE_TEST(the_template_is_the_tokenizers, "bitvla_options"),
         FIXTURE_TEST(a_task_may_not_hold_a_mark, "bitvla_basic"),
         FIXTURE_TEST(the_check_judges_layers_and_free_actions, "bitvla_basic"),

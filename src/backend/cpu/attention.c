@@ -58,12 +58,13 @@ static Attention describe(const Call *call)
                    .key_count = grid_rows(keys.grid),
                    .key_heads = keys.channels / node->head_size,
                    .head_size = node->head_size,
-                   .padded_head_size = round_up(node->head_size, PANEL),
-                   .keys_are_integer = call->cpu->arithmetic != IN_F32};
+                   .padded_head_size = round_up(node->head_size, PANEL)};
     a.key_blocks = divide_up(a.key_count, BLOCK);
     a.sharing_heads = a.queries.channels / keys.channels;
     if (call->graph->nodes[node->inputs[1].id].op == OP_CACHE)
         a.cache = node->inputs[1];
+    a.keys_are_integer =
+        a.cache.id ? call->cpu->arithmetic != IN_F32 : passing_keys_are_integer(call);
     return a;
 }
 

@@ -25,12 +25,18 @@ static Span block_keys(const Call *call, size_t block)
     return (Span){block * BLOCK, smaller(BLOCK, key_count(call) - block * BLOCK)};
 }
 
+bool passing_keys_are_integer(const Call *call)
+{
+    bool is_raised = call->graph->is_delicate[call_node(call, 0)->stage.index];
+    return call->cpu->arithmetic == IN_I8 || (call->cpu->arithmetic == IN_I16 && !is_raised);
+}
+
 /* An integer block of values has one scale across its keys. Under a mask, that would let a hidden
  * key change a result, so masked attention sums its values in f32. */
 static KeyBlock carve_block(Carver *carver, const Call *call, size_t keys)
 {
     const Node *node = call_node(call, 0);
-    bool is_integer = call->cpu->arithmetic != IN_F32;
+    bool is_integer = passing_keys_are_integer(call);
     KeyBlock block = {0};
     block.keys = carve_panels(carver, is_integer, keys, node->head_size);
     block.values = carve_panels(carver, is_integer && !node->inputs[3].id, node->head_size, keys);
