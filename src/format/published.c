@@ -12,7 +12,7 @@ AuthorsLayout authors_layout(Json config)
         return LAYOUT_OTHER;
 
     const char *model_type = json_text(json_field(config, "model_type"), "");
-    if (strcmp(model_type, "openvla") == 0)
+    if (strcmp(model_type, "openvla") == 0 || strcmp(model_type, "bitvla") == 0)
         return LAYOUT_PRISMATIC;
     if (json_has(config, "per_action_dim"))
         return LAYOUT_EVO1;
