@@ -197,6 +197,35 @@ static void refuses_bad_images(void **state)
     take_down(rig);
 }
 
+static void takes_a_padded_task_with_its_mask(void **state)
+{
+    enum {
+        WORDS = 3,
+        PADDED = 5
+    };
+    Rig rig = set_up(*state);
+    Vla__PredictRequest *message = draft(&rig);
+    int32_t tokens[PADDED] = {message->lang_tokens[0], message->lang_tokens[1],
+                              message->lang_tokens[message->n_lang_tokens - 1]};
+    message->lang_tokens = tokens;
+    message->n_lang_tokens = WORDS;
+    Chunk plain = ask(&rig, message);
+
+    /* A new connection, as the policy has a history. */
+    VLA_CLIENT.close(rig.connection);
+    rig.connection = VLA_CLIENT.connect(&rig.served, rig.model, rig.fixture->folder.text);
+    uint32_t mask[PADDED] = {1, 1, 1};
+    message = draft(&rig);
+    message->lang_tokens = tokens;
+    message->attention_mask = mask;
+    message->n_lang_tokens = message->n_attention_mask = PADDED;
+    assert_true(same_bytes(ask(&rig, message), plain));
+
+    mask[WORDS] = 1;
+    expect_refused(&rig, message, "attention_mask[3] must be 0");
+    take_down(rig);
+}
+
 static void follows_only_the_policys_own_mask(void **state)
 {
     Rig rig = set_up(*state);
@@ -315,6 +344,7 @@ int main(void)
         FIXTURE_TEST(refuses_fields_by_name, "smolvla_basic"),
         FIXTURE_TEST(refuses_bad_images, "smolvla_basic"),
         FIXTURE_TEST(follows_only_the_policys_own_mask, "evo1_basic"),
+        FIXTURE_TEST(takes_a_padded_task_with_its_mask, "octo_basic"),
         FIXTURE_TEST(relative_actions_need_a_state, "pi05_openpi"),
         FIXTURE_TEST(many_small_fields_are_refused, "act_basic"),
         FIXTURE_TEST(each_connection_has_its_own_history, "diffusion_basic"),

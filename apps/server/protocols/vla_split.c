@@ -24,6 +24,7 @@ typedef struct {
 
     /* The token of a picture, if the client sends blank ones for absent cameras and masks them. */
     const char *masked_token;
+    const char *padding_token; /* if the client pads its prompt */
 } Split;
 
 static const Split SPLITS[] = {
@@ -32,25 +33,28 @@ static const Split SPLITS[] = {
     {.architecture = "diffusion"},
     {.architecture = "evo1", .binarises_gripper = true, .masked_token = "<IMG_CONTEXT>"},
     {.architecture = "groot", .state = STATE_NORMALISED, .resizes = true, .unnormalises = true},
-    {.architecture = "octo"},
+    {.architecture = "octo", .padding_token = "<pad>"},
     {.architecture = "openvla_oft", .state = STATE_NORMALISED, .resizes = true},
     {.architecture = "pi0"},
     {.architecture = "pi05", .state = STATE_IN_PROMPT},
     {.architecture = "smolvla"},
     {.architecture = "turbovla", .state = STATE_NORMALISED, .resizes = true, .unnormalises = true},
-    {.architecture = "vla_adapter", .resizes = true},
+    {.architecture = "vla_adapter", .state = STATE_NORMALISED, .resizes = true},
     {.architecture = "vla_jepa", .state = STATE_NORMALISED, .resizes = true, .unnormalises = true},
 };
 
 typedef struct {
     const Split *split;
-    int32_t masked_id;
+    int32_t masked_id, padding_id;
 } ChosenSplit;
 
 /* ---- Starting ---- */
 
 static bool find_token(const ServerSettings *settings, const char *text, int32_t *id, Error *error)
 {
+    if (!text)
+        return true;
+
     size_t count = 0;
     sinew_tokenizer *tokenizer;
     if (sinew_tokenizer_load(settings->model_path, settings->load, &tokenizer, error) == SINEW_OK)
@@ -90,9 +94,9 @@ bool choose_split(Server *server, Error *error)
     if (!chosen)
         return false;
 
-    *chosen = (ChosenSplit){split, -1};
-    return !split->masked_token ||
-           find_token(&server->settings, split->masked_token, &chosen->masked_id, error);
+    *chosen = (ChosenSplit){split, -1, -1};
+    return find_token(&server->settings, split->masked_token, &chosen->masked_id, error) &&
+           find_token(&server->settings, split->padding_token, &chosen->padding_id, error);
 }
 
 /* ---- Requests ---- */
@@ -125,7 +129,8 @@ typedef struct {
 } Masked;
 
 /* The only mask that a policy can follow is one that it would make. */
-static Masked read_mask(Request *request, const Vla__PredictRequest *message, int32_t masked_id)
+static Masked read_mask(Request *request, const Vla__PredictRequest *message,
+                        const ChosenSplit *chosen)
 {
     const sinew_model_info *info = request->client->server->info;
     size_t cameras = info->camera_count;
@@ -133,12 +138,14 @@ static Masked read_mask(Request *request, const Vla__PredictRequest *message, in
     if (message->n_attention_mask > 0 && message->n_attention_mask < count)
         error_set(&request->error, SINEW_BAD_INPUT, "attention_mask has %zu values for %zu tokens",
                   message->n_attention_mask, count);
+    while (count > 0 && message->lang_tokens[count - 1] == chosen->padding_id)
+        count--;
 
     size_t pictures = 0;
     bool is_picture = false;
     for (size_t i = 0; i < message->n_attention_mask && !failed(&request->error); i++) {
         bool was_picture = is_picture;
-        is_picture = i < count && message->lang_tokens[i] == masked_id;
+        is_picture = i < count && message->lang_tokens[i] == chosen->masked_id;
         if (is_picture && !was_picture) {
             if (pictures >= needed_cameras(info) && !message->attention_mask[i])
                 cameras = smaller(cameras, pictures);
@@ -245,6 +252,5 @@ bool split_observation(Request *request, const Vla__PredictRequest *message,
                                        .wants_continuous_gripper = split->binarises_gripper};
     return read_tokens(request, message, observation) &&
            read_state(request, message, split->state, observation) &&
-           read_images(request, message, read_mask(request, message, chosen->masked_id),
-                       observation);
+           read_images(request, message, read_mask(request, message, chosen), observation);
 }

@@ -42,7 +42,8 @@ static bool unnormalises(const VlaConnection *c)
 
 static bool normalises(const VlaConnection *c)
 {
-    return unnormalises(c) || serves(c, "bitvla") || serves(c, "openvla_oft");
+    return unnormalises(c) || serves(c, "bitvla") || serves(c, "openvla_oft") ||
+           serves(c, "vla_adapter");
 }
 
 static void *connect_client(const Served *served, const sinew_model *model, const char *folder)
@@ -139,10 +140,11 @@ Vla__PredictRequest *vla_draft(VlaConnection *c, const sinew_observation *observ
         caller_forget(c->caller);
         caller_tokenize(c->caller, &o);
     }
-    if (normalises(c))
+    if (normalises(c)) {
         caller_normalise_state(c->caller, &o);
-    if ((normalises(c) || serves(c, "vla_adapter")) && !o.has_resized_frames)
-        caller_resize(c->caller, &o);
+        if (!o.has_resized_frames)
+            caller_resize(c->caller, &o);
+    }
 
     fill_message(c, &o);
     if (serves(c, "pi05") && !c->info->has_relative_actions)
