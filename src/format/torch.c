@@ -92,10 +92,12 @@ static const char *enter(Walk *walk, const Pickle *key, size_t place)
     int length = key->kind == PICKLE_TEXT
                      ? snprintf(end, MAX_NAME - used, "%s%.*s", dot, MAX_NAME, key->text)
                      : snprintf(end, MAX_NAME - used, "%s%" PRId64, dot, number);
-    if ((size_t)length >= MAX_NAME - used)
-        error_set(walk->archive.error, SINEW_UNSUPPORTED,
-                  "%s has a key that makes a name of over %d bytes", walk->archive.path, MAX_NAME);
-    return has_room_for_text(walk, (size_t)length) ? end + strlen(dot) : "";
+    if ((size_t)length < MAX_NAME - used)
+        return has_room_for_text(walk, (size_t)length) ? end + strlen(dot) : "";
+
+    error_set(walk->archive.error, SINEW_UNSUPPORTED,
+              "%s has a key that makes a name of %d bytes or more", walk->archive.path, MAX_NAME);
+    return "";
 }
 
 /* NOLINTBEGIN(misc-no-recursion): the pickle's reader has limited its depth. */

@@ -137,6 +137,33 @@ static void other_files_are_refused_by_their_cause(void **state)
     remove_folder(folder.text);
 }
 
+/* {"aaa...": {"b": None}}, whose longest name has `length` bytes. */
+static Path with_long_name(const char *folder, size_t length)
+{
+    static const char end[] = "}U\1bNss.";
+    size_t outer = length - strlen(".b");
+    char pickle[512] = {'\x80', 2, '}', 'X', (char)(outer % 256), (char)(outer / 256)};
+    memset(pickle + 8, 'a', outer);
+    memcpy(pickle + 8 + outer, end, sizeof end);
+
+    Path path = path_format("%s/long.pt", folder);
+    ZipDraft draft;
+    zip_begin(&draft, path.text, false);
+    zip_add(&draft, "long/data.pkl", pickle, 8 + outer + strlen(end));
+    zip_end(&draft);
+    return path;
+}
+
+static void a_name_ends_within_its_buffer(void **state)
+{
+    (void)state;
+    Path folder = temporary_folder();
+    assert_int_equal(try_opening(with_long_name(folder.text, 399).text).status, SINEW_OK);
+    for (size_t length = 400; length <= 402; length++)
+        expect_refused(with_long_name(folder.text, length).text, "400 bytes or more");
+    remove_folder(folder.text);
+}
+
 static void no_damage_reads_outside_the_file(void **state)
 {
     (void)state;
@@ -167,6 +194,7 @@ int main(void)
         cmocka_unit_test(tensors_and_plain_values_are_read),
         cmocka_unit_test(a_pickle_that_names_code_is_refused_and_not_run),
         cmocka_unit_test(other_files_are_refused_by_their_cause),
+        cmocka_unit_test(a_name_ends_within_its_buffer),
         cmocka_unit_test(no_damage_reads_outside_the_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
