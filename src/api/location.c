@@ -9,6 +9,7 @@
 #include "format/gguf.h"
 #include "format/hub.h"
 #include "format/onnx_files.h"
+#include "format/published.h"
 #include "format/shards.h"
 #include "format/training_run.h"
 #include "format/weight_file.h"
@@ -55,7 +56,10 @@ static bool look_inside(Location *location, Error *error)
 {
     Path *folder = &location->path;
     *folder = trained_policy_folder(folder->text);
-    if (holds_weights(folder->text))
+
+    /* A converter may have left its file beside the folder's own weights. */
+    if (holds_weights(folder->text) ||
+        (has_file(folder->text, EVO1_DEEPSPEED_FILE) && has_file(folder->text, EVO1_STATISTICS)))
         return true;
 
     Path file;
@@ -106,8 +110,7 @@ bool locate_model(const char *name, Location *location, Error *error)
     if (is_file(name) && !names_part_of_a_folder(name))
         return fail(error, SINEW_BAD_FILE,
                     "%.500s is a file, but not a GGUF, ONNX or PyTorch one; name a checkpoint's "
-                    "folder, or its "
-                    "model.safetensors",
+                    "folder, or its model.safetensors",
                     name);
 
     if (is_file(name))

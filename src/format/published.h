@@ -15,6 +15,7 @@
 #define PALIGEMMA_NAME "google/paligemma-3b-pt-224" /* gated; pi0 and pi0.5 use its tokenizer */
 #define GROOT_N15_BACKBONE "lerobot/eagle2hg-processor-groot-n1p5"
 #define GROOT_N17_BACKBONE "nvidia/Cosmos-Reason2-2B"
+#define EAGLE3_NAME "nvidia/" EAGLE3_MODEL
 #define EVO1_BACKBONE "OpenGVLab/InternVL3-1B"
 #define BERT_NAME "google-bert/" USUAL_BERT
 

@@ -7,9 +7,6 @@
 #include "models/policy.h"
 #include "nn/vit.h"
 
-#define EAGLE3_MODEL "Eagle-Block2A-2B-v2"
-#define EAGLE3_NAME "nvidia/" EAGLE3_MODEL
-
 enum {
     EAGLE3_SIZE_STEP = 28 /* each side of a picture is a multiple of it */
 };

@@ -1,10 +1,8 @@
 #include "models/evo1_files.h"
 
-#include "models/evo1_statistics.h"
+#include "format/published.h"
 #include "models/vla_cpp.h"
 
-#define DEEPSPEED_FILE "mp_rank_00_model_states.pt"
-#define PLAIN_FILE "checkpoint.pt"
 #define TIME_TABLE "action_head.time_pos_enc.pe"
 
 #define BACKBONE "model.embedder.model."
@@ -55,10 +53,12 @@ static bool holds_evo1(const WeightFile *file)
 
 static const WeightFile *open_archive(Import *import)
 {
-    const char *name = has_file(import->folder, PLAIN_FILE) ? PLAIN_FILE : DEEPSPEED_FILE;
+    const char *name =
+        has_file(import->folder, EVO1_PLAIN_FILE) ? EVO1_PLAIN_FILE : EVO1_DEEPSPEED_FILE;
     if (!has_file(import->folder, name))
         error_set(import->error, SINEW_BAD_FILE,
-                  "%s has Evo-1's config.json, but neither " DEEPSPEED_FILE " nor " PLAIN_FILE
+                  "%s has Evo-1's config.json, but neither " EVO1_DEEPSPEED_FILE
+                  " nor " EVO1_PLAIN_FILE
                   "; ZeRO's stage 3 leaves the weights in parts, which sinew does not join",
                   import->folder);
     return import_open(import, path_format("%s/%s", import->folder, name).text);
@@ -66,14 +66,12 @@ static const WeightFile *open_archive(Import *import)
 
 bool import_evo1(Import *import)
 {
-    Json config = import->settings;
-    if (import->file ? !holds_evo1(import->file)
-                     : json_has(config, "type") || !json_has(config, "per_action_dim"))
+    if (import->file ? !holds_evo1(import->file) : authors_layout(import->settings) != LAYOUT_EVO1)
         return false;
 
     if (import->file) {
         Path path = path_format("%s/config.json", import->folder);
-        config = json_open(path.text, import->error);
+        Json config = json_open(path.text, import->error);
         import_parsed(import, "config.json", config);
         json_close(config);
     }
@@ -130,7 +128,7 @@ static void supply_backbone(Import *import, GgufKeys keys)
         {"rms_norm_eps", "lm_rms_eps"},        {0}};
 
     /* json-c accepts single quotes. */
-    Json root = import_document(import, EVO1_BACKBONE_DOCUMENT,
+    Json root = import_document(import, BACKBONE_DOCUMENT,
                                 "{'model_type': 'internvl_chat', 'ps_version': 'v2', 'llm_config': "
                                 "{'model_type': 'qwen2'}, "
                                 "'vision_config': {'norm_type': 'layer_norm', 'qkv_bias': true, "

@@ -4,9 +4,6 @@
 
 #include "models/import.h"
 
-/* The document that a GGUF file's keys make, in place of the backbone's config.json. */
-#define EVO1_BACKBONE_DOCUMENT "InternVL's config.json"
-
 bool import_evo1(Import *import);
 void import_evo1_gguf(Import *import);
 

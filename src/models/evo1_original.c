@@ -7,13 +7,14 @@
  * The authors have two branches. evo1-flash is their default, and runs the checkpoints of both. */
 #include <string.h>
 
+#include "format/published.h"
 #include "models/backbone_files.h"
 #include "models/evo1.h"
 #include "models/evo1_files.h"
 #include "models/evo1_statistics.h"
+#include "models/vla_cpp.h"
 #include "text/text.h"
 
-#define USUAL_BACKBONE "OpenGVLab/InternVL3-1B"
 #define CHOICES "cameras=1, 2 or 3, branch=main or flash, and attention=flash or eager"
 
 enum {
@@ -74,7 +75,7 @@ static Choice read_choice(const char *text, Error *error)
 
 static const char *backbone_name(Json config)
 {
-    return json_text(json_field(config, "vlm_name"), USUAL_BACKBONE);
+    return json_text(json_field(config, "vlm_name"), EVO1_BACKBONE);
 }
 
 static void name_cameras(const PolicySource *source, Choice choice, InternVl *vlm,
@@ -196,7 +197,7 @@ static void read_tokens(const PolicySource *source, Json backbone, InternVl *vlm
 static void read_backbone(const PolicySource *source, Evo1 *evo)
 {
     Json config = source->config;
-    Json file = imported_document(source->import, EVO1_BACKBONE_DOCUMENT, config.error);
+    Json file = imported_document(source->import, BACKBONE_DOCUMENT, config.error);
     Path path;
     if (!file.value && find_backbone_config(source, backbone_name(config), false, &path))
         file = json_open(path.text, config.error);

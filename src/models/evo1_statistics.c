@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "format/published.h"
 
 #define DEVIATION_EPSILON 1e-8f
 

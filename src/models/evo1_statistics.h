@@ -5,8 +5,6 @@
 
 #include "models/dataset_statistics.h"
 
-#define EVO1_STATISTICS "norm_stats.json"
-
 /* How one vector is normalised: by its mean and deviation if there are any, or else by its range.
  */
 typedef struct {

@@ -3,8 +3,6 @@
 #include "base/strings.h"
 #include "format/hub.h"
 
-#define BACKBONE_DOCUMENT "backbone/config.json"
-
 /* Each is honoured, is repeated by a tensor's shape, or changes nothing. */
 static const char *const KNOWN_KEYS[] = {
     /* The networks. */

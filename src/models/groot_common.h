@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "models/policy.h"
 
-#define GROOT_N16_TYPE "Gr00tN1d6"
 #define GROOT_N15_PACK_STEP "groot_pack_inputs_v3"
 
 /* LeRobot gives N1.5 and N1.7 the type "groot". NVIDIA's folders have only a model_type. */

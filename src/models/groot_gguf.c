@@ -14,7 +14,6 @@
 #define N17_QWEN "backbone.model.model."
 
 #define LAYERS_KEY "lm_layers_used"
-#define SIDE_FILE "dataset_statistics.json"
 
 enum {
     N16_TABLE_SIDE = 224 /* in pixels, of the position table that NVIDIA trained */
@@ -231,10 +230,11 @@ static size_t take_range(Import *import, Json range, const char *feature)
 static void supply_lerobots(Import *import, GgufKeys keys)
 {
     const char *choice = import->options->statistics;
-    Path path = choice ? path_format("%s", choice) : path_format("%s/" SIDE_FILE, import->folder);
+    Path path =
+        choice ? path_format("%s", choice) : path_format("%s/" DATASET_STATISTICS, import->folder);
     if (!is_file(path.text))
         error_set(import->error, SINEW_BAD_FILE,
-                  "%s: missing statistics: there is no %s; name the converter's " SIDE_FILE
+                  "%s: missing statistics: there is no %s; name the converter's " DATASET_STATISTICS
                   " with --statistics, or the LeRobot folder with --base",
                   import->path, path.text);
 

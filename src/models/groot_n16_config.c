@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/strings.h"
-#include "models/eagle_config.h"
+#include "format/published.h"
 #include "models/groot_processor.h"
 
 /* These serve wherever embodiment_id.json lacks a tag. */

@@ -46,9 +46,9 @@ void import_smolvla_gguf(Import *import)
     vla_cpp_copy(text, file.keys, TEXT_FIELDS);
     set_json_fields(text, "{'rms_norm_eps': 1e-5}"); /* SmolVLM2's, which the file leaves out */
 
-    Json config = describe_expert_policy(&file, (ExpertSteps){"MEAN_STD", "mean", "std",
-                                                              "smolvla_new_line_processor",
-                                                              "HuggingFaceTB/" SMOLVLA_BACKBONE});
+    Json config =
+        describe_expert_policy(&file, (ExpertSteps){"MEAN_STD", "mean", "std",
+                                                    "smolvla_new_line_processor", SMOLVLM_NAME});
     vla_cpp_copy(config, file.keys, POLICY_FIELDS);
     set_json_fields(config, "{'resize_imgs_with_padding': [%zu, %zu], 'attention_mode': '%s'}",
                     file.canvas.width, file.canvas.height,

@@ -5,6 +5,9 @@
 #include "models/gguf_keys.h"
 #include "models/policy.h"
 
+/* An import's document that takes the place of the backbone's config.json. */
+#define BACKBONE_DOCUMENT "the backbone's config.json"
+
 /* The keys under the architecture's name. Call it first: it refuses FoldQuant. */
 GgufKeys vla_cpp_keys(Import *import, const char *architecture);
 

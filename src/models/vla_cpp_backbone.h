@@ -5,11 +5,8 @@
 
 #include "models/vla_cpp.h"
 
-/* An import's document that takes the place of the backbone's config.json. */
-#define BACKBONE_DOCUMENT "the backbone's config.json"
-
-/* Supplies that document from the text of one with a vision_config, and gives it the text_config
- * of the file's Qwen3. `layers` is the key that counts those. */
+/* Supplies BACKBONE_DOCUMENT from the text of one with a vision_config, and gives it the
+ * text_config of the file's Qwen3. `layers` is the key that counts those. */
 Json vla_cpp_backbone(Import *import, GgufKeys keys, const char *layers, const char *text);
 
 /* Once the tensors are imported: supplies a Qwen3-VL's document for find_qwen_vl_config, and gives

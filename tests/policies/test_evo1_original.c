@@ -6,6 +6,7 @@
 #include "support/refusal.h"
 #include "support/stand_in.h"
 #include "support/subject.h"
+#include "support/temporary.h"
 
 #define CONFIG "config.json"
 #define BACKBONE "backbone/config.json"
@@ -132,6 +133,13 @@ static void the_archive_may_be_named_in_place_of_its_folder(void **state)
     assert_true(same_bytes(actions(fixture, USUAL_OPTIONS), expected));
 }
 
+static void a_folder_goes_before_the_gguf_file_in_it(void **state)
+{
+    Chunk expected = actions(*state, USUAL_OPTIONS);
+    write_whole_file(fixture_path(*state, "evo1.gguf").text, "GGUF", strlen("GGUF"));
+    assert_true(same_bytes(actions(*state, USUAL_OPTIONS), expected));
+}
+
 static void what_is_missing_is_named(void **state)
 {
     static const char *const files[] = {ARCHIVE, STATISTICS, BACKBONE};
@@ -193,6 +201,7 @@ int main(void)
         FIXTURE_TEST(each_normalisation_matches_the_authors, "evo1_original"),
         FIXTURE_TEST(one_of_several_statistics_must_be_chosen, "evo1_original_plain"),
         FIXTURE_TEST(the_archive_may_be_named_in_place_of_its_folder, "evo1_original"),
+        FIXTURE_TEST(a_folder_goes_before_the_gguf_file_in_it, "evo1_original"),
         FIXTURE_TEST(what_is_missing_is_named, "evo1_original"),
         FIXTURE_TEST(bad_settings_are_refused, "evo1_original"),
         FIXTURE_TEST(eager_attention_matches_on_the_npu, "evo1_original"),
