@@ -23,6 +23,12 @@ static void expect_whole_after_pull(MockHub *hub, const char *name, const char *
     assert_int_equal(hub->requests, 0);
 }
 
+static void expect_tokens(const char *model)
+{
+    const char *file = SOURCE_DIR "/.gitignore";
+    expect_output(COMMAND("tokenize", model, "--file", file, "--json"), COMMAND("ids"));
+}
+
 static void a_folder_that_holds_everything_comes_whole(void **state)
 {
     static const char *const cases[][2] = {{"openvla_oft_film", "openvla_oft"},
@@ -56,22 +62,23 @@ static void evo1_brings_its_backbones_files(void **state)
     publish_apart(*state, fixture, "backbone", "lab/eye");
     publish_fixture(*state, fixture, "lab/arm");
     hub_put(*state, "lab/arm/bf16_zero_pp_rank_0_mp_rank_00_optim_states.pt", "x");
+    hub_put(*state, "lab/arm/evo1.gguf", "x");
 
     expect_whole_after_pull(*state, "lab/arm", "evo1");
-    expect_cached(*state, "arm", COMMAND("bf16_zero_pp_rank_0_mp_rank_00_optim_states.pt"), false);
+    expect_cached(*state, "arm",
+                  COMMAND("bf16_zero_pp_rank_0_mp_rank_00_optim_states.pt", "evo1.gguf"), false);
 }
 
 static void groot_n16_brings_its_statistics_and_an_older_tokenizer(void **state)
 {
     Fixture *fixture = fixture_open("groot_n16_basic");
-    publish_apart(*state, fixture, "nvidia/" EAGLE3_MODEL, GROOT_N15_BACKBONE);
+    publish_apart(*state, fixture, EAGLE3_NAME, GROOT_N15_BACKBONE);
     publish_fixture(*state, fixture, "lab/arm");
 
     expect_pull("lab/arm", cached_file(*state, "arm", ""));
     expect_cached(*state, "arm", COMMAND("statistics.json", "embodiment_id.json"), true);
     setenv("HF_HUB_OFFLINE", "1", 1);
-    expect_output(COMMAND("tokenize", "lab/arm", "--file", SOURCE_DIR "/.gitignore", "--json"),
-                  COMMAND("ids"));
+    expect_tokens("lab/arm");
 }
 
 static void turbovla_brings_berts_tokenizer(void **state)
@@ -79,9 +86,7 @@ static void turbovla_brings_berts_tokenizer(void **state)
     MockHub *hub = *state;
     Fixture *fixture = fixture_open("turbovla_robotwin");
     Path folder = fixture->folder;
-    Command tokenize =
-        COMMAND("tokenize", folder.text, "--file", SOURCE_DIR "/.gitignore", "--json");
-    expect_output(tokenize, COMMAND("ids"));
+    expect_tokens(folder.text);
     assert_int_equal(hub->requests, 0);
 
     size_t size;
@@ -92,7 +97,7 @@ static void turbovla_brings_berts_tokenizer(void **state)
     write_whole_file(fixture_path(fixture, "config.yaml").text, edited.text, strlen(edited.text));
     free(config);
     publish_apart(hub, fixture, "bert", BERT_NAME);
-    expect_output(tokenize, COMMAND("ids"));
+    expect_tokens(folder.text);
 
     remove_folder(hub_path(hub, "home").text);
     publish_fixture(hub, fixture, "lab/arm");
@@ -100,8 +105,7 @@ static void turbovla_brings_berts_tokenizer(void **state)
     expect_pull("lab/arm", cached_file(hub, "arm", ""));
     expect_cached(hub, "arm", COMMAND("dataset_statistics.json"), true);
     setenv("HF_HUB_OFFLINE", "1", 1);
-    expect_output(COMMAND("tokenize", "lab/arm", "--file", SOURCE_DIR "/.gitignore", "--json"),
-                  COMMAND("ids"));
+    expect_tokens("lab/arm");
 }
 
 static void a_gguf_file_brings_the_tokenizer_of_its_architecture(void **state)
@@ -117,6 +121,47 @@ static void a_gguf_file_brings_the_tokenizer_of_its_architecture(void **state)
     expect_cached(hub, "arm", COMMAND("libero_all4_stats.json"), true);
 }
 
+/* As newer versions of transformers save it. */
+static void move_template_to_its_file(Fixture *fixture)
+{
+    Error error = {0};
+    Path path = fixture_path(fixture, "tokenizer_config.json");
+    Json settings = json_open(path.text, &error);
+    const char *text = json_text(json_required(settings, "chat_template"), "");
+    require(!failed(&error), "%s", error.message);
+
+    write_whole_file(fixture_path(fixture, "chat_template.jinja").text, text, strlen(text));
+    json_close(settings);
+    edit_json(fixture, "tokenizer_config.json", "/chat_template", "null");
+}
+
+static void bitvla_brings_its_chat_template(void **state)
+{
+    MockHub *hub = *state;
+    Converted *converted = converted_open("bitvla_unpacked");
+    move_template_to_its_file(converted->fixture);
+    copy_folder(converted->fixture->folder.text, hub_path(hub, "lab/folder").text);
+    copy_folder(converted->fixture->folder.text, hub_path(hub, BITVLA_NAME).text);
+    copy_folder(converted->folder.text, hub_path(hub, "lab/file").text);
+    converted_close(converted);
+
+    expect_whole_after_pull(hub, "lab/folder", "bitvla");
+    expect_whole_after_pull(hub, "lab/file", "bitvla");
+}
+
+static void a_gguf_files_base_comes_without_its_weights(void **state)
+{
+    Converted *converted = converted_open("vla_jepa_basic");
+    edit_json(converted->fixture, "config.json", "/qwen_model_name", "\"lab/eye\"");
+    publish_apart(*state, converted->fixture, "backbone", "lab/eye");
+    copy_folder(converted->fixture->folder.text, hub_path(*state, "lab/base").text);
+
+    expect_output(COMMAND("info", converted->fixture->model.text, "--base", "lab/base"),
+                  COMMAND("vla_jepa"));
+    expect_cached(*state, "base", COMMAND("model.safetensors"), false);
+    converted_close(converted);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +170,8 @@ int main(void)
         HUB_TEST(evo1_brings_its_backbones_files),
         HUB_TEST(groot_n16_brings_its_statistics_and_an_older_tokenizer),
         HUB_TEST(turbovla_brings_berts_tokenizer),
+        HUB_TEST(bitvla_brings_its_chat_template),
+        HUB_TEST(a_gguf_files_base_comes_without_its_weights),
         HUB_TEST(a_gguf_file_brings_the_tokenizer_of_its_architecture)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,7 @@
 
 static void get_prismatic(const Folder *folder, bool has_weights)
 {
-    get_backbone_tokenizer(folder, NEED_EXPECTED);
+    get_chat_tokenizer(folder, NEED_EXPECTED);
     get_file(folder, DATASET_STATISTICS, NEED_OPTIONAL);
     get_file(folder, "preprocessor_config.json", NEED_EXPECTED);
     get_file(folder, "processor_config.json", NEED_SPARE);

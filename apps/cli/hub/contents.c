@@ -164,6 +164,14 @@ static bool wants_onnx(const Folder *folder)
            offers_onnx(folder->snapshot, folder->prefix.text);
 }
 
+/* As in the library, a checkpoint goes before what was converted from it. */
+static bool wants_gguf(const Folder *folder)
+{
+    bool is_evo1 = is_known(folder, EVO1_DEEPSPEED_FILE) && is_known(folder, EVO1_STATISTICS);
+    return chooses_gguf(folder->snapshot->name) ||
+           (!has_safetensors(folder) && !is_evo1 && lists_gguf(folder->snapshot));
+}
+
 static void get_onnx_model(const Folder *folder, bool has_weights, Path *path)
 {
     get_file(folder, CONFIG, has_weights ? NEED_REQUIRED : NEED_OPTIONAL);
@@ -219,9 +227,11 @@ bool get_contents(Snapshot *snapshot, Contents contents, Path *path)
         get_backbone_processor(&folder);
     else if (contents == CONTENTS_TOKENIZER)
         get_backbone_tokenizer(&folder, NEED_REQUIRED);
+    else if (contents == CONTENTS_CHAT_TOKENIZER)
+        get_chat_tokenizer(&folder, NEED_REQUIRED);
     else if (wants_onnx(&folder))
         get_onnx_model(&folder, contents == CONTENTS_MODEL, path);
-    else if (chooses_gguf(snapshot->name) || (!has_safetensors(&folder) && lists_gguf(snapshot)))
+    else if (wants_gguf(&folder))
         get_gguf_model(snapshot, contents == CONTENTS_MODEL, path);
     else
         get_model(&folder, contents == CONTENTS_MODEL);

@@ -7,10 +7,11 @@
 typedef enum {
     CONTENTS_MODEL,
     CONTENTS_WITHOUT_WEIGHTS,
-    CONTENTS_WEIGHTS,   /* as an adapter takes them from its base */
-    CONTENTS_TOKENIZER, /* as a policy takes it from its backbone */
-    CONTENTS_PROCESSOR, /* likewise: the chat template and the image settings */
-    CONTENTS_CONFIG     /* likewise */
+    CONTENTS_WEIGHTS,        /* as an adapter takes them from its base */
+    CONTENTS_TOKENIZER,      /* as a policy takes it from its backbone */
+    CONTENTS_CHAT_TOKENIZER, /* likewise, with its own chat template */
+    CONTENTS_PROCESSOR,      /* likewise: the chat template and the image settings */
+    CONTENTS_CONFIG          /* likewise */
 } Contents;
 
 /* Files by which a repository can be found on a mirror that has no listing. */

@@ -6,6 +6,7 @@
 #include "format/hub.h"
 #include "format/json.h"
 
+#define TEMPLATE "chat_template.jinja"
 #define VOCABULARY "vocab.json"
 #define WEIGHTS "model.safetensors"
 #define INDEX WEIGHTS ".index.json"
@@ -83,6 +84,12 @@ bool get_backbone_tokenizer(const Folder *folder, Need need)
 
     get_file(folder, "tokenizer_config.json", NEED_OPTIONAL);
     return true;
+}
+
+void get_chat_tokenizer(const Folder *folder, Need need)
+{
+    if (get_backbone_tokenizer(folder, need))
+        get_file(folder, TEMPLATE, is_known(folder, TEMPLATE) ? NEED_OPTIONAL : NEED_SPARE);
 }
 
 void get_matching(const Folder *folder, const char *pattern)

@@ -30,6 +30,9 @@ bool get_tokenizer(const Folder *folder, Need need);
 /* The same with its settings. */
 bool get_backbone_tokenizer(const Folder *folder, Need need);
 
+/* The same with its chat template, which may be in those settings instead. */
+void get_chat_tokenizer(const Folder *folder, Need need);
+
 /* model.safetensors, or the shards in its index. */
 void get_weights(const Folder *folder);
 

@@ -30,7 +30,7 @@ static void read_authors_names(PolicyNames *names, const char *folder, Json conf
     /* Its own backbone is not on the hub, but an older one with the same tokenizer is. */
     if (is_named(config, "model_type", GROOT_N16_TYPE)) {
         Path found;
-        Path name = read_name(config, "model_name", "nvidia/" EAGLE3_MODEL);
+        Path name = read_name(config, "model_name", EAGLE3_NAME);
         bool is_own =
             !names_model(name.text, EAGLE3_MODEL) || find_tokenizer_file(folder, name.text, &found);
         names->tokenizer = is_own ? name : path_format(GROOT_N15_BACKBONE);
@@ -132,19 +132,20 @@ bool is_policy_gguf(const char *path)
     return find_gguf_policy(path, &has_tokenizer) != NULL;
 }
 
-PolicyNames read_gguf_names(const char *path)
+PolicyNames read_gguf_names(const char *path, const char *base)
 {
     bool has_tokenizer;
     const GgufPolicy *policy = find_gguf_policy(path, &has_tokenizer);
     if (!policy || has_tokenizer)
         return (PolicyNames){0};
-    if (strcmp(policy->architecture, "vla_jepa") == 0) {
-        PolicyNames names = read_policy_names(sibling_path(path, ".").text);
+    if (base || strcmp(policy->architecture, "vla_jepa") == 0) {
+        PolicyNames names = read_policy_names(base ? base : sibling_path(path, ".").text);
         return names.is_guess ? (PolicyNames){0} : names;
     }
 
     return (PolicyNames){.tokenizer = path_format("%s", policy->tokenizer),
-                         .needs_processor = policy->needs_processor};
+                         .needs_processor = policy->needs_processor,
+                         .needs_template = strcmp(policy->architecture, "bitvla") == 0};
 }
 
 bool describes_tower(const char *config)

@@ -64,7 +64,9 @@ static bool pull_tokenizer(const char *folder, const PolicyNames *names,
     if (!is_repository_name(name) ||
         (has_tokenizer(folder, names, options, &found) && !is_from_cache(name, found.text)))
         return true;
-    return obtain(name, CONTENTS_TOKENIZER, false, &found, error);
+
+    Contents contents = names->needs_template ? CONTENTS_CHAT_TOKENIZER : CONTENTS_TOKENIZER;
+    return obtain(name, contents, false, &found, error);
 }
 
 static bool pull_processor(const char *folder, const PolicyNames *names,
@@ -165,10 +167,13 @@ bool pull_policy_files(const char *path, const sinew_load_options *given, Error 
 
     /* Beside a GGUF file, --base names the folder that it was converted from. */
     bool is_gguf = is_gguf_name(path);
-    bool follows_base = is_gguf && options->base && is_folder(options->base);
-    Path policy = policy_folder(follows_base ? options->base : path);
-    PolicyNames names =
-        is_gguf && !follows_base ? read_gguf_names(path) : read_policy_names(policy.text);
+    bool follows_base = is_gguf && options->base && is_policy_gguf(path);
+    Path policy = policy_folder(path);
+    if (follows_base && !resolve_model(options->base, PULL_TOKENIZER, &policy, error))
+        return false;
+
+    PolicyNames names = is_gguf ? read_gguf_names(path, follows_base ? policy.text : NULL)
+                                : read_policy_names(policy.text);
     if (!is_gguf && !pull_base_config(policy.text, &names, options, error))
         return false;
     if (!names.tokenizer.text[0] || (names.is_guess && !confirms_guess(path, &names, given)))

@@ -17,10 +17,9 @@ bool pull_model(const char *name, Path *path, Error *error);
  * the cache needs no network; otherwise it is downloaded. */
 bool resolve_model(const char *name, PullScope scope, Path *path, Error *error);
 
-/* For a LeRobot folder: downloads the tokenizer files and the backbone's config.json that it names,
- * unless the library would find them already. For any other path it does nothing. Failure is not
- * fatal: it gives a reason that the caller adds to the library's own message. `options` may be
- * NULL. */
+/* For a policy: downloads the tokenizer files and the backbone's config.json that it names, unless
+ * the library would find them already. For any other path it does nothing. Failure is not fatal: it
+ * gives a reason that the caller adds to the library's own message. `options` may be NULL. */
 bool pull_policy_files(const char *path, const sinew_load_options *given, Error *error);
 
 /* The same for the weights of an adapter's base. */
