@@ -34,11 +34,13 @@ static double mebibytes(size_t bytes)
     return (double)bytes / (1 << 20);
 }
 
-static const char *placement_reason(sinew_model *model, const StagePlan *stage, bool is_on_npu,
-                                    Error *error)
+static const char *placement_reason(sinew_model *model, size_t index, bool is_on_npu, Error *error)
 {
     const Device *device = &model->device;
     const NpuShare *npu = &model->program.npu;
+    const StagePlan *stage = &model->program.stages[index];
+    if (npu->pool && stays_on_cpu(&model->program, index))
+        return "it runs seldom, and would magnify the NPU's rounding";
     if (!npu->pool || npu->whole_bytes <= device->pool_bytes)
         return device->reason;
     if (is_on_npu)
@@ -74,7 +76,7 @@ static bool describe_stages(sinew_model *model, Error *error)
                                .device = is_on_npu ? NPU_NAME : CPU_NAME,
                                .operations = part.operations,
                                .weight_bytes = part.weight_bytes,
-                               .reason = placement_reason(model, stage, is_on_npu, error)};
+                               .reason = placement_reason(model, i / 2, is_on_npu, error)};
         list[count] = &parts[count];
         count++;
         model->info.weight_bytes += part.weight_bytes;

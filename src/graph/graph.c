@@ -192,6 +192,11 @@ void mark_delicate(Graph *graph, Stage stage)
     graph->is_delicate[stage.index] = true;
 }
 
+void mark_seldom(Graph *graph, Stage stage)
+{
+    graph->is_seldom[stage.index] = true;
+}
+
 Slot slot_declare(Graph *graph, const char *name, size_t channels)
 {
     if (!graph_require(graph, graph->slot_count < MAX_SLOTS, "it has too many slots"))

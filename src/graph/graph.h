@@ -65,6 +65,9 @@ Stage stage_begin(Graph *graph, const char *name);
 /* Of a stage that magnifies small errors, and whose ordinary products are little of the work. */
 void mark_delicate(Graph *graph, Stage stage);
 
+/* Of a stage that few requests run. If it is delicate too, it stays on the CPU. */
+void mark_seldom(Graph *graph, Stage stage);
+
 Slot slot_declare(Graph *graph, const char *name, size_t channels);
 Value slot_read(Graph *graph, Slot slot);
 void slot_append(Graph *graph, Slot slot, Value rows);

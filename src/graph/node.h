@@ -96,7 +96,7 @@ struct Graph {
     size_t known_capacity;
 
     const char *stages[MAX_STAGES];
-    bool is_delicate[MAX_STAGES];
+    bool is_delicate[MAX_STAGES], is_seldom[MAX_STAGES];
     size_t stage_count;
     SlotInfo slots[MAX_SLOTS];
     size_t slot_count;

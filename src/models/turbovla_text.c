@@ -87,6 +87,7 @@ size_t build_turbo_text(TurboText *text, const PolicySource *source, const Turbo
     /* BERT magnifies the errors of a token that sees only itself. */
     text->stage = stage_begin(g, "task");
     mark_delicate(g, text->stage);
+    mark_seldom(g, text->stage);
     BertInput input = {.tokens = tap(g, "tokens", slot_read(g, text->tokens))};
     input.positions = slot_read(g, text->positions);
     input.visible = slot_read(g, text->visible);

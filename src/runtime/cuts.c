@@ -64,7 +64,8 @@ bool *find_cuts(const Program *program)
 
     bool follows_weight = false;
     for (size_t cut = 1; may_cut && cut <= count; cut++) {
-        follows_weight |= has_weight(scheduled_node(program, cut - 1));
+        const Node *last = scheduled_node(program, cut - 1);
+        follows_weight |= has_weight(last) && !stays_on_cpu(program, last->stage.index);
         may_cut[cut] = follows_weight && (cut == count || is_boundary(program, crossings, cut));
     }
 

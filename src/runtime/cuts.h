@@ -5,7 +5,8 @@
 #include "runtime/program.h"
 
 /* For each place, and for the end, whether a cut may come before it. Some weight comes before each
- * cut. Stages that only gather do not count. Release with free(); NULL after an error. */
+ * cut. Stages that stay on the CPU or only gather do not count. Release with free(); NULL after an
+ * error. */
 bool *find_cuts(const Program *program);
 
 #endif

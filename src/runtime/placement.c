@@ -49,8 +49,9 @@ static void site_nodes(Program *program, size_t cut, bool with_tables)
     memset(program->sites, 0, program->graph->node_count * sizeof(Site));
     for (size_t place = 0; place < program->schedule.count; place++) {
         const Node *node = scheduled_node(program, place);
-        bool is_on_npu = place < cut && is_operation(node) &&
-                         (with_tables || !program->stages[node->stage.index].only_gathers);
+        size_t stage = node->stage.index;
+        bool is_on_npu = place < cut && is_operation(node) && !stays_on_cpu(program, stage) &&
+                         (with_tables || !program->stages[stage].only_gathers);
         scheduled_site(program, place)->is_on_npu = is_on_npu;
 
         for (size_t i = 0; i < MAX_INPUTS; i++) {
@@ -101,7 +102,8 @@ static bool fit_pool(Program *program, const NpuOptions *options, RegionSizes *s
     const Graph *graph = program->graph;
     for (size_t place = 0; place < program->schedule.count; place++) {
         const Node *node = scheduled_node(program, place);
-        if (is_operation(node) && !npu_check_node(graph, node))
+        if (is_operation(node) && !stays_on_cpu(program, node->stage.index) &&
+            !npu_check_node(graph, node))
             return false;
     }
 

@@ -4,8 +4,9 @@
 
 #include "runtime/program.h"
 
-/* Gives the NPU every node if the pool can hold them. If not, the CPU takes the stages that only
- * gather, and then all that follows one cut in the schedule. Sets the sites, and maps the pool. */
+/* Gives the NPU every stage that need not stay on the CPU, if the pool can hold them. If not, the
+ * CPU also takes the stages that only gather, and then all that follows one cut in the schedule.
+ * Sets the sites, and maps the pool. */
 bool place_on_npu(Program *program, const NpuOptions *options);
 
 #endif

@@ -94,6 +94,12 @@ static inline Site *scheduled_site(const Program *program, size_t place)
     return &program->sites[program->schedule.order[place].id];
 }
 
+/* The NPU has no finer arithmetic for a delicate stage, and a seldom one gains little there. */
+static inline bool stays_on_cpu(const Program *program, size_t stage)
+{
+    return program->graph->is_delicate[stage] && program->graph->is_seldom[stage];
+}
+
 static inline bool slot_is_on_npu(const Program *program, Slot slot)
 {
     return program->npu.slots >> slot.index & 1;

@@ -150,6 +150,27 @@ static void every_cut_keeps_the_tolerance(void **state)
     assert_true(cuts_inside_stages >= 3);
 }
 
+/* Whatever the pool, which must still hold some weight. */
+static void a_seldom_delicate_stage_stays_on_the_cpu(void **state)
+{
+    sinew_error error;
+    sinew_model *model;
+    size_t pool_bytes = 0;
+    while ((model = subject_try_load(*state, ON_NPU(.npu_pool_bytes = pool_bytes), &error))) {
+        const sinew_model_info *info = sinew_model_describe(model);
+        assert_string_equal(info->stages[0]->name, "task");
+        assert_string_equal(info->stages[0]->device, "cpu");
+        assert_non_null(strstr(info->stages[0]->reason, "would magnify"));
+        assert_string_equal(info->stages[1]->device, "hexagon");
+        assert_true(info->stages[1]->weight_bytes > 0);
+
+        pool_bytes = info->npu->pool_bytes - 1;
+        sinew_model_free(model);
+    }
+    assert_true(pool_bytes > 0);
+    assert_refusal(&error, SINEW_UNSUPPORTED, "is too small");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +181,7 @@ int main(void)
         SUBJECT_TEST(every_cut_keeps_the_tolerance, "smolvla_basic"),
         SUBJECT_TEST(every_cut_keeps_the_tolerance, "smolvla_empty_cameras"),
         SUBJECT_TEST(the_denoising_loop_is_never_cut, "smolvla_basic"),
+        SUBJECT_TEST(a_seldom_delicate_stage_stays_on_the_cpu, "turbovla_libero"),
     };
     stand_in_start((StandIn){0});
     return cmocka_run_group_tests(tests, NULL, NULL);
