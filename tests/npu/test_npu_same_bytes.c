@@ -29,6 +29,8 @@ static void compare_sessions(const Subject *subject, const sinew_model *model,
     for (size_t i = 0; i < (subject->language ? COUNT_OF(variants) : 2); i++) {
         sinew_session *session = create_session(model, variants[i]);
         expect_same_result(subject, session, expected);
+        if (sinew_model_describe(model)->observation_steps > 1)
+            sinew_session_reset(session);
         expect_same_result(subject, session, expected);
         sinew_session_free(session);
     }
