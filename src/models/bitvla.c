@@ -14,8 +14,7 @@
 #define QUESTION "What action should the robot take to "
 
 enum {
-    MAX_WORDS = 512,        /* tokens that stand for no picture */
-    LOWER_CASE_BYTES = 8192 /* the most that the longest task can grow by */
+    MAX_WORDS = 512 /* tokens that stand for no picture */
 };
 
 typedef struct {
@@ -29,11 +28,6 @@ typedef struct {
     Stage camera_stage, policy_stage, head_stage;
     Slot pixels, pictures, state, words, order, rotations, wanted, read, actions;
 } BitVla;
-
-static size_t action_values(const BitVla *vla, size_t rows)
-{
-    return rows * vla->family.features->action_size;
-}
 
 static bool takes_state(const BitVla *vla)
 {
@@ -194,7 +188,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
 
 static size_t all_rows(const BitVla *vla, size_t tokens)
 {
-    return tokens + action_values(vla, vla->family.features->chunk_size) + 1;
+    return tokens + action_values(vla->family.features, vla->family.features->chunk_size) + 1;
 }
 
 static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
@@ -207,8 +201,8 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     slots->of[vla->words.index] = sequence(tokens - vla->picture_rows + 1);
     slots->of[vla->order.index] = sequence(all_rows(vla, tokens));
     slots->of[vla->rotations.index] = sequence(all_rows(vla, tokens));
-    slots->of[vla->wanted.index] = sequence(action_values(vla, needed_rows));
-    slots->of[vla->read.index] = sequence(action_values(vla, needed_rows));
+    slots->of[vla->wanted.index] = sequence(action_values(vla->family.features, needed_rows));
+    slots->of[vla->read.index] = sequence(action_values(vla->family.features, needed_rows));
     slots->of[vla->actions.index] = sequence(needed_rows);
     if (takes_state(vla))
         slots->of[vla->state.index] = sequence(1);
@@ -275,10 +269,7 @@ static void fill_places(const BitVla *vla, Runner *runner, size_t tokens)
     if (table)
         fill_rotations_at(positions, vla->head_size, vla->frequencies, table);
 
-    size_t count = action_values(vla, vla->family.features->needed_rows);
-    float *wanted = runner_fill(runner, vla->wanted, sequence(count));
-    for (size_t i = 0; wanted && i < count; i++)
-        wanted[i] = (float)(tokens - 1 + i);
+    prismatic_fill_wanted(&vla->family, runner, vla->wanted, tokens);
 }
 
 /* The slot of the order is yet to be filled, and lends its room. */

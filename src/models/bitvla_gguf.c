@@ -15,11 +15,6 @@
 /* Of a step. Four bits move a level by up to an eighth. */
 #define MOST_LEVEL_ERROR 0.15f
 
-static const NameRule HEAD[] = {{"ln#.", "layer_norm#.", NULL},
-                                {"blk.#.ln.", "mlp_resnet_blocks.#.ffn.0.", NULL},
-                                {"blk.#.fc.", "mlp_resnet_blocks.#.ffn.1.", NULL},
-                                {0}};
-
 static const NameRule RULES[] = {
     {"vit.pos_embd.", TOWER "embeddings.position_embedding.", NULL},
     {"vit.", TOWER, VLA_CPP_SIGLIP},
@@ -29,7 +24,8 @@ static const NameRule RULES[] = {
     {"lm.blk.#.ffn_sub_norm.", DECODER "layers.#.mlp.ffn_sub_norm.", NULL},
     {"lm.", DECODER, VLA_CPP_DECODER},
     {"aex.proprio.", "proprio_projector.", NULL},
-    {"aex.head.", "action_head.model.", HEAD},
+    {"aex.head.blk.#.fc.", "action_head.model.mlp_resnet_blocks.#.ffn.1.", NULL},
+    {"aex.head.", "action_head.model.", PRISMATIC_GGUF_HEAD},
     {0}};
 
 static Json write_config(Import *import, GgufKeys keys)

@@ -20,8 +20,7 @@ enum {
     STOP_TOKEN = 2,
     EMPTY_TOKEN = 29871,
 
-    MAX_TOKENS = 512,
-    LOWER_CASE_BYTES = 8192 /* the most that the longest task can grow by */
+    MAX_TOKENS = 512
 };
 
 typedef struct {
@@ -34,11 +33,6 @@ typedef struct {
     Stage task_stage, policy_stage;
     Slot tokens, state, rotations, wanted, actions;
 } Oft;
-
-static size_t action_values(const Features *features, size_t rows)
-{
-    return rows * features->action_size;
-}
 
 /* ---- The files ---- */
 
@@ -230,11 +224,7 @@ static void fill_places(const Oft *oft, Runner *runner, size_t words)
         table += runs[i].count * oft->head_size;
     }
 
-    const Features *features = oft->family.features;
-    size_t count = action_values(features, features->needed_rows);
-    float *wanted = runner_fill(runner, oft->wanted, sequence(count));
-    for (size_t i = 0; wanted && i < count; i++)
-        wanted[i] = (float)(senses + words - 1 + i);
+    prismatic_fill_wanted(&oft->family, runner, oft->wanted, senses + words);
 }
 
 static void predict(const void *policy, Runner *runner, const PolicyInput *input, float *actions)

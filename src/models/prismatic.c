@@ -132,6 +132,14 @@ void prismatic_see(const Prismatic *p, Runner *runner, const PolicyInput *input,
     }
 }
 
+void prismatic_fill_wanted(const Prismatic *p, Runner *runner, Slot wanted, size_t first_action)
+{
+    size_t count = action_values(p->features, p->features->needed_rows);
+    float *rows = runner_fill(runner, wanted, sequence(count));
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] = (float)(first_action - 1 + i);
+}
+
 /* Text that is not UTF-8 goes on unchanged, for the tokenizer to refuse. */
 void append_lower_case(Prompt *prompt, const char *task)
 {

@@ -30,6 +30,18 @@ void prismatic_limit(const Prismatic *p, Slot pixels, Stage camera, SlotLimits *
 void prismatic_see(const Prismatic *p, Runner *runner, const PolicyInput *input, Slot pixels,
                    Stage camera);
 
+static inline size_t action_values(const Features *features, size_t rows)
+{
+    return rows * features->action_size;
+}
+
+/* Each needed value of an action is read at the row before its own, of which this is the first. */
+void prismatic_fill_wanted(const Prismatic *p, Runner *runner, Slot wanted, size_t first_action);
+
+enum {
+    LOWER_CASE_BYTES = 8192 /* the most that the longest task can grow by */
+};
+
 /* Python's lower(). It writes at most half as much again. */
 void append_lower_case(Prompt *prompt, const char *task);
 

@@ -7,6 +7,7 @@
  *
  * The decoder is causal, so the last query and the stop token after it are left out. The last layer
  * computes only the rows that are read. */
+#include "format/published.h"
 #include "models/llama_config.h"
 #include "models/prismatic_files.h"
 #include "models/prismatic_towers.h"
@@ -28,8 +29,7 @@ enum {
     HEADS = 8,
     ROPE_BASE = 10000,
 
-    MAX_TOKENS = 512,
-    LOWER_CASE_BYTES = 8192 /* the most that the longest task can grow by */
+    MAX_TOKENS = 512
 };
 
 typedef struct {
@@ -74,7 +74,7 @@ static void prepare(void *policy, const PolicySource *source, Features *features
                   "VLA-Adapter's head always reads the state",
                   source->folder);
 
-    tokenizer->name = "VLA-Adapter/LIBERO-Object-Pro";
+    tokenizer->name = VLA_ADAPTER_NAME;
     tokenizer->encoding.add_special_tokens = true;
 }
 

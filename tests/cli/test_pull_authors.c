@@ -33,7 +33,7 @@ static void a_folder_that_holds_everything_comes_whole(void **state)
 {
     static const char *const cases[][2] = {{"openvla_oft_film", "openvla_oft"},
                                            {"vla_adapter_pro", "vla_adapter"},
-                                           {"bitvla_basic", "bitvla"},
+                                           {"bitvla_options", "bitvla"},
                                            {"octo_basic", "octo"}};
     MockHub *hub = *state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
