@@ -31,8 +31,11 @@ static bool is_bounded(Json config, const char *dataset)
 
 static OctoScaling read_scaling(const PolicySource *source, Json vector, bool has_bounds)
 {
-    Bounds pair = has_bounds ? read_statistic_pair(source, vector, "p01", "p99")
-                             : read_statistic_pair(source, vector, "mean", "std");
+    /* The first release saved no percentiles, and its bounds were the extremes. */
+    bool has_percentiles = json_field(vector, "p01").value || json_field(vector, "p99").value;
+    Bounds pair = !has_bounds       ? read_statistic_pair(source, vector, "mean", "std")
+                  : has_percentiles ? read_statistic_pair(source, vector, "p01", "p99")
+                                    : read_statistic_pair(source, vector, "min", "max");
     OctoScaling scaling = {pair.size, pair.low, pair.high,
                            .is_scaled = read_statistic_mask(source, vector, pair.size)};
     for (size_t i = 0; has_bounds && i < pair.size; i++) {

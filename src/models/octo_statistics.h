@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     OctoScaling state, action;
-    bool is_bounded; /* by percentiles, and not by the mean and deviation */
+    bool is_bounded; /* by a range, and not by the mean and deviation */
 } OctoStatistics;
 
 /* The state's must have the features' size. Errors latch in the config's. */

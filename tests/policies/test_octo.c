@@ -190,6 +190,21 @@ static void a_mixture_names_each_datasets_kind_of_statistics(void **state)
     assert_true(same_bytes(predict_in_new_model(fixture, (sinew_load_options){0}), bounded));
 }
 
+static void the_first_releases_bounds_are_the_extremes(void **state)
+{
+    Fixture *fixture = *state;
+    Chunk expected = predict_in_new_model(fixture, (sinew_load_options){0});
+    for (size_t vector = 0; vector < 2; vector++) {
+        edit_bytes(fixture, "dataset_statistics.json", "\"min\"", "\"old\"");
+        edit_bytes(fixture, "dataset_statistics.json", "\"max\"", "\"old\"");
+    }
+    for (size_t vector = 0; vector < 2; vector++) {
+        edit_bytes(fixture, "dataset_statistics.json", "\"p01\"", "\"min\"");
+        edit_bytes(fixture, "dataset_statistics.json", "\"p99\"", "\"max\"");
+    }
+    assert_true(same_bytes(predict_in_new_model(fixture, (sinew_load_options){0}), expected));
+}
+
 static void the_first_releases_name_for_the_chunk_is_read(void **state)
 {
     Fixture *fixture = *state;
@@ -259,6 +274,7 @@ int main(void)
         FIXTURE_TEST(only_a_camera_that_training_lacked_may_be_absent, "octo_early"),
         FIXTURE_TEST(a_dataset_is_chosen_by_name, "octo_basic"),
         FIXTURE_TEST(a_mixture_names_each_datasets_kind_of_statistics, "octo_early"),
+        FIXTURE_TEST(the_first_releases_bounds_are_the_extremes, "octo_early"),
         FIXTURE_TEST(the_first_releases_name_for_the_chunk_is_read, "octo_early"),
         FIXTURE_TEST(what_is_not_run_is_refused_by_name, "octo_early"),
         CONVERTED_TEST(a_gguf_file_of_another_schedule_is_refused, "octo_plain"),
