@@ -130,6 +130,8 @@ static json_object *read_mapping(Reader *reader, size_t depth)
             break;
 
         char *text = colon + 1 + strspn(colon + 1, BLANKS);
+        while (colon > key && strchr(BLANKS, colon[-1]))
+            colon--;
         *colon = '\0';
         if (*text == '#')
             *text = '\0';

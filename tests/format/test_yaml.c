@@ -17,6 +17,7 @@ static void mappings_and_scalars_are_read(void **state)
         {"a: 3  # three\nb: # none\n  c: x#y", "{'a':3,'b':{'c':'x#y'}}"},
         {"a: '0.1'\n'b: c': \"x # y\" # z\nd: ''", "{'a':'0.1','b: c':'x # y','d':''}"},
         {"a: 'it''s'\nb: ${oc.env:HOME}", "{\"a\":\"it's\",'b':'${oc.env:HOME}'}"},
+        {"a : 1\n'b ' : 2", "{'a':1,'b ':2}"},
         {"a: one\n  two\nb: 1", "{'a':'one two','b':1}"},
         {"a:\n- 1\n- k: 2\n  l: 3\nb: [1, 2]", "{'a':'- 1 - k: 2 l: 3','b':'[1, 2]'}"},
         {"a:\n  - 1\nb: &id\n  c: 2\nd: {e: 1}", "{'a':'- 1','b':'&id c: 2','d':'{e: 1}'}"}};
