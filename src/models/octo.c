@@ -10,6 +10,7 @@
  * A tick's positions change as it ages, so only its tokens can be kept for the next prediction. */
 #include <string.h>
 
+#include "format/published.h"
 #include "image/tensorflow.h"
 #include "models/octo_gguf.h"
 #include "models/octo_sequence.h"
@@ -54,7 +55,7 @@ static float *tokens_of(const Octo *o, Moment *moment)
 static bool recognises(const char *folder, Json config)
 {
     (void)folder;
-    return is_octo_config(config);
+    return authors_layout(config) == LAYOUT_OCTO;
 }
 
 static void prepare(void *policy, const PolicySource *source, Features *features,

@@ -11,12 +11,6 @@ enum {
     DEFAULT_TASK_LENGTH = 64
 };
 
-bool is_octo_config(Json config)
-{
-    json_object *model = json_object_object_get(config.value, "model");
-    return json_object_object_get(model, "observation_tokenizers") != NULL;
-}
-
 /* ---- The task ---- */
 
 static T5Config read_t5(Json config)

@@ -39,9 +39,6 @@ typedef struct {
     OctoHead head;
 } OctoConfig;
 
-/* Whether it is Octo's, exported or not. */
-bool is_octo_config(Json config);
-
 /* Also fills in the features, but for the action's size. */
 OctoConfig read_octo_config(const PolicySource *source, Features *features,
                             TokenizerPlan *tokenizer);

@@ -11,7 +11,7 @@
 
 #define BODY "octo_transformer."
 #define STEM(camera) BODY "observation_tokenizers_" camera ".SmallStem16_0."
-#define MODULE(name) "'module': 'octo.model', 'name': '" name "', 'kwargs': "
+#define CLASS "'module': 'octo.model', 'name': "
 
 static const NameRule STEM_NAMES[] = {{"stem.#.conv.", "StdConv_#.", NULL},
                                       {"stem.#.gn.", "GroupNorm_#.", NULL},
@@ -127,11 +127,11 @@ static void describe_camera(Import *import, GgufKeys keys, Json config, const ch
     Shape patches = shape_of(import, path_format("obs.%s.patch_embd.weight", name).text);
     size_t side = vla_cpp_size(keys, path_format("image.%s_size", name).text);
     take_positions(import, "obs", name);
-    set_json_fields(
-        json_field(json_field(config, "model"), "observation_tokenizers"),
-        "{'%s': {" MODULE("ImageTokenizer") "{'encoder': {" MODULE(
-            "SmallStem16") "{'features': [%s], 'kernel_sizes': [%s], 'num_features': %zu}}}}}",
-        name, widths.text, sizes.text, patches.sides[0]);
+    set_json_fields(json_field(json_field(config, "model"), "observation_tokenizers"),
+                    "{'%s': {" CLASS "'ImageTokenizer', 'kwargs': {'encoder': {" CLASS
+                    "'SmallStem16', "
+                    "'kwargs': {'features': [%s], 'kernel_sizes': [%s], 'num_features': %zu}}}}}",
+                    name, widths.text, sizes.text, patches.sides[0]);
     set_json_fields(json_field(json_field(config, "export"), "inputs"),
                     "{'%s': {'image_%s': [%zu, %zu, 3]}}", name, name, side, side);
 }
@@ -167,7 +167,7 @@ static void describe_bins(Import *import, Json config, Json options, size_t coun
 static void describe_state(Import *import, Json config)
 {
     Json tokenizers = json_field(json_field(config, "model"), "observation_tokenizers");
-    set_json_fields(tokenizers, "{'proprio': {" MODULE("LowdimObsTokenizer") "{}}}");
+    set_json_fields(tokenizers, "{'proprio': {" CLASS "'LowdimObsTokenizer', 'kwargs': {}}}");
     set_json_fields(json_field(json_field(config, "export"), "inputs"),
                     "{'proprio': {'proprio': [%zu]}}",
                     take_positions(import, "obs", "proprio").sides[1]);
@@ -193,10 +193,8 @@ static void describe_task(Import *import, Json config)
                     biases.sides[1], joined_heads / larger(biases.sides[1], 1));
     set_json_fields(
         config,
-        "{'text_processor': {" MODULE(
-            "HFTokenizer") "{'tokenizer_name': 't5-base', "
-                           "'tokenizer_kwargs': {'max_length': %zu, 'padding': 'max_length', "
-                           "'truncation': true}}}}",
+        "{'text_processor': {" CLASS "'HFTokenizer', 'kwargs': {'tokenizer_name': 't5-base', "
+        "'tokenizer_kwargs': {'max_length': %zu, 'padding': 'max_length', 'truncation': true}}}}",
         take_positions(import, "task", "language").sides[0]);
 }
 
@@ -213,11 +211,11 @@ static void describe_head(Import *import, GgufKeys keys, Json model)
     if (!diffuses && strcmp(name, "l1") != 0 && strcmp(name, "mse") != 0)
         json_refuse(type, SINEW_UNSUPPORTED, "it must be diffusion, l1 or mse");
 
-    set_json_fields(
-        model,
-        "{'heads': {'action': {" MODULE("%s") "{'readout_key': 'readout_action', 'use_map': %s}}}}",
-        diffuses ? "DiffusionActionHead" : "ContinuousActionHead",
-        stored(import, "head.l1.map.probe") ? "true" : "false");
+    set_json_fields(model,
+                    "{'heads': {'action': {" CLASS "'%s', "
+                    "'kwargs': {'readout_key': 'readout_action', 'use_map': %s}}}}",
+                    diffuses ? "DiffusionActionHead" : "ContinuousActionHead",
+                    stored(import, "head.l1.map.probe") ? "true" : "false");
     Json options = json_field(json_field(json_field(model, "heads"), "action"), "kwargs");
     vla_cpp_copy(options, keys, fields);
     if (!diffuses)
@@ -243,14 +241,10 @@ void import_octo_gguf(Import *import)
     Json config = import_document(
         import, "config.json",
         "{'export': {'window_size': %zu, 'inputs': {}}, 'model': {'observation_tokenizers': {}, "
-        "'task_tokenizers': {'language': {" MODULE(
-            "LanguageTokenizer") "{}}}, "
-                                 "'repeat_task_tokens': true, 'use_correct_attention': true, "
-                                 "'max_horizon': %zu, "
-                                 "'readouts': {'action': %zu}, 'token_embedding_size': %zu, "
-                                 "'transformer_kwargs': "
-                                 "{'num_layers': %zu, 'mlp_dim': %zu, 'num_attention_heads': "
-                                 "%zu}}}",
+        "'task_tokenizers': {'language': {" CLASS "'LanguageTokenizer', 'kwargs': {}}}, "
+        "'repeat_task_tokens': true, 'use_correct_attention': true, 'max_horizon': %zu, "
+        "'readouts': {'action': %zu}, 'token_embedding_size': %zu, "
+        "'transformer_kwargs': {'num_layers': %zu, 'mlp_dim': %zu, 'num_attention_heads': %zu}}}",
         vla_cpp_size(keys, "window_size"), readouts.sides[0], readouts.sides[1],
         vla_cpp_size(keys, "embedding_length"), vla_cpp_size(keys, "block_count"),
         vla_cpp_size(keys, "feed_forward_length"), vla_cpp_size(keys, "attention.head_count"));

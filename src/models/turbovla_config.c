@@ -2,11 +2,11 @@
 
 #include "base/strings.h"
 #include "format/hub.h"
+#include "format/published.h"
 #include "models/image_processor.h"
 #include "models/turbovla_files.h"
 
 #define USUAL_TOWER "facebook/dinov3-vitb16-pretrain-lvd1689m"
-#define USUAL_BERT "bert-base-uncased"
 
 enum {
     MAX_SIDE = 2048,
@@ -140,7 +140,7 @@ TokenizerPlan plan_turbo_tokenizer(const PolicySource *source, const TurboConfig
         folder = beside;
     else if (!holds_tokenizer(folder.text, &file) &&
              (names_model(name, USUAL_BERT) || strstr(name, "BERT_MODEL_PATH")))
-        folder = path_format("google-bert/" USUAL_BERT);
+        folder = path_format(BERT_NAME);
 
     return (TokenizerPlan){
         .name = region_format(source->region, source->config.error, "%s", folder.text),

@@ -6,6 +6,7 @@
 
 #include "base/strings.h"
 #include "format/hub.h"
+#include "format/published.h"
 #include "format/yaml.h"
 #include "models/vla_cpp.h"
 
@@ -236,9 +237,7 @@ static Search find_models(const char *folder, const char *embodiment)
 
 static bool import_folder(Import *import)
 {
-    json_object *index = import->settings.value;
-    const char *text = index ? json_object_to_json_string(index) : "turbovla";
-    if (!text || !strcasestr(text, "turbovla") || json_has(import->settings, "type"))
+    if (import->settings.value && authors_layout(import->settings) != LAYOUT_TURBOVLA)
         return false;
 
     Search found = find_models(import->path, import->options->embodiment);

@@ -7,8 +7,7 @@
 #include "base/elementary.h"
 #include "nn/layers.h"
 
-/* About the length of a trained key, so that neither part of a head drowns the other in rounding.
- */
+/* About a trained key's length, so that neither part of a head drowns the other in rounding. */
 #define MARK 8.0f
 
 /* What follows each head is cut into rows of a head's size. Indices then interleave the two. */
