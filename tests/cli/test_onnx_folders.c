@@ -129,7 +129,7 @@ static void the_builders_folder_needs_the_config(void **state)
     expect_refused_with(fixture, COMMAND("no config.json", "copy"));
 }
 
-static void expect_cached(const MockHub *hub, const char *file, bool is_there)
+static void expect_in_pack(const MockHub *hub, const char *file, bool is_there)
 {
     require(is_file(cached_file(hub, "pack", file).text) == is_there, "%s is %s", file,
             is_there ? "missing" : "there");
@@ -146,18 +146,18 @@ static void one_variant_is_pulled_with_its_data(void **state)
     expect_output(
         COMMAND("tokenize", "lab/pack", "--file", fixture_path(fixture->files, "config.json").text),
         COMMAND(NULL));
-    expect_cached(hub, DECODER, false);
+    expect_in_pack(hub, DECODER, false);
     expect_pull("lab/pack", cached_file(hub, "pack", DECODER));
-    expect_cached(hub, DECODER "_data", true);
-    expect_cached(hub, "onnx/decoder_model_merged_fp16.onnx", false);
-    expect_cached(hub, "onnx/embed_tokens.onnx", false);
+    expect_in_pack(hub, DECODER "_data", true);
+    expect_in_pack(hub, "onnx/decoder_model_merged_fp16.onnx", false);
+    expect_in_pack(hub, "onnx/embed_tokens.onnx", false);
     expect_refusal(COMMAND("pull", "lab/pack:int8"), COMMAND("no file for int8", DECODER));
 
     /* Safetensors come first, unless a variant or a file is named. */
     hub_put(hub, "lab/pack/model.safetensors", "junk");
     expect_pull("lab/pack:Q4", cached_file(hub, "pack", DECODER));
     expect_pull("lab/pack/" DECODER, cached_file(hub, "pack", DECODER));
-    expect_cached(hub, "model.safetensors", false);
+    expect_in_pack(hub, "model.safetensors", false);
 
     mock_hub_stop(hub);
     expect_answer_parity(fixture, COMMAND("lab/pack:q4"), SINEW_PRECISION_F32);
@@ -170,11 +170,11 @@ static void vendor_tiles_are_not_downloaded(void **state)
     copy_folder(LANGUAGE_CASES "/onnx_built", hub_path(hub, "lab/pack/").text);
     hub_put(hub, "lab/pack/weights.fconst", "junk");
     expect_refusal(COMMAND("pull", "lab/pack"), COMMAND("weights.fconst"));
-    expect_cached(hub, "model.onnx", false);
+    expect_in_pack(hub, "model.onnx", false);
 
     assert_int_equal(unlink(hub_path(hub, "lab/pack/weights.fconst").text), 0);
     expect_pull("lab/pack", cached_file(hub, "pack", "model.onnx"));
-    expect_cached(hub, DATA, true);
+    expect_in_pack(hub, DATA, true);
 }
 
 int main(void)
