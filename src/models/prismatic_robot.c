@@ -35,8 +35,12 @@ static bool take_count(const char *word, const char *start, size_t most, size_t 
         return false;
 
     char *end = NULL;
-    *count = strtoul(word + strlen(start), &end, 10);
-    return *end == '\0' && *count >= 1 && *count <= most;
+    size_t number = strtoul(word + strlen(start), &end, 10);
+    if (*end != '\0' || number < 1 || number > most)
+        return false;
+
+    *count = number;
+    return true;
 }
 
 static bool take_word(const char *word, Choice *choice)

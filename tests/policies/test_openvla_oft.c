@@ -57,9 +57,17 @@ static void the_robots_constants_can_be_chosen(void **state)
 
 static void bad_constants_are_refused(void **state)
 {
-    static const char *const wrong[] = {
-        "",         "franka",    "libero,",  "libero,aloha", "chunk=0",
-        "chunk=-1", "chunk=257", "chunk=8x", "cameras=4",    "bounds=min_max,bounds=q01_q99"};
+    static const char *const wrong[] = {"",
+                                        "franka",
+                                        "libero,",
+                                        "libero,aloha",
+                                        "chunk=0",
+                                        "chunk=-1",
+                                        "chunk=257",
+                                        "chunk=8x",
+                                        "cameras=4",
+                                        "cameras=100000",
+                                        "bounds=min_max,bounds=q01_q99"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         expect_load_refusal(*state, (sinew_load_options){.embodiment = wrong[i]}, SINEW_BAD_INPUT,
                             "but it takes libero, aloha");
