@@ -27,11 +27,11 @@ bool unwrap_names(TensorSet *set, Region *region, Error *error)
         set->tensors[i].name = unwrapped_name(set->tensors[i].name, region, error);
 
     tensor_set_sort(set);
-    for (size_t i = 1; i < set->count; i++)
-        if (strcmp(set->tensors[i - 1].name, set->tensors[i].name) == 0)
-            return fail(error, SINEW_BAD_FILE,
-                        "%s has tensor %.200s twice, with and without torch.compile's _orig_mod",
-                        set->source, set->tensors[i].name);
+    const char *repeated = tensor_set_repeated(set);
+    if (repeated)
+        return fail(error, SINEW_BAD_FILE,
+                    "%s has tensor %.200s twice, with and without torch.compile's _orig_mod",
+                    set->source, repeated);
     return !failed(error);
 }
 

@@ -45,6 +45,14 @@ void tensor_set_sort(TensorSet *set)
         qsort(set->tensors, set->count, sizeof(Tensor), compare_names);
 }
 
+const char *tensor_set_repeated(const TensorSet *set)
+{
+    for (size_t i = 1; i < set->count; i++)
+        if (strcmp(set->tensors[i - 1].name, set->tensors[i].name) == 0)
+            return set->tensors[i].name;
+    return NULL;
+}
+
 const Tensor *tensor_set_find(const TensorSet *set, const char *name)
 {
     Tensor key = {.name = name};

@@ -48,6 +48,10 @@ typedef struct {
 } TensorSet;
 
 void tensor_set_sort(TensorSet *set);
+
+/* Of a sorted set: the first name that two tensors have, or NULL. */
+const char *tensor_set_repeated(const TensorSet *set);
+
 const Tensor *tensor_set_find(const TensorSet *set, const char *name);
 
 /* What follows any wrappers. */

@@ -206,10 +206,9 @@ static bool check_result(TorchFile *file, Error *error)
                     set->source);
 
     tensor_set_sort(set);
-    for (size_t i = 1; i < set->count; i++)
-        if (strcmp(set->tensors[i - 1].name, set->tensors[i].name) == 0)
-            return fail(error, SINEW_BAD_FILE, "%s has tensor %.200s twice", set->source,
-                        set->tensors[i].name);
+    const char *repeated = tensor_set_repeated(set);
+    if (repeated)
+        return fail(error, SINEW_BAD_FILE, "%s has tensor %.200s twice", set->source, repeated);
     return true;
 }
 

@@ -58,4 +58,9 @@ Layout layout_padded(const Picture *picture, size_t canvas_width, size_t canvas_
  * centres, and no antialiasing. */
 void picture_draw(Pool *pool, const Picture *picture, const Layout *layout, float *canvas);
 
+static inline bool has_side(const Picture *picture, size_t side)
+{
+    return picture->width == side && picture->height == side;
+}
+
 #endif

@@ -73,8 +73,7 @@ const Architecture *require_architecture(const char *folder, Json config)
 
 static bool try_importing(const Architecture *architecture, Import *import)
 {
-    bool is_gguf = import->file && import->file->gguf.settings;
-    if (!is_gguf)
+    if (!imports_gguf(import))
         return architecture->import && architecture->import(import);
     if (!architecture->gguf_name || !is_vla_cpp_file(import->settings, architecture->gguf_name))
         return false;

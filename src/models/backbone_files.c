@@ -88,19 +88,27 @@ static Json turn_variables(TurnPlan plan, Error *error)
     return json_parse(text, strlen(text), "a user's turn", error);
 }
 
+bool split_at_probe(ChatTurn *turn, const char *text, const char *probe)
+{
+    const char *found = strstr(text, probe);
+    if (!found || count_occurrences(text, probe) != 1)
+        return false;
+
+    int before = snprintf(turn->before, sizeof turn->before, "%.*s", (int)(found - text), text);
+    int after = snprintf(turn->after, sizeof turn->after, "%s", found + strlen(probe));
+    return (size_t)before < sizeof turn->before && (size_t)after < sizeof turn->after;
+}
+
 /* Returns what the template fails to do, or NULL. */
 static const char *split_turn(ChatTurn *turn, const char *text, TurnPlan plan)
 {
-    const char *probe = strstr(text, PROBE);
-    if (!probe || count_occurrences(text, PROBE) != 1)
+    if (count_occurrences(text, PROBE) != 1)
         return "show the user's text once and unchanged";
     if (plan.mark && count_occurrences(text, plan.mark) != plan.pictures)
         return "mark each picture once";
-
-    int before = snprintf(turn->before, sizeof turn->before, "%.*s", (int)(probe - text), text);
-    int after = snprintf(turn->after, sizeof turn->after, "%s", probe + strlen(PROBE));
-    bool fits = (size_t)before < sizeof turn->before && (size_t)after < sizeof turn->after;
-    return fits ? NULL : "write under 2,048 bytes before the user's text, and under 512 after it";
+    if (!split_at_probe(turn, text, PROBE))
+        return "write under 2,048 bytes before the user's text, and under 512 after it";
+    return NULL;
 }
 
 void find_chat_turn(ChatTurn *turn, const PolicySource *source, const char *name, TurnPlan plan)

@@ -26,6 +26,9 @@ typedef struct {
     char before[2048], after[512];
 } ChatTurn;
 
+/* False unless the rendered text has the probe once, and both sides fit. */
+bool split_at_probe(ChatTurn *turn, const char *text, const char *probe);
+
 /* Rendering allocates, so it is done once, and a request only puts its text in. */
 void find_chat_turn(ChatTurn *turn, const PolicySource *source, const char *name, TurnPlan plan);
 

@@ -183,17 +183,6 @@ static Json turn_variables(const PolicySource *source)
     return variables;
 }
 
-static bool split_turn(ChatTurn *turn, const char *text)
-{
-    const char *probe = strstr(text, PROBE);
-    if (!probe || count_occurrences(text, PROBE) != 1)
-        return false;
-
-    int before = snprintf(turn->before, sizeof turn->before, "%.*s", (int)(probe - text), text);
-    int after = snprintf(turn->after, sizeof turn->after, "%s", probe + strlen(PROBE));
-    return (size_t)before < sizeof turn->before && (size_t)after < sizeof turn->after;
-}
-
 ChatTurn find_bitvla_turn(const PolicySource *source)
 {
     Error *error = source->config.error;
@@ -205,7 +194,7 @@ ChatTurn find_bitvla_turn(const PolicySource *source)
     if (!failed(error) &&
         template_render(template, &(TemplateInput){.trusted = variables.value}, &rendering,
                         error) &&
-        !split_turn(&turn, rendering.text))
+        !split_at_probe(&turn, rendering.text, PROBE))
         error_set(error, SINEW_UNSUPPORTED,
                   "the chat template of %s must show the user's text once and unchanged, after "
                   "under 2,048 bytes and before under 512",

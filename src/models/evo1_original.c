@@ -101,7 +101,7 @@ static void name_cameras(const PolicySource *source, Choice choice, InternVl *vl
 static void follow_branch(const PolicySource *source, Choice choice, Evo1Config *c)
 {
     Json count = json_field(source->config, "num_inference_timesteps");
-    bool is_gguf = source->import->file && source->import->file->gguf.settings;
+    bool is_gguf = imports_gguf(source->import);
     if (!count.value && !choice.follows_main && !choice.follows_flash)
         add_warning(source->warnings, count.error,
                     "the checkpoint is from the authors' branch main, and runs as their newer "

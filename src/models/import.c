@@ -63,20 +63,6 @@ Json import_parsed(Import *import, const char *name, Json root)
     return keep_document(import, name, root);
 }
 
-const char *import_quoted(Import *import, const char *text)
-{
-    json_object *string = json_object_new_string(text);
-    const char *written = string ? json_object_to_json_string(string) : NULL;
-    if (!written)
-        error_set(import->error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s",
-                  import->path);
-
-    const char *copy =
-        written ? region_format(&import->region, import->error, "%s", written) : NULL;
-    json_object_put(string);
-    return copy ? copy : "\"\"";
-}
-
 Json imported_document(const Import *import, const char *name, Error *error)
 {
     /* A later one replaces an earlier. */
@@ -116,10 +102,10 @@ static bool sort_list(TensorList *list, Error *error)
 {
     TensorSet *set = &list->set;
     tensor_set_sort(set);
-    for (size_t i = 1; i < set->count; i++)
-        if (strcmp(set->tensors[i - 1].name, set->tensors[i].name) == 0)
-            return fail(error, SINEW_BAD_FILE, "%s has two tensors that stand for %.200s",
-                        set->source, set->tensors[i].name);
+    const char *repeated = tensor_set_repeated(set);
+    if (repeated)
+        return fail(error, SINEW_BAD_FILE, "%s has two tensors that stand for %.200s", set->source,
+                    repeated);
     return true;
 }
 

@@ -47,6 +47,12 @@ typedef struct {
 
 /* ---- Files ---- */
 
+/* `import` may be NULL. */
+static inline bool imports_gguf(const Import *import)
+{
+    return import && import->file && import->file->gguf.settings;
+}
+
 /* What weight_file_open takes. The result is never NULL, and lasts as long as the model. */
 const WeightFile *import_open(Import *import, const char *path);
 
@@ -57,9 +63,6 @@ PRINTF_LIKE(3) Json import_document(Import *import, const char *name, const char
 
 /* The same for JSON that is already parsed, to which it takes a reference of its own. */
 Json import_parsed(Import *import, const char *name, Json root);
-
-/* Text as a JSON string, with its quotes. */
-const char *import_quoted(Import *import, const char *text);
 
 /* ---- Tensors ---- */
 

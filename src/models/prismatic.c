@@ -79,11 +79,6 @@ void prismatic_limit(const Prismatic *p, Slot pixels, Stage camera, SlotLimits *
     slots->host_bytes += resize_room((Extent){p->side, p->side});
 }
 
-static bool has_side(const Picture *picture, size_t side)
-{
-    return picture->width == side && picture->height == side;
-}
-
 /* Training read its frames from JPEG files, and cropped them at random. */
 static Picture prepared(const Prismatic *p, Easel *easel, Picture picture)
 {

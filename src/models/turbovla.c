@@ -248,11 +248,6 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
             resize_room((Extent){ROBOTWIN_SIDE, ROBOTWIN_SIDE}) + resize_room((Extent){side, side});
 }
 
-static bool has_side(const Picture *picture, size_t side)
-{
-    return picture->width == side && picture->height == side;
-}
-
 static CameraView view(const void *policy, Easel *easel, const PolicyInput *input, size_t camera)
 {
     const TurboVla *turbo = policy;

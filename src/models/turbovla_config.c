@@ -147,11 +147,6 @@ TokenizerPlan plan_turbo_tokenizer(const PolicySource *source, const TurboConfig
         .encoding = {.add_special_tokens = true, .max_tokens = c->most_tokens}};
 }
 
-static bool is_gguf(const PolicySource *source)
-{
-    return source->import->file && source->import->file->gguf.settings;
-}
-
 /* Of an encoder whose config is not at hand, only a published size tells the heads. */
 static size_t read_heads(Json config, size_t width, bool is_published, const char *remedy)
 {
@@ -232,8 +227,9 @@ Dinov3Config read_turbo_tower(const PolicySource *source, const TurboConfig *c, 
 {
     Error *error = source->config.error;
     Scope s = scope(source->weights, TURBOVLA_TOWER);
-    Dinov3Config tower = {.has_folded_gains = is_gguf(source),
-                          .lacks_final_norm = is_gguf(source) && !has_parameter(s, "norm.weight")};
+    Dinov3Config tower = {.has_folded_gains = imports_gguf(source->import),
+                          .lacks_final_norm =
+                              imports_gguf(source->import) && !has_parameter(s, "norm.weight")};
     measure_dinov3(s, &tower);
     if (tower.lacks_final_norm)
         add_warning(source->warnings, error,

@@ -78,8 +78,7 @@ Json vla_cpp_config(Import *import, UnnamedFeatures features)
 
 bool is_lone_gguf(const PolicySource *source)
 {
-    const WeightFile *file = source->import ? source->import->file : NULL;
-    return file && file->gguf.settings && !source->base;
+    return imports_gguf(source->import) && !source->base;
 }
 
 void vla_cpp_settle_cameras(const PolicySource *source, Features *features)
