@@ -17,7 +17,7 @@
  * Growth. A struct that starts with `size` may gain fields at its end. Set `size` to its sizeof and
  * leave the rest zero for the defaults: `sinew_load_options options = {.size = sizeof options};`.
  * Structs that the library hands out may grow too, so keep them by pointer. Enums may gain values.
- * sinew_error, sinew_frame, sinew_planes, sinew_part and sinew_tool_call never change.
+ * sinew_error, sinew_frame, sinew_planes, sinew_guidance, sinew_part and sinew_tool_call are fixed.
  */
 #ifndef SINEW_H
 #define SINEW_H
@@ -283,6 +283,9 @@ typedef struct sinew_model_info {
 
     /* So many cameras, optional ones included, may be absent without allow_missing_cameras. */
     size_t spare_camera_count;
+
+    bool takes_overlap; /* for real-time chunking: see sinew_overlap */
+    bool ensembles;     /* the checkpoint asks for temporal ensembling */
 } sinew_model_info;
 
 /* Valid until the model is freed. */
@@ -372,6 +375,10 @@ typedef struct sinew_session_info {
     /* A model with recurrent layers keeps up to this many copies of their state for its prefix
      * cache. Each takes `snapshot_bytes` more memory. */
     size_t snapshot_count, snapshot_bytes;
+
+    /* The last chunk that was predicted, before the postprocessor: chunk_size rows of action_size.
+     */
+    const float *normalised_actions;
 } sinew_session_info;
 
 /* Valid until the session is freed. */
@@ -408,6 +415,7 @@ typedef struct sinew_frame {
 
 #include "sinew/language.h"
 #include "sinew/policy.h"
+#include "sinew/stream.h"
 
 #ifdef __cplusplus
 }

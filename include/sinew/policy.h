@@ -5,6 +5,43 @@
 /* The camera that a frame of this name would feed. NULL if there is none, or several fit. */
 SINEW_API const sinew_camera_info *sinew_find_camera(const sinew_model *model, const char *name);
 
+/* ---- Real-time chunking ---- */
+
+/* How the pull towards the last chunk fades between the delay and the horizon. */
+typedef enum sinew_schedule {
+    SINEW_SCHEDULE_DEFAULT = 0, /* that of the checkpoint's rtc_config, or else linear */
+    SINEW_SCHEDULE_LINEAR = 1,
+    SINEW_SCHEDULE_EXPONENTIAL = 2,
+    SINEW_SCHEDULE_ZEROS = 3,
+    SINEW_SCHEDULE_ONES = 4
+} sinew_schedule;
+
+/* LeRobot's RTCConfig. A zero stands for the value in the checkpoint's rtc_config, or else for the
+ * one given here. GR00T N1.7 has a ramp of its own, and reads only the horizon. */
+typedef struct sinew_guidance {
+    size_t
+        horizon; /* rows from which there is no pull. 0: 10, or twice the delay if that is more */
+    sinew_schedule schedule;
+    float max_weight; /* 0: 10, or the count of solver steps if that is less */
+} sinew_guidance;
+
+/* What the robot has yet to execute of the last chunk. A policy that takes_overlap makes the new
+ * chunk start like it, so that the seam is smooth. Both begin at the observation's tick. */
+typedef struct sinew_overlap {
+    size_t size;
+
+    /* Rows of action_size values from the session's normalised_actions, without padding. */
+    const float *normalised_actions;
+    size_t rows;
+
+    size_t delay; /* the rows that will be executed before the new chunk is there */
+    sinew_guidance guidance;
+
+    /* With has_relative_actions: the state that the last chunk was predicted from, in the robot's
+     * units. sinew_predict_prepared does not read it, and takes rows relative to the new state. */
+    const float *state;
+} sinew_overlap;
+
 /* ---- Predicting from raw inputs ---- */
 
 typedef struct sinew_observation {
@@ -45,6 +82,9 @@ typedef struct sinew_observation {
     /* In place of `task`: the ids of the whole prompt, without padding. */
     const int32_t *tokens;
     size_t token_count;
+
+    const sinew_overlap
+        *overlap; /* NULL, or the last chunk to go on from. Only for sinew_predict */
 } sinew_observation;
 
 /* Runs the checkpoint's preprocessor, policy and postprocessor, and writes chunk_size rows of
@@ -97,6 +137,7 @@ typedef struct sinew_prepared {
     const float *noise; /* as in sinew_observation */
     size_t noise_size;
     uint64_t seed;
+    const sinew_overlap *overlap;
 } sinew_prepared;
 
 /* Runs the policy alone, and writes the normalised chunk that LeRobot's postprocessor takes. */
