@@ -47,6 +47,10 @@ typedef struct {
     size_t fps;
     size_t max_picture_tokens;
 
+    /* For the lerobot protocol: real-time chunking. */
+    bool guides_seams;
+    sinew_guidance guidance;
+
     /* For the groot protocol. */
     const char *groups, *action_groups;
     ModalityForm modality_form;
