@@ -130,6 +130,16 @@ if(SINEW_EXAMPLES)
   target_link_libraries(tabletop PRIVATE sinew_static gif m)
 endif()
 
+# ---- A wheel, or an installation ----
+
+if(SKBUILD)
+  add_subdirectory(python)
+else()
+  include(packaging/install.cmake)
+endif()
+
+# ---- Tests ----
+
 if(SINEW_TESTS)
   enable_testing()
   add_subdirectory(tests)
