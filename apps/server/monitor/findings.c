@@ -10,10 +10,7 @@
 #include "server/log.h"
 
 #define IDLE_SECONDS 3.0
-#define RANGE_MARGIN 0.1   /* of a range's width */
-#define LEAST_WIDTH 1e-2   /* stands for that of a value which never varied */
 #define STILL_PER_ROW 1e-3 /* of a range's width */
-#define RADIANS_IN_A_DEGREE (M_PI / 180)
 
 enum {
     STILL_ROWS = 10, /* beyond which a chunk is allowed no more */
@@ -123,40 +120,6 @@ const sinew_range *range_of_state(const Situation *s)
     bool is_comparable =
         observation->state_size == s->info->state_size && !observation->has_normalised_state;
     return is_comparable ? s->info->state_range : NULL;
-}
-
-static double width_of(const sinew_range *range, size_t index)
-{
-    return fmax((double)range->high[index] - range->low[index], LEAST_WIDTH);
-}
-
-bool is_outside(const sinew_range *range, size_t index, double value)
-{
-    double margin = RANGE_MARGIN * width_of(range, index);
-    return value < range->low[index] - margin || value > range->high[index] + margin;
-}
-
-/* Angles in radians stay within a turn, and some of those in degrees go far beyond. */
-static const char *guess_units(const sinew_range *range, const float *state, size_t size)
-{
-    bool fits_as_radians = true;
-    bool fits_as_degrees = true;
-    double largest = 0;
-    double largest_end = 0;
-    for (size_t i = 0; i < size; i++) {
-        if (!is_outside(range, i, state[i]))
-            continue;
-        fits_as_radians &= !is_outside(range, i, state[i] * RADIANS_IN_A_DEGREE);
-        fits_as_degrees &= !is_outside(range, i, state[i] / RADIANS_IN_A_DEGREE);
-        largest = fmax(largest, fabsf(state[i]));
-        largest_end = fmax(largest_end, fmaxf(fabsf(range->low[i]), fabsf(range->high[i])));
-    }
-
-    if (fits_as_radians && largest > 2 * M_PI && largest_end <= 2 * M_PI)
-        return "It looks like degrees, and the policy was trained on radians.";
-    if (fits_as_degrees && largest <= 2 * M_PI && largest_end > 2 * M_PI)
-        return "It looks like radians, and the policy was trained on degrees.";
-    return "Check the units, the order of the joints and the robot's calibration.";
 }
 
 static void find_strange_state(const Situation *s, Findings *findings)

@@ -3,6 +3,7 @@
 #define SINEW_SERVER_MONITOR_FINDINGS_H
 
 #include "server/monitor/snapshot.h"
+#include "server/state_range.h"
 
 /* The server at one moment. */
 typedef struct {
@@ -39,9 +40,6 @@ double budget_seconds(const Situation *situation);
 
 /* NULL if there is none, or the last state cannot be held against it. */
 const sinew_range *range_of_state(const Situation *situation);
-
-/* By more than a robot strays in ordinary use. */
-bool is_outside(const sinew_range *range, size_t index, double value);
 
 /* A refusal may quote what it refuses, which for a language model is somebody's prompt. */
 const char *shown_error(const Situation *situation);
