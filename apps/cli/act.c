@@ -2,7 +2,10 @@
 #include <stdio.h>
 
 #include "cli/inputs.h"
+#include "cli/joints.h"
 #include "cli/placement.h"
+#include "cli/plot/plot.h"
+#include "cli/settings.h"
 
 static void print_rows(const sinew_model_info *info, const float *chunk)
 {
@@ -36,6 +39,7 @@ static void print_result(const Context *context, const sinew_session_info *sessi
     if (session->dropped_tokens > 0)
         fprintf(stderr, "sinew: warning: the task was cut from %zu tokens to %zu, as in training\n",
                 session->task_tokens + session->dropped_tokens, session->task_tokens);
+    warn_of_strange_state(context->info, context->arguments->state.values);
 
     if (context->arguments->json)
         print_json(context, session->threads, chunk);
@@ -63,5 +67,12 @@ bool run_act(const Context *context)
     if (predicted)
         print_result(context, sinew_session_describe(session), chunk);
     sinew_session_free(session);
-    return predicted;
+    if (!predicted || !context->arguments->plot_path)
+        return predicted;
+
+    /* The actions and their warnings come out whatever happens to the picture. */
+    fflush(stdout);
+    bool is_drawn = write_plot(context, &observation, chunk, context->arguments->plot_path);
+    release_model(context);
+    return is_drawn;
 }

@@ -38,6 +38,8 @@ static bool check_combination(const Arguments *a, CommandKind command, Error *er
         a->system || a->request.template_variables || a->tools_path || a->request.thinking;
     bool has_groot_options = a->server.groups || a->server.action_groups ||
                              a->server.modality_form || a->server.allows_kill;
+    const sinew_guidance *guidance = &a->server.guidance;
+    bool has_guidance = guidance->horizon > 0 || guidance->schedule || guidance->max_weight > 0;
     bool reads_input = !has_prompt || (a->prompt_path && strcmp(a->prompt_path, "-") == 0);
     const struct {
         bool is_wrong;
@@ -57,6 +59,10 @@ static bool check_combination(const Arguments *a, CommandKind command, Error *er
          "serve needs --protocol " PROTOCOL_CHOICES},
         {has_groot_options && a->server.protocol != PROTOCOL_GROOT,
          "--groups, --action-groups, --modality-keys and --allow-kill are for --protocol groot"},
+        {a->server.guides_seams && a->server.protocol != PROTOCOL_LEROBOT,
+         "--rtc is for --protocol lerobot, whose observations say which actions were executed"},
+        {has_guidance && !a->server.guides_seams,
+         "--rtc-horizon, --rtc-schedule and --rtc-weight need --rtc"},
         {command == COMMAND_TOKENIZE && !a->text_path, "tokenize needs --file FILE"}};
 
     for (size_t i = 0; i < COUNT_OF(rules); i++)

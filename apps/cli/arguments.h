@@ -51,7 +51,7 @@ typedef struct {
     ImageArgument *images;
     size_t image_count;
     Numbers state, environment;
-    const char *task, *noise_path;
+    const char *task, *noise_path, *plot_path;
     uint64_t seed;
     bool has_seed;
 

@@ -9,6 +9,7 @@ typedef struct {
     const char *path; /* where MODEL is on this machine */
     const sinew_model *model;
     const sinew_model_info *info;
+    sinew_model **owner; /* see release_model */
     double load_seconds;
     Region *region; /* lasts until the command ends */
     Error *error;

@@ -84,10 +84,10 @@ static bool load_and_run(const Command *command, Context context)
     bool succeeded = command->run(&context);
 
     /* A refusal is one line, but a warning may be just why a check fails. */
-    bool shows_warnings = succeeded || command->kind == COMMAND_CHECK;
-    for (size_t i = 0; shows_warnings && i < context.info->warning_count; i++)
-        fprintf(stderr, "sinew: warning: %s\n", context.info->warnings[i]);
-    sinew_model_free(model);
+    if (succeeded || command->kind == COMMAND_CHECK)
+        release_model(&context);
+    else
+        sinew_model_free(model);
     return succeeded;
 }
 

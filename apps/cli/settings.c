@@ -1,6 +1,7 @@
 #include "cli/settings.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/strings.h"
@@ -91,7 +92,19 @@ bool load_model(Context *context, sinew_model **model)
         return false;
 
     context->model = *model;
+    context->owner = model;
     context->info = sinew_model_describe(*model);
     context->load_seconds = clock_seconds() - start;
     return true;
+}
+
+void release_model(const Context *context)
+{
+    if (!*context->owner)
+        return;
+
+    for (size_t i = 0; i < context->info->warning_count; i++)
+        fprintf(stderr, "sinew: warning: %s\n", context->info->warnings[i]);
+    sinew_model_free(*context->owner);
+    *context->owner = NULL;
 }

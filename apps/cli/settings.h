@@ -11,4 +11,8 @@ bool apply_changes(const Context *context, Changes changes, Arguments *arguments
 /* Loads the context's path with its settings, and points the context at the model. */
 bool load_model(Context *context, sinew_model **model);
 
+/* Shows the model's warnings and frees it, as main does once a command has succeeded. A command may
+ * do so sooner, and must then leave the context's model and info alone. */
+void release_model(const Context *context);
+
 #endif

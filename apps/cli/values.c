@@ -74,6 +74,14 @@ bool parse_stop(Arguments *arguments, char *value, void *field)
     return value[0];
 }
 
+bool parse_png_path(Arguments *arguments, char *value, void *field)
+{
+    (void)arguments;
+    const char *ending = strrchr(value, '.');
+    *(const char **)field = value;
+    return ending && strcasecmp(ending, ".png") == 0;
+}
+
 bool parse_seed(Arguments *arguments, char *value, void *field)
 {
     arguments->has_seed = true;
@@ -105,6 +113,11 @@ bool parse_real(Arguments *arguments, char *value, void *field)
 bool parse_unsigned_real(Arguments *arguments, char *value, void *field)
 {
     return parse_real(arguments, value, field) && *(float *)field >= 0;
+}
+
+bool parse_positive_real(Arguments *arguments, char *value, void *field)
+{
+    return parse_real(arguments, value, field) && *(float *)field > 0;
 }
 
 bool parse_share(Arguments *arguments, char *value, void *field)
@@ -173,13 +186,13 @@ bool parse_size(Arguments *arguments, char *value, void *field)
     return count > 0 && count <= SIZE_MAX >> 10 * unit;
 }
 
-bool parse_seconds(Arguments *arguments, char *value, void *field)
+bool parse_positive_double(Arguments *arguments, char *value, void *field)
 {
     (void)arguments;
     char *end;
-    double seconds = strtod(value, &end);
-    *(double *)field = seconds;
-    return !*end && isfinite(seconds) && seconds > 0;
+    double number = strtod(value, &end);
+    *(double *)field = number;
+    return !*end && isfinite(number) && number > 0;
 }
 
 bool parse_protocol(Arguments *arguments, char *value, void *field)
@@ -200,6 +213,16 @@ bool parse_modality_form(Arguments *arguments, char *value, void *field)
     (void)arguments;
     bool is_known = parse_choice(value, choices, &index);
     *(ModalityForm *)field = is_known && index == 0 ? MODALITIES_FLAT : MODALITIES_NESTED;
+    return is_known;
+}
+
+bool parse_schedule(Arguments *arguments, char *value, void *field)
+{
+    static const char *const choices[] = {"linear", "exp", "zeros", "ones", NULL};
+    size_t index;
+    (void)arguments;
+    bool is_known = parse_choice(value, choices, &index);
+    *(sinew_schedule *)field = (sinew_schedule)(SINEW_SCHEDULE_LINEAR + index);
     return is_known;
 }
 

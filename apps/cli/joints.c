@@ -1,0 +1,63 @@
+#include "cli/joints.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "server/state_range.h"
+
+#define FAR_MARGIN 0.25 /* of a range's width */
+
+JointName name_joint(const char *vector, const sinew_group *groups, size_t group_count,
+                     size_t index)
+{
+    size_t group = 0;
+    size_t place = index;
+    while (group < group_count && place >= groups[group].size)
+        place -= groups[group++].size;
+
+    JointName name;
+    if (group == group_count)
+        snprintf(name.text, sizeof name.text, "%s[%zu]", vector, index);
+    else if (groups[group].size == 1)
+        snprintf(name.text, sizeof name.text, "%s[%zu] %.40s", vector, index, groups[group].name);
+    else
+        snprintf(name.text, sizeof name.text, "%s[%zu] %.40s[%zu]", vector, index,
+                 groups[group].name, place);
+    make_printable(name.text);
+    return name;
+}
+
+static bool is_far(const sinew_range *range, size_t index, float value)
+{
+    return has_spread(range, index) && is_beyond(range, index, value, FAR_MARGIN);
+}
+
+void warn_of_strange_state(const sinew_model_info *info, const float *state)
+{
+    const sinew_range *range = info->state_range;
+    size_t size = info->state_size;
+    if (!range || !state)
+        return;
+
+    size_t far = 0;
+    for (size_t i = 0; i < size; i++)
+        far += is_far(range, i, state[i]);
+
+    if (far > 0)
+        fprintf(stderr,
+                "sinew: warning: the state is far outside the training range in %zu of its %zu "
+                "values. %s\n",
+                far, size, guess_units(range, state, size));
+    else if (is_suspiciously_tiny(range, state, size))
+        fprintf(stderr, "sinew: warning: the state is tiny beside the training range. Unless the "
+                        "joints really are near 0, it is in radians, and the policy was trained "
+                        "on degrees.\n");
+    else
+        return;
+
+    for (size_t i = 0; i < size; i++)
+        if (far > 0 ? is_far(range, i, state[i]) : has_spread(range, i))
+            fprintf(stderr, "sinew: warning:   %s is %.6g, and its range is %.4g to %.4g\n",
+                    name_joint("state", info->state_groups, info->state_group_count, i).text,
+                    (double)state[i], (double)range->low[i], (double)range->high[i]);
+}
