@@ -41,6 +41,9 @@ static bool check_combination(const Arguments *a, CommandKind command, Error *er
     const sinew_guidance *guidance = &a->server.guidance;
     bool has_guidance = guidance->horizon > 0 || guidance->schedule || guidance->max_weight > 0;
     bool reads_input = !has_prompt || (a->prompt_path && strcmp(a->prompt_path, "-") == 0);
+    const sinew_load_options *load = &a->load;
+    bool chooses_files = load->tokenizer || load->backbone || load->base || load->embodiment ||
+                         load->statistics || load->trained_with;
     const struct {
         bool is_wrong;
         const char *message;
@@ -55,6 +58,8 @@ static bool check_combination(const Arguments *a, CommandKind command, Error *er
         {a->tools_path && strcmp(a->tools_path, "-") == 0 && reads_input,
          "standard input cannot hold both the tools and the prompt"},
         {a->logits_path && !has_prompt, "--logits needs a prompt"},
+        {command == COMMAND_PULL && chooses_files && !a->if_missing && !a->no_weights,
+         "choices about the checkpoint need --if-missing or --no-weights"},
         {command == COMMAND_SERVE && a->server.protocol == PROTOCOL_NONE,
          "serve needs --protocol " PROTOCOL_CHOICES},
         {has_groot_options && a->server.protocol != PROTOCOL_GROOT,

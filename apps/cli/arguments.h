@@ -62,6 +62,7 @@ typedef struct {
     bool raw;
     size_t context_length, prefill_chunk;
 
+    bool if_missing, no_weights;
     const char *text_path;
     const char *reference;
     size_t runs, warm_up, prompt_tokens, new_tokens, depth;

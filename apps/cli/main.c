@@ -21,13 +21,32 @@ typedef struct {
     const char *help;
 } Command;
 
-static bool run_pull(const Context *context)
+/* The library says what is missing of other repositories, and `download` why it was not fetched. */
+static bool find_files(const Context *context, PullScope scope, Path *path, Error *download)
 {
-    Path path;
-    if (!pull_model(context->arguments->model, &path, context->error))
+    const Arguments *arguments = context->arguments;
+    if (!resolve_model(arguments->model, scope, path, context->error))
         return false;
 
-    if (!context->arguments->json) {
+    if (scope == PULL_TOKENIZER || pull_adapter_base(path->text, &arguments->load, download))
+        pull_policy_files(path->text, &arguments->load, download);
+    return true;
+}
+
+static bool run_pull(const Context *context)
+{
+    const Arguments *arguments = context->arguments;
+    PullScope scope = arguments->no_weights ? PULL_TOKENIZER : PULL_EVERYTHING;
+    Path path;
+    Error download = {0};
+    if (arguments->if_missing || arguments->no_weights
+            ? !find_files(context, scope, &path, &download)
+            : !pull_model(arguments->model, &path, context->error))
+        return false;
+
+    if (!arguments->json) {
+        if (failed(&download))
+            fprintf(stderr, "sinew: warning: %s\n", download.message);
         puts(path.text);
         return true;
     }
@@ -35,6 +54,8 @@ static bool run_pull(const Context *context)
     JsonWriter writer = {0};
     write_open(&writer, NULL, '{');
     write_text(&writer, "path", path.text);
+    if (failed(&download))
+        write_text(&writer, "problem", download.message);
     end_result(&writer);
     return true;
 }
@@ -93,17 +114,12 @@ static bool load_and_run(const Command *command, Context context)
 
 static bool find_and_run(const Command *command, Context context)
 {
-    const Arguments *arguments = context.arguments;
     bool needs_model = command->kind != COMMAND_TOKENIZE;
     Path path;
-    if (!resolve_model(arguments->model, needs_model ? PULL_EVERYTHING : PULL_TOKENIZER, &path,
-                       context.error))
+    Error download = {0};
+    if (!find_files(&context, needs_model ? PULL_EVERYTHING : PULL_TOKENIZER, &path, &download))
         return false;
 
-    /* The library says what is missing, and this why it could not be fetched. */
-    Error download = {0};
-    if (!needs_model || pull_adapter_base(path.text, &arguments->load, &download))
-        pull_policy_files(path.text, &arguments->load, &download);
     context.path = path.text;
     bool is_given_model = needs_model && command->kind != COMMAND_SERVE;
     if (is_given_model ? load_and_run(command, context) : command->run(&context))
