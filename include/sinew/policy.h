@@ -38,7 +38,8 @@ typedef struct sinew_overlap {
     sinew_guidance guidance;
 
     /* With has_relative_actions: the state that the last chunk was predicted from, in the robot's
-     * units. sinew_predict_prepared does not read it, and takes rows relative to the new state. */
+     * units. A caller that normalises the state, as for sinew_predict_prepared, must itself make
+     * the rows relative to the new one. */
     const float *state;
 } sinew_overlap;
 

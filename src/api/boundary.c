@@ -12,8 +12,11 @@ enum {
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type))
 _Static_assert(ENDS_WITH(sinew_load_options, rename), "tail padding");
 _Static_assert(ENDS_WITH(sinew_session_options, on_rounding), "tail padding");
-_Static_assert(ENDS_WITH(sinew_observation, token_count), "tail padding");
-_Static_assert(ENDS_WITH(sinew_prepared, seed), "tail padding");
+_Static_assert(ENDS_WITH(sinew_observation, overlap), "tail padding");
+_Static_assert(ENDS_WITH(sinew_prepared, overlap), "tail padding");
+_Static_assert(ENDS_WITH(sinew_overlap, state), "tail padding");
+_Static_assert(ENDS_WITH(sinew_stream_options, min_latency), "tail padding");
+_Static_assert(ENDS_WITH(sinew_stream_status, limited_ticks), "tail padding");
 _Static_assert(ENDS_WITH(sinew_message, tool_call_id), "tail padding");
 _Static_assert(ENDS_WITH(sinew_request, on_token), "tail padding");
 
@@ -40,6 +43,13 @@ bool adopt_struct(void *own, size_t own_size, const void *given, const char *nam
 
     memcpy(own, given, smaller(size, own_size));
     return true;
+}
+
+bool check_capacity(size_t capacity, size_t needed, Error *error)
+{
+    return capacity >= needed ||
+           fail(error, SINEW_BAD_INPUT, "the buffer holds %zu floats, but %zu are needed", capacity,
+                needed);
 }
 
 sinew_status report(const Error *outcome, sinew_error *error)

@@ -9,6 +9,9 @@
  */
 bool adopt_struct(void *own, size_t own_size, const void *given, const char *name, Error *error);
 
+/* Of a caller's buffer of floats. */
+bool check_capacity(size_t capacity, size_t needed, Error *error);
+
 /* Hands the outcome to a caller, who may not want the message. */
 sinew_status report(const Error *outcome, sinew_error *error);
 

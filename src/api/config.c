@@ -1,7 +1,7 @@
 /* The part of config.json that all LeRobot policies share. */
 #include <string.h>
 
-#include "api/model.h"
+#include "api/overlap.h"
 #include "base/strings.h"
 
 static const char *const SHARED_OPTIONS[] = {
@@ -120,6 +120,9 @@ bool read_policy_config(sinew_model *model, Json config)
     features->action_steps = (size_t)json_integer(steps, chunk_size, 1, chunk_size);
     if (is_listed(architecture->options, "temporal_ensemble_coeff"))
         read_ensembling(features, json_field(config, "temporal_ensemble_coeff"));
+
+    if (is_listed(architecture->options, "rtc_config"))
+        features->guidance = read_guidance(config);
 
     Json history = json_field(config, "n_obs_steps");
     if (!architecture->remember && json_size(history, 1) != 1)

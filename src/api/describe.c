@@ -133,6 +133,9 @@ static bool describe_policy(sinew_model *model, Error *error)
     info->action_steps = features->action_steps;
     info->resizes_frames = model->traits.resizes_frames;
     info->has_relative_actions = model->processors.is_relative || model->traits.adds_state;
+    info->takes_overlap =
+        model->traits.is_flow && !model->traits.adds_state && !model->traits.adapts_actions;
+    info->ensembles = features->ensembles;
     info->noise_rows = model->traits.noise_rows;
     info->noise_width = model->traits.noise_width;
     info->noise_steps = model->traits.has_step_noise ? model->traits.steps.taken : 0;

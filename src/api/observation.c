@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/frame.h"
-#include "api/session.h"
+#include "api/overlap.h"
 #include "base/elementary.h"
 #include "base/vector_check.h"
 
@@ -177,7 +177,9 @@ bool take_observation(sinew_session *session, const sinew_observation *observati
 
     return take_senses(session, o, input, error) &&
            (!session->model->tokenizer || take_prompt(session, o, input, error)) &&
-           take_noise(session, o->noise, o->noise_size, o->seed, input, error);
+           take_noise(session, o->noise, o->noise_size, o->seed, input, error) &&
+           take_overlap(session, o->overlap, o->has_normalised_state ? NULL : o->state, input,
+                        error);
 }
 
 static bool take_planes(const sinew_session *session, const sinew_planes *planes,
@@ -212,5 +214,6 @@ bool take_prepared(sinew_session *session, const sinew_prepared *prepared, Polic
                         features->environment_size, error) &&
            (!session->model->tokenizer ||
             take_tokens(session, p->tokens, p->token_count, input, error)) &&
-           take_noise(session, p->noise, p->noise_size, p->seed, input, error);
+           take_noise(session, p->noise, p->noise_size, p->seed, input, error) &&
+           take_overlap(session, p->overlap, NULL, input, error);
 }

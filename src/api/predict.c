@@ -70,7 +70,12 @@ static bool run_policy(sinew_session *session, PolicyInput *input, Error *error)
 
     runner_tap(runner, "normalised_actions", session->chunk, model->info.chunk_size,
                features->action_size);
-    return check_finite(session, error);
+    if (!check_finite(session, error))
+        return false;
+
+    memcpy(session->normalised, session->chunk,
+           features->needed_rows * features->action_size * sizeof(float));
+    return true;
 }
 
 void unnormalise_chunk(const sinew_model *model, const float *state, float *chunk)
@@ -127,6 +132,18 @@ static bool only_observe(sinew_session *session, const sinew_observation *observ
            begin_request(session, &input, error);
 }
 
+bool predict_from_history(sinew_session *session, const sinew_observation *observations,
+                          size_t count, Error *error)
+{
+    history_reset(&session->history);
+    for (size_t i = 0; i + 1 < count; i++) {
+        if (!only_observe(session, &observations[i], error))
+            return false;
+        history_advance(&session->history);
+    }
+    return make_chunk(session, &observations[count - 1], error);
+}
+
 /* Leaves this tick's action in the first row of session->chunk. */
 static bool select_action(sinew_session *session, const void *given, Error *error)
 {
@@ -137,16 +154,26 @@ static bool select_action(sinew_session *session, const void *given, Error *erro
         return fail(error, SINEW_BAD_INPUT,
                     "sinew_next_action queues actions in the robot's units, so "
                     "wants_normalised_actions is only for sinew_predict");
+    if (observation.overlap)
+        return fail(error, SINEW_BAD_INPUT,
+                    "sinew_next_action predicts when no rows are left to overlap; use "
+                    "sinew_predict or a stream");
 
-    if (queue_needs_chunk(&session->queue)) {
+    const Features *features = &session->model->features;
+    ActionQueue *queue = &session->queue;
+    if (features->ensembles || queue->count == 0) {
         if (!make_chunk(session, &observation, error))
             return false;
-        queue_add_chunk(&session->queue, session->chunk);
+        if (features->ensembles)
+            queue_ensemble(queue, session->chunk, features->needed_rows,
+                           features->ensemble_coefficient);
+        else
+            queue_replace(queue, session->chunk, features->action_steps, 0);
     } else if (session->history.length > 1 && !only_observe(session, &observation, error)) {
         return false;
     }
 
-    queue_take(&session->queue, session->chunk);
+    queue_take(queue, session->chunk);
     return true;
 }
 
@@ -172,11 +199,8 @@ static sinew_status serve(Request request, sinew_session *session, const void *g
 
     const sinew_model_info *info = &session->model->info;
     size_t count = (request.gives_whole_chunk ? info->chunk_size : 1) * info->action_size;
-    if (capacity < count) {
-        error_set(&outcome, SINEW_BAD_INPUT, "the buffer holds %zu floats, but %zu are needed",
-                  capacity, count);
+    if (!check_capacity(capacity, count, &outcome))
         return report(&outcome, error);
-    }
 
     atomic_store(&session->runner.is_cancelled, false);
     FloatMode mode = float_mode_enter();

@@ -1,58 +1,59 @@
 #include "api/queue.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/elementary.h"
+#include "base/sizes.h"
 
-bool queue_create(ActionQueue *queue, const Features *features, Region *region, Error *error)
+bool queue_create(ActionQueue *queue, size_t capacity, size_t width, Region *region, Error *error)
 {
-    size_t rows = features->needed_rows;
-    *queue = (ActionQueue){.features = features};
-    queue->means = region_allocate(region, rows * features->action_size, sizeof(double), error);
-    queue->weights = region_allocate(region, rows, sizeof(double), error);
+    *queue = (ActionQueue){.capacity = capacity, .width = width};
+    queue->means = region_allocate(region, capacity * width, sizeof(double), error);
+    queue->weights = region_allocate(region, capacity, sizeof(double), error);
     return queue->means && queue->weights;
 }
 
-void queue_reset(ActionQueue *queue)
+static size_t place_of(const ActionQueue *queue, size_t tick)
 {
-    size_t rows = queue->features->needed_rows;
-    memset(queue->means, 0, rows * queue->features->action_size * sizeof(double));
-    memset(queue->weights, 0, rows * sizeof(double));
-    queue->ticks_to_prediction = 0;
+    return (queue->next + tick) % queue->capacity;
 }
 
-/* Ensembling weighs a tick's predictions by exp(-c i), from the oldest. It is the same to give the
- * newest a weight of 1 and multiply the earlier ones by exp(c). */
-void queue_add_chunk(ActionQueue *queue, const float *chunk)
+/* The new values have a weight of 1, out of `total`. */
+static void mix_in(ActionQueue *queue, size_t tick, const float *values, double total)
 {
-    const Features *features = queue->features;
-    const double largest_finite = 700;
-    double kept = exponential(fmin(features->ensemble_coefficient, largest_finite));
-    if (!features->ensembles)
-        queue_reset(queue);
+    double *means = queue->means + place_of(queue, tick) * queue->width;
+    for (size_t i = 0; i < queue->width; i++)
+        means[i] = total == 1 ? values[i] : means[i] + (values[i] - means[i]) / total;
+    queue->weights[place_of(queue, tick)] = total;
+}
 
-    for (size_t tick = 0; tick < features->needed_rows; tick++) {
-        size_t row = (queue->next + tick) % features->needed_rows;
-        double *means = queue->means + row * features->action_size;
-        queue->weights[row] = queue->weights[row] * kept + 1;
-
-        for (size_t joint = 0; joint < features->action_size; joint++)
-            means[joint] += (*chunk++ - means[joint]) / queue->weights[row];
+void queue_replace(ActionQueue *queue, const float *rows, size_t count, size_t fade_rows)
+{
+    size_t faded = smaller(fade_rows, queue->count);
+    for (size_t tick = 0; tick < count; tick++) {
+        double total = tick < faded ? (double)(faded + 1) / (double)(tick + 1) : 1;
+        mix_in(queue, tick, rows + tick * queue->width, total);
     }
-    queue->ticks_to_prediction = features->action_steps;
+    queue->count = count;
+}
+
+/* A tick's predictions weigh exp(-c i), from the oldest. It is the same to give the newest a weight
+ * of 1 and multiply the earlier ones by exp(c). */
+void queue_ensemble(ActionQueue *queue, const float *rows, size_t count, double coefficient)
+{
+    const double largest_finite = 700;
+    double kept = exponential(fmin(coefficient, largest_finite));
+    for (size_t tick = 0; tick < count; tick++) {
+        double earlier = tick < queue->count ? queue->weights[place_of(queue, tick)] : 0;
+        mix_in(queue, tick, rows + tick * queue->width, earlier * kept + 1);
+    }
+    queue->count = count;
 }
 
 void queue_take(ActionQueue *queue, float *action)
 {
-    const Features *features = queue->features;
-    double *means = queue->means + queue->next * features->action_size;
-    for (size_t joint = 0; joint < features->action_size; joint++) {
-        action[joint] = (float)means[joint];
-        means[joint] = 0;
-    }
-
-    queue->weights[queue->next] = 0;
-    queue->next = (queue->next + 1) % features->needed_rows;
-    queue->ticks_to_prediction--;
+    for (size_t i = 0; i < queue->width; i++)
+        action[i] = (float)queue->means[queue->next * queue->width + i];
+    queue->next = place_of(queue, 1);
+    queue->count--;
 }

@@ -68,6 +68,11 @@ static bool allocate_inputs(sinew_session *session, Error *error)
         region_allocate(region, features->environment_size, sizeof(float), error);
     session->noise = region_allocate(region, noise_size, sizeof(float), error);
     session->chunk = region_allocate(region, chunk_floats, sizeof(float), error);
+    session->normalised = region_allocate(region, chunk_floats, sizeof(float), error);
+    session->info.normalised_actions = session->normalised;
+    if (info->takes_overlap)
+        session->earlier = region_allocate(region, features->chunk_size * features->action_size,
+                                           sizeof(float), error);
 
     if (model->tokenizer) {
         size_t newline_and_end = 2;
@@ -84,7 +89,8 @@ static bool allocate_inputs(sinew_session *session, Error *error)
     if (model->architecture->remember)
         history_create(&session->history, features->observation_steps, model->traits.moment_bytes,
                        region, error);
-    return !failed(error) && queue_create(&session->queue, features, region, error);
+    return !failed(error) && queue_create(&session->queue, features->needed_rows,
+                                          features->action_size, region, error);
 }
 
 static bool prepare_policy(sinew_session *session, const sinew_session_options *options,

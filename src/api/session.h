@@ -33,13 +33,20 @@ struct sinew_session {
     TokenizerScratch *tokenizer_scratch;
     Prompt prompt; /* empty, with no error to latch in */
     float *state, *environment, *noise;
-    float *chunk; /* a failed call must leave the caller's buffer alone */
+    float *chunk;      /* a failed call must leave the caller's buffer alone */
+    float *normalised; /* the last whole chunk, as the policy gave it */
+    float *earlier;    /* the rows of an overlap */
     ActionQueue queue;
     History history;
     KnownTask task;
 
     sinew_session_info info;
 };
+
+/* Predicts from the last of these, with the others as its whole history, and leaves the needed rows
+ * in `chunk` and `normalised`. Unlike a public call, it heeds a cancel from before it began. */
+bool predict_from_history(sinew_session *session, const sinew_observation *observations,
+                          size_t count, Error *error);
 
 /* These check an observation and turn it into a policy's input, which borrows from both. */
 bool take_observation(sinew_session *session, const sinew_observation *observation,

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include "base/memory.h"
 #include "base/processors.h"
 #include "base/sizes.h"
+#include "base/thread.h"
 
 enum {
     /* Waking a sleeper costs as much as a small operation, so a worker first spins, then yields
@@ -131,21 +131,13 @@ static void *worker_main(void *argument)
 
 static bool start_workers(Pool *pool, Error *error)
 {
-    /* Workers inherit the mask, which leaves the program's signals to its own threads. */
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-
     int cause = 0;
     while (cause == 0 && pool->started + 1 < pool->threads) {
         Worker *worker = &pool->workers[pool->started + 1];
         worker->pool = pool;
-        cause = pthread_create(&worker->thread, NULL, worker_main, worker);
+        cause = start_thread(&worker->thread, worker_main, worker);
         pool->started += cause == 0;
     }
-
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 
     /* A thread that is still starting would slow the first request, and may allocate during it. */
     while (atomic_load(&pool->running) < pool->started)

@@ -117,8 +117,8 @@ PolicyTraits build_evo1(Evo1 *evo, Scope weights)
     Scope s = scope(weights, "model");
     Graph *g = s.graph;
     evo->state = slot_declare(g, "state", c->state_width);
-    evo->noise = slot_declare(g, "noise", c->action_width);
-    evo->actions = slot_declare(g, "actions", c->action_width);
+    FlowConfig flow = {.steps = c->steps.taken, .time_rises = true};
+    evo->flow = declare_flow_slots(g, flow, evo->features->chunk_size, c->action_width);
     Value scene = build_internvl(&evo->vlm, scope(s, "embedder.model"));
 
     Head head = {c, evo->features->chunk_size, scope(s, "action_head"), .mask = column_mask(g, c)};
@@ -127,14 +127,15 @@ PolicyTraits build_evo1(Evo1 *evo, Scope weights)
     state = own_linear(&head, "state_encoder.fc2", state, c->width);
     head.context = concatenate(g, scene, tap(g, "state_token", state));
 
-    FlowConfig flow = {.steps = c->steps.taken, .time_rises = true};
-    Value noise = multiply(g, slot_read(g, evo->noise), head.mask);
-    slot_append(g, evo->actions, flow_integrate(g, &flow, noise, velocity, &head));
+    FlowInput input = read_flow_slots(g, &evo->flow);
+    input.noise = multiply(g, input.noise, head.mask);
+    slot_append(g, evo->flow.actions, flow_integrate(g, &flow, input, velocity, &head));
 
     size_t view_bytes = evo->vlm.config.view_tokens * strlen(INTERNVL_PICTURE_TOKEN);
     return (PolicyTraits){.noise_rows = head.rows,
                           .noise_width = c->action_width,
                           .steps = c->steps,
+                          .is_flow = true,
                           .resizes_frames = true,
                           .has_uniform_noise = true,
                           .prompt_bytes = evo->vlm.views * (view_bytes + VIEW_TEXT_BYTES)};
@@ -147,8 +148,7 @@ void evo1_limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     const Evo1 *evo = policy;
     internvl_limit(&evo->vlm, evo->features->camera_count, limits.tokens, slots);
     slots->of[evo->state.index] = sequence(1);
-    slots->of[evo->noise.index] = sequence(evo->features->chunk_size);
-    slots->of[evo->actions.index] = sequence(evo->features->chunk_size);
+    limit_flow_slots(&evo->flow, slots);
 }
 
 void evo1_write_prompt(const void *policy, const char *task, const PolicyInput *input,
@@ -195,10 +195,10 @@ void evo1_predict(const void *policy, Runner *runner, const PolicyInput *input, 
     float *state = runner_fill_row(runner, evo->state, input->state, features->state_size);
     for (size_t i = features->state_size; state && i < evo->config.state_width; i++)
         state[i] = evo->config.state_padding;
-    runner_append(runner, evo->noise, input->noise, features->chunk_size);
+    fill_flow_slots(runner, &evo->flow, input);
 
     if (runner_run(runner, evo->vlm.stage))
-        read_chunk(runner, evo->actions, features, actions);
+        read_chunk(runner, evo->flow.actions, features, actions);
 }
 
 /* ---- LeRobot's port ---- */

@@ -3,12 +3,14 @@
 #define SINEW_MODELS_EVO1_H
 
 #include "models/evo1_config.h"
+#include "models/flow_slots.h"
 
 typedef struct {
     const Features *features;
     Evo1Config config;
     InternVl vlm;
-    Slot state, noise, actions;
+    Slot state;
+    FlowSlots flow;
 } Evo1;
 
 /* Once the features, the config and the backbone's settings are in. */

@@ -5,8 +5,7 @@ GrootHeadSlots declare_head_slots(Graph *graph, const ActionHeadConfig *head)
     GrootHeadSlots slots = {.text_rows = slot_declare(graph, "rows of text", 1)};
     slots.image_rows = slot_declare(graph, "rows of pictures", 1);
     slots.state = slot_declare(graph, "state", head->state_width);
-    slots.noise = slot_declare(graph, "noise", head->action_width);
-    slots.actions = slot_declare(graph, "actions", head->action_width);
+    slots.flow = declare_flow_slots(graph, head_flow(head), head->horizon, head->action_width);
     return slots;
 }
 
@@ -20,18 +19,17 @@ void build_groot_head(Scope s, const ActionHeadConfig *head, const GrootHeadSlot
         input.image_rows = slot_read(g, slots->image_rows);
     }
     input.state = slot_read(g, slots->state);
-    input.noise = slot_read(g, slots->noise);
-    slot_append(g, slots->actions, action_head(scope(s, "action_head"), head, input));
+    input.flow = read_flow_slots(g, &slots->flow);
+    slot_append(g, slots->flow.actions, action_head(scope(s, "action_head"), head, input));
 }
 
-void limit_head_slots(const GrootHeadSlots *slots, const ActionHeadConfig *head, size_t text_rows,
-                      size_t image_rows, SlotLimits *limits)
+void limit_head_slots(const GrootHeadSlots *slots, size_t text_rows, size_t image_rows,
+                      SlotLimits *limits)
 {
     limits->of[slots->text_rows.index] = sequence(text_rows);
     limits->of[slots->image_rows.index] = sequence(image_rows);
     limits->of[slots->state.index] = sequence(1);
-    limits->of[slots->noise.index] = sequence(head->horizon);
-    limits->of[slots->actions.index] = sequence(head->horizon);
+    limit_flow_slots(&slots->flow, limits);
 }
 
 void check_feature_width(const PolicySource *source, size_t declared, const char *backbone,

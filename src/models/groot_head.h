@@ -2,12 +2,13 @@
 #ifndef SINEW_MODELS_GROOT_HEAD_H
 #define SINEW_MODELS_GROOT_HEAD_H
 
-#include "models/policy.h"
+#include "models/flow_slots.h"
 #include "nn/action_head.h"
 
 typedef struct {
     Slot text_rows, image_rows; /* of the features. Only a DiT with a text_spacing reads them */
-    Slot state, noise, actions;
+    Slot state;
+    FlowSlots flow;
 } GrootHeadSlots;
 
 GrootHeadSlots declare_head_slots(Graph *graph, const ActionHeadConfig *head);
@@ -16,8 +17,8 @@ GrootHeadSlots declare_head_slots(Graph *graph, const ActionHeadConfig *head);
 void build_groot_head(Scope s, const ActionHeadConfig *head, const GrootHeadSlots *slots,
                       Value features);
 
-void limit_head_slots(const GrootHeadSlots *slots, const ActionHeadConfig *head, size_t text_rows,
-                      size_t image_rows, SlotLimits *limits);
+void limit_head_slots(const GrootHeadSlots *slots, size_t text_rows, size_t image_rows,
+                      SlotLimits *limits);
 
 /* `declared` is the config's backbone_embedding_dim. */
 void check_feature_width(const PolicySource *source, size_t declared, const char *backbone,

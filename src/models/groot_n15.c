@@ -103,6 +103,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     return (PolicyTraits){
         .noise_rows = c->head.horizon,
         .noise_width = c->head.action_width,
+        .is_flow = true,
         .steps = c->steps,
         .resizes_frames = true,
         .prompt_bytes = strlen(longest.before) + strlen(longest.after) + ESCAPE_BYTES,
@@ -129,7 +130,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     slots->of[groot->pixels.index] = (Grid){tile.height, tile.width};
     slots->queued[groot->camera_stage.index] = cameras;
     eagle_limit(&groot->eagle, cameras, limits.tokens, slots);
-    limit_head_slots(&groot->head, &groot->config.head, 0, 0, slots);
+    limit_head_slots(&groot->head, 0, 0, slots);
     slots->host_bytes = 2 * resize_room(tile);
 }
 
@@ -204,9 +205,9 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     eagle_end(&reading);
     fill_state(groot, runner, input->state);
 
-    runner_append(runner, groot->head.noise, input->noise, groot->config.head.horizon);
+    fill_flow_slots(runner, &groot->head.flow, input);
     if (runner_run(runner, groot->eagle.stage))
-        read_chunk(runner, groot->head.actions, groot->features, actions);
+        read_chunk(runner, groot->head.flow.actions, groot->features, actions);
 }
 
 static void unnormalise(const void *policy, float *actions)

@@ -71,6 +71,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     EagleTurn turn = groot->processor.turns[groot->features->camera_count];
     return (PolicyTraits){.noise_rows = c->head.horizon,
                           .noise_width = c->head.action_width,
+                          .is_flow = true,
                           .steps = c->steps,
                           .resizes_frames = true,
                           .adds_state = c->decoder.relative_count > 0,
@@ -98,7 +99,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
 
     eagle3_tower_limit(&groot->tower, cameras, tokens, slots);
     eagle_limit(&groot->eagle, cameras, size_sum(limits.tokens, seen), slots);
-    limit_head_slots(&groot->head, &c->head, limits.tokens, seen, slots);
+    limit_head_slots(&groot->head, limits.tokens, seen, slots);
 
     size_t room = larger(resize_room(fitted), resize_room((Extent){fitted.height, fitted.width}));
     room = larger(room, resize_room((Extent){enlarged.width, enlarged.width}));
@@ -156,9 +157,9 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     if (state)
         encode_state(&c->state, input->state, state);
 
-    runner_append(runner, groot->head.noise, input->noise, c->head.horizon);
+    fill_flow_slots(runner, &groot->head.flow, input);
     if (runner_run(runner, groot->eagle.stage))
-        read_chunk(runner, groot->head.actions, groot->features, actions);
+        read_chunk(runner, groot->head.flow.actions, groot->features, actions);
 }
 
 static void decode(const void *policy, const float *state, float *actions)

@@ -79,6 +79,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
 
     return (PolicyTraits){.noise_rows = c->head.horizon,
                           .noise_width = c->head.action_width,
+                          .is_flow = true,
                           .steps = c->steps,
                           .resizes_frames = true,
                           .adds_state = c->decoder.relative_count > 0,
@@ -100,7 +101,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     size_t pictures = c->order.count * c->order.repeats;
 
     qwen_backbone_limit(&groot->backbone, pictures, tokens, limits.tokens, slots);
-    limit_head_slots(&groot->head, &c->head, limits.tokens, size_product(pictures, tokens), slots);
+    limit_head_slots(&groot->head, limits.tokens, size_product(pictures, tokens), slots);
     slots->host_bytes = size_sum(view_room(&c->view, largest), qwen_resize_room(processor, tokens));
 }
 
@@ -209,9 +210,9 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     qwen_find_rows(backbone, runner, &prompt, picture_token, true, groot->head.image_rows);
     runner_fill_row(runner, groot->head.state, input->state, groot->features->state_size);
 
-    runner_append(runner, groot->head.noise, input->noise, c->head.horizon);
+    fill_flow_slots(runner, &groot->head.flow, input);
     if (runner_run(runner, backbone->stage))
-        read_chunk(runner, groot->head.actions, groot->features, actions);
+        read_chunk(runner, groot->head.flow.actions, groot->features, actions);
 }
 
 /* Decoding must come before an absolute_actions_processor, unless it adds the state by itself. */

@@ -14,12 +14,12 @@ enum {
 
 const char *const GROOT_N17_OPTIONS[] = {
     "base_model_path", "action_decode_transform", "embodiment_tag", "num_inference_timesteps",
+    "rtc_ramp_rate",
     /* The processor steps or the base's config have the last word on these. */
     "max_state_dim", "max_action_dim", "use_relative_actions", "relative_exclude_joints",
-    /* About training, real-time chunking, or PyTorch's own execution. */
+    /* About training, or PyTorch's own execution. */
     "tune_llm", "tune_visual", "tune_projector", "tune_diffusion_model", "tune_vlln",
-    "tune_top_llm_layers", "warmup_ratio", "rtc_ramp_rate", "use_flash_attention", "use_bf16",
-    "model_params_fp32",
+    "tune_top_llm_layers", "warmup_ratio", "use_flash_attention", "use_bf16", "model_params_fp32",
     /* Left over from N1.5, and never read. */
     "image_size", "tokenizer_assets_repo", "lora_rank", "lora_alpha", "lora_dropout",
     "lora_full_model", "video_backend", "balance_dataset_weights", "balance_trajectory_weights",
@@ -44,6 +44,10 @@ void read_n17_model(GrootN17Config *c, const PolicySource *source, Json config)
     Json count = json_field(source->config, "num_inference_timesteps");
     c->steps = read_solver_steps(source, count.value ? count : json_field(config, count.key), 4);
     c->head.steps = c->steps.taken;
+
+    Json rate = json_field(source->config, "rtc_ramp_rate");
+    c->head.has_ramp = true;
+    c->head.ramp_rate = read_unsigned(rate.value ? rate : json_field(config, rate.key), 6);
 }
 
 Json usual_n17_embodiments(Error *error)

@@ -12,6 +12,7 @@
  * the expert's norms, which folds their weights into a table for each step. */
 #include "models/expert.h"
 #include "models/expert_gguf.h"
+#include "models/flow_slots.h"
 #include "models/pi_inputs.h"
 #include "nn/positions.h"
 
@@ -21,7 +22,8 @@ typedef struct {
     float *frequencies;
 
     Stage camera_stage, embedding_stage, policy_stage;
-    Slot pixels, image_tokens, tokens, embeddings, state, noise, actions;
+    Slot pixels, image_tokens, tokens, embeddings, state;
+    FlowSlots flow;
     Slot prefix_rotations, state_rotations, action_rotations;
 } Pi;
 
@@ -145,8 +147,8 @@ static void build_policy_stage(Pi *pi, Scope s)
         join_state(pi, &expert);
 
     expert.positions = unmasked(g, pi->action_rotations);
-    Value noise = slot_read(g, pi->noise);
-    slot_append(g, pi->actions, flow_integrate(g, &c->flow, noise, expert_velocity, &expert));
+    FlowInput input = read_flow_slots(g, &pi->flow);
+    slot_append(g, pi->flow.actions, flow_integrate(g, &c->flow, input, expert_velocity, &expert));
     ignore_leftovers(&expert);
 }
 
@@ -157,8 +159,7 @@ static void declare_slots(Pi *pi, Graph *g)
     pi->image_tokens = slot_declare(g, "image tokens", c->text.width);
     pi->tokens = slot_declare(g, "tokens", 1);
     pi->embeddings = slot_declare(g, "embeddings", c->text.width);
-    pi->noise = slot_declare(g, "noise", c->action_width);
-    pi->actions = slot_declare(g, "actions", c->action_width);
+    pi->flow = declare_flow_slots(g, c->flow, pi->features->chunk_size, c->action_width);
     pi->prefix_rotations = slot_declare(g, "rotations", c->text.head_size);
     pi->action_rotations = slot_declare(g, "rotations", c->text.head_size);
     if (!c->is_pi05) {
@@ -193,6 +194,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     return (PolicyTraits){.noise_rows = pi->features->chunk_size,
                           .noise_width = c->action_width,
                           .steps = c->steps,
+                          .is_flow = true,
                           .resizes_frames = true,
                           .prompt_bytes = c->is_pi05 ? pi05_prompt_bytes(c) : 0};
 }
@@ -204,14 +206,13 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     const Pi *pi = policy;
     const PiConfig *c = &pi->config;
     size_t image_tokens = c->tower.side * c->tower.side * pi->features->camera_count;
-    Grid chunk = sequence(pi->features->chunk_size);
 
     slots->of[pi->pixels.index] = c->canvas;
     slots->of[pi->image_tokens.index] = sequence(image_tokens);
     slots->of[pi->tokens.index] = slots->of[pi->embeddings.index] = sequence(limits.tokens);
-    slots->of[pi->noise.index] = slots->of[pi->actions.index] = chunk;
+    limit_flow_slots(&pi->flow, slots);
     slots->of[pi->prefix_rotations.index] = sequence(image_tokens + limits.tokens);
-    slots->of[pi->action_rotations.index] = chunk;
+    slots->of[pi->action_rotations.index] = sequence(pi->features->chunk_size);
     if (!c->is_pi05)
         slots->of[pi->state.index] = slots->of[pi->state_rotations.index] = sequence(1);
 
@@ -262,9 +263,9 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     }
     place_rows(pi, runner, pi->action_rotations, (Span){next, features->chunk_size});
 
-    runner_append(runner, pi->noise, input->noise, features->chunk_size);
+    fill_flow_slots(runner, &pi->flow, input);
     if (runner_run(runner, pi->policy_stage))
-        read_chunk(runner, pi->actions, features, actions);
+        read_chunk(runner, pi->flow.actions, features, actions);
 }
 
 static void write_prompt(const void *policy, const char *task, const PolicyInput *input,

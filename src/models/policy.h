@@ -34,6 +34,7 @@ typedef struct {
     size_t observation_steps; /* that a prediction sees, if the architecture remembers */
     bool ensembles;
     double ensemble_coefficient;
+    sinew_guidance guidance; /* of its rtc_config, or zeros */
 
     /* LeRobot never reads the declared size of a state that the policy pads. A fine-tune inherits
      * that size from its base, so its statistics have the true one. */
@@ -109,6 +110,8 @@ typedef struct {
     size_t noise_rows, noise_width;
     SolverSteps steps; /* zeros without a solver */
     bool resizes_frames;
+    bool is_flow;           /* so it reads the input's overlap */
+    bool adapts_actions;    /* after the solver, so they are not what an overlap needs */
     bool has_uniform_noise; /* from -1 to 1, and not normal */
     bool has_step_noise;    /* each step but the first has as much again */
     bool adds_state;        /* to the actions, in after_unnormalising */
@@ -130,6 +133,14 @@ typedef struct {
     size_t tokens;
 } PolicyLimits;
 
+/* The rows of the last chunk that the new one is to start like. With a horizon of 0, none. */
+typedef struct {
+    const float *actions; /* normalised, up to the horizon */
+    size_t width;
+    size_t delay; /* at most the horizon */
+    sinew_guidance guidance;
+} Overlap;
+
 /* An observation after the preprocessor, already checked against the features and the limits. */
 typedef struct {
     Picture pictures[MAX_CAMERAS]; /* by camera; an absent one has a width of 0 */
@@ -140,6 +151,7 @@ typedef struct {
     const char *task;         /* the text that they came from, or NULL */
     const void *encoded_task; /* what `encode_task` wrote for it */
     const float *noise;
+    Overlap overlap;
 
     /* If the architecture remembers: observation_steps moments, oldest first and ending with this
      * observation's. An episode's first is repeated. `predict` may keep its results in them. */

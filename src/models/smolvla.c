@@ -11,6 +11,7 @@
 #include "models/aloha.h"
 #include "models/expert.h"
 #include "models/expert_gguf.h"
+#include "models/flow_slots.h"
 #include "models/smolvla_config.h"
 #include "nn/layers.h"
 #include "nn/positions.h"
@@ -27,7 +28,8 @@ typedef struct {
     SmolVlaConfig config;
 
     Stage camera_stage, empty_camera_stage, policy_stage;
-    Slot pixels, image_tokens, tokens, state, noise, actions;
+    Slot pixels, image_tokens, tokens, state;
+    FlowSlots flow;
     PositionSlots prefix_positions, action_positions;
 } SmolVla;
 
@@ -142,8 +144,8 @@ static void build_policy_stage(SmolVla *vla, Scope s)
         fill_rotations((Span){0, rows}, c->expert.head_size, ROPE_BASE, rotations);
     expert.from_zero = constant_floats(g, rotations, rows, c->expert.head_size);
 
-    Value noise = slot_read(g, vla->noise);
-    slot_append(g, vla->actions, flow_integrate(g, &c->flow, noise, expert_velocity, &expert));
+    FlowInput input = read_flow_slots(g, &vla->flow);
+    slot_append(g, vla->flow.actions, flow_integrate(g, &c->flow, input, expert_velocity, &expert));
 }
 
 static PositionSlots declare_positions(Graph *g, size_t head_size)
@@ -185,8 +187,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     vla->image_tokens = slot_declare(g, "image tokens", c->vlm.text.width);
     vla->tokens = slot_declare(g, "tokens", 1);
     vla->state = slot_declare(g, "state", c->state_width);
-    vla->noise = slot_declare(g, "noise", c->action_width);
-    vla->actions = slot_declare(g, "actions", c->action_width);
+    vla->flow = declare_flow_slots(g, c->flow, vla->features->needed_rows, c->action_width);
     vla->prefix_positions = declare_positions(g, c->vlm.text.head_size);
     vla->action_positions = declare_positions(g, c->expert.head_size);
 
@@ -195,6 +196,8 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     return (PolicyTraits){.noise_rows = vla->features->needed_rows,
                           .noise_width = c->action_width,
                           .steps = c->steps,
+                          .is_flow = true,
+                          .adapts_actions = c->adapts_aloha,
                           .resizes_frames = true};
 }
 
@@ -220,8 +223,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
     slots->of[vla->image_tokens.index] = sequence(image_tokens);
     slots->of[vla->tokens.index] = sequence(limits.tokens);
     slots->of[vla->state.index] = sequence(1);
-    slots->of[vla->noise.index] = sequence(features->needed_rows);
-    slots->of[vla->actions.index] = sequence(features->needed_rows);
+    limit_flow_slots(&vla->flow, slots);
     limit_positions(slots, vla->prefix_positions, image_tokens + limits.tokens + 1);
     limit_positions(slots, vla->action_positions, features->needed_rows);
     slots->queued[vla->camera_stage.index] = features->camera_count;
@@ -283,7 +285,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     if (state && c->adapts_aloha)
         aloha_adapt_state(state);
 
-    runner_append(runner, vla->noise, input->noise, features->needed_rows);
+    fill_flow_slots(runner, &vla->flow, input);
 
     size_t prefix = grid_rows(runner_slot(runner, vla->image_tokens).grid) + input->token_count + 1;
     fill_positions(vla, runner, vla->prefix_positions, (Span){0, prefix}, prefix - 1);
@@ -291,7 +293,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
     if (!runner_run(runner, vla->policy_stage))
         return;
 
-    read_chunk(runner, vla->actions, features, actions);
+    read_chunk(runner, vla->flow.actions, features, actions);
     for (size_t row = 0; c->adapts_aloha && row < features->needed_rows; row++)
         aloha_adapt_action(actions + row * features->action_size);
 }

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "models/action_head_config.h"
+#include "models/flow_slots.h"
 #include "models/vla_jepa_config.h"
 #include "models/vla_jepa_gguf.h"
 
@@ -18,7 +19,8 @@ typedef struct {
     TokenizerPlan tokenizer;
     JepaConfig config;
     QwenBackbone backbone;
-    Slot embodied_rows, state, noise, actions;
+    Slot embodied_rows, state;
+    FlowSlots flow;
 } VlaJepa;
 
 /* ---- The graph ---- */
@@ -59,20 +61,21 @@ static PolicyTraits build(void *policy, const PolicySource *source)
 
     Graph *g = source->weights.graph;
     jepa->state = slot_declare(g, "state", features->state_size);
-    jepa->noise = slot_declare(g, "noise", features->action_size);
-    jepa->actions = slot_declare(g, "actions", features->action_size);
+    jepa->flow =
+        declare_flow_slots(g, head_flow(&head), features->chunk_size, features->action_size);
 
     ActionHeadInput input = {.features = read_scene(jepa, source)};
     input.state = features->state_size > 0 ? slot_read(g, jepa->state) : NO_VALUE;
-    input.noise = slot_read(g, jepa->noise);
+    input.flow = read_flow_slots(g, &jepa->flow);
     Scope s = scope(source->weights, "model");
-    slot_append(g, jepa->actions, action_head(scope(s, "action_model"), &head, input));
+    slot_append(g, jepa->flow.actions, action_head(scope(s, "action_model"), &head, input));
     ignore_parameters(s, "video_encoder.");
     ignore_parameters(s, "video_predictor.");
 
     return (PolicyTraits){.noise_rows = features->chunk_size,
                           .noise_width = features->action_size,
                           .steps = steps,
+                          .is_flow = true,
                           .resizes_frames = c->shrunk.width > 0,
                           .prompt_bytes = sizeof c->turn + c->text_length};
 }
@@ -97,8 +100,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
 
     slots->of[jepa->embodied_rows.index] = sequence(c->embodied_count);
     slots->of[jepa->state.index] = sequence(1);
-    slots->of[jepa->noise.index] = sequence(jepa->features->chunk_size);
-    slots->of[jepa->actions.index] = sequence(jepa->features->chunk_size);
+    limit_flow_slots(&jepa->flow, slots);
 }
 
 static void write_prompt(const void *policy, const char *task, const PolicyInput *input,
@@ -167,9 +169,9 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
                    jepa->embodied_rows);
     runner_fill_row(runner, jepa->state, input->state, features->state_size);
 
-    runner_append(runner, jepa->noise, input->noise, features->chunk_size);
+    fill_flow_slots(runner, &jepa->flow, input);
     if (runner_run(runner, jepa->backbone.stage))
-        read_chunk(runner, jepa->actions, features, actions);
+        read_chunk(runner, jepa->flow.actions, features, actions);
 }
 
 static void clip_and_snap(const void *policy, float *actions)

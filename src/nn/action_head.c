@@ -1,6 +1,5 @@
 #include "nn/action_head.h"
 
-#include "nn/flow.h"
 #include "nn/sinusoid.h"
 
 #define NORM_EPSILON 1e-5f
@@ -92,6 +91,6 @@ Value action_head(Scope s, const ActionHeadConfig *c, ActionHeadInput input)
     head.conditions.times = dit_times(scope(s, "model"), &c->dit, c->steps, c->time_buckets);
     head.conditions.wanted = (Span){(input.state.id ? 1 : 0) + c->future_tokens, c->horizon};
 
-    FlowConfig flow = {.steps = c->steps, .time_rises = true};
-    return flow_integrate(s.graph, &flow, input.noise, velocity, &head);
+    FlowConfig flow = head_flow(c);
+    return flow_integrate(s.graph, &flow, input.flow, velocity, &head);
 }

@@ -9,6 +9,7 @@
 #define SINEW_NN_ACTION_HEAD_H
 
 #include "nn/dit.h"
+#include "nn/flow.h"
 
 typedef struct {
     bool norms_features;
@@ -21,6 +22,8 @@ typedef struct {
     size_t future_tokens;
     size_t positions; /* rows of the actions' learned position table, or 0 */
     size_t steps, time_buckets;
+    bool has_ramp; /* as in FlowConfig */
+    double ramp_rate;
 
     /* The encoders and the decoder have weights for each embodiment, or with 0 are plain layers. */
     size_t embodiments, embodiment;
@@ -30,8 +33,14 @@ typedef struct {
     Value features;              /* the backbone's */
     Value text_rows, image_rows; /* indices into those, one a row, if the DiT has a text_spacing */
     Value state;                 /* one row, or NO_VALUE to leave its token out */
-    Value noise;                 /* all rows of the horizon, since each sees every other */
+    FlowInput flow;              /* all rows of the horizon, since each sees every other */
 } ActionHeadInput;
+
+static inline FlowConfig head_flow(const ActionHeadConfig *c)
+{
+    return (FlowConfig){
+        .steps = c->steps, .time_rises = true, .has_ramp = c->has_ramp, .ramp_rate = c->ramp_rate};
+}
 
 /* The normalised chunk. Claims every tensor of the scope. */
 Value action_head(Scope s, const ActionHeadConfig *c, ActionHeadInput input);

@@ -9,14 +9,28 @@ static FlowStep flow_step(const FlowConfig *c, size_t index)
     return (FlowStep){index, c->time_rises ? k / steps : 1 + k * (-1 / steps)};
 }
 
-Value flow_integrate(Graph *g, const FlowConfig *c, Value noise, VelocityFunction *velocity,
+static Value pull(Graph *g, const FlowConfig *c, FlowInput input, FlowStep step, Value x, Value v)
+{
+    size_t width = channels_of(g, x);
+    double time_left = (c->time_rises ? 1 : 0) - step.time;
+    Value estimate = add(g, scale(g, v, (float)time_left), x);
+    Value gap = add(g, scale(g, estimate, -1), input.earlier);
+    return multiply(g, gap, take_channels(g, input.gains, (Span){step.index * width, width}));
+}
+
+Value flow_integrate(Graph *g, const FlowConfig *c, FlowInput input, VelocityFunction *velocity,
                      const void *context)
 {
     double interval = (c->time_rises ? 1 : -1) / (double)c->steps;
-    Value x = noise;
+    Value x = input.noise;
     for (size_t k = 0; k < c->steps; k++) {
-        Value v = tap(g, "velocity", velocity(context, x, flow_step(c, k)));
-        x = add(g, x, scale(g, v, (float)interval));
+        FlowStep step = flow_step(c, k);
+        Value v = tap(g, "velocity", velocity(context, x, step));
+        Value move = scale(g, v, (float)interval);
+        if (c->has_ramp)
+            x = add(g, x, multiply(g, move, input.paces));
+        else
+            x = add(g, x, add(g, move, pull(g, c, input, step, x, v)));
     }
     return x;
 }

@@ -8,7 +8,16 @@ typedef struct {
     size_t steps;
     bool time_rises;               /* from 0 at the noise to 1. Otherwise it falls from 1 to 0 */
     double min_period, max_period; /* of pi0's time embedding */
+    bool has_ramp;                 /* for an overlap, in place of guidance */
+    double ramp_rate;
 } FlowConfig;
+
+/* Each has a row for each action. With zero gains, or paces of 1, they change no bit. */
+typedef struct {
+    Value noise;
+    Value earlier, gains; /* the actions to pull towards, and each step's pull, side by side */
+    Value paces;          /* with a ramp instead: factors of the velocity */
+} FlowInput;
 
 typedef struct {
     size_t index;
@@ -19,7 +28,7 @@ typedef Value VelocityFunction(const void *context, Value actions, FlowStep step
 
 /* The loop is unrolled, so that whatever depends only on time is folded at load, and whatever does
  * not depend on the step is computed once. */
-Value flow_integrate(Graph *g, const FlowConfig *c, Value noise, VelocityFunction *velocity,
+Value flow_integrate(Graph *g, const FlowConfig *c, FlowInput input, VelocityFunction *velocity,
                      const void *context);
 
 /* pi0's, with a row for each step: sines and then cosines, with geometrically spaced periods. */

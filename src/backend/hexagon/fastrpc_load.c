@@ -74,6 +74,15 @@ static void add_own_folders(SearchPath *path)
 
     int length = (int)(base_name(file) - file) - 1;
     add_folders(path, path_format("%.*s;%.*s/dsp", length, file, length, file).text);
+
+    /* An installation has them in lib/sinew, as seen from bin or lib, and from lib/ARCH. */
+    static const char *const installed[] = {"../lib/sinew", "../sinew"};
+    for (size_t i = 0; i < COUNT_OF(installed); i++) {
+        char folder[PATH_MAX];
+        Path near = path_format("%.*s/%s", length, file, installed[i]);
+        if (realpath(near.text, folder) && is_folder(folder))
+            add_folders(path, folder);
+    }
 }
 
 static bool set_search_path(const char *program_folder, Error *error)

@@ -1,11 +1,10 @@
 #include "backend/hexagon/link_courier.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread.h"
 
 struct Courier {
     FastRpc rpc;
@@ -49,17 +48,6 @@ static void *serve(void *argument)
     return NULL;
 }
 
-/* A signal for the program would interrupt the driver's wait, so the thread takes none. */
-static bool start_thread(Courier *courier)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool has_started = pthread_create(&courier->thread, NULL, serve, courier) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return has_started;
-}
-
 Courier *courier_create(const FastRpc *rpc, Error *error)
 {
     Courier *courier = allocate(1, sizeof *courier, error);
@@ -73,7 +61,9 @@ Courier *courier_create(const FastRpc *rpc, Error *error)
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&courier->changed, &attributes);
     pthread_condattr_destroy(&attributes);
-    if (start_thread(courier))
+
+    /* A signal would interrupt the driver's wait. */
+    if (start_thread(&courier->thread, serve, courier) == 0)
         return courier;
 
     destroy(courier);
