@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.16)
 
 file(STRINGS include/sinew.h version_line REGEX "^#define SINEW_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
-project(sinew VERSION ${version} LANGUAGES C)
+project(sinew VERSION ${version} LANGUAGES C
+        DESCRIPTION "Runs robot policies and language models on a CPU or a Hexagon NPU")
 
 option(SINEW_TESTS "Build the tests (needs cmocka)" ON)
 option(SINEW_EXAMPLES "Build the demo (needs giflib)" ON)
@@ -87,9 +88,16 @@ add_library(sinew_static STATIC sinew.o)
 
 foreach(library sinew_shared sinew_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME sinew LINKER_LANGUAGE C)
-  target_include_directories(${library} INTERFACE include)
-  target_link_libraries(${library} PRIVATE ${engine_libraries})
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE "$<BUILD_INTERFACE:${engine_libraries}>")
 endforeach()
+
+# Once installed, the static library names its dependencies without this machine's paths.
+set(static_link_flags ${ENGINE_STATIC_LIBRARIES} m ${CMAKE_DL_LIBS})
+list(TRANSFORM static_link_flags PREPEND -l)
+list(APPEND static_link_flags -pthread)
+list(REMOVE_DUPLICATES static_link_flags)
+target_link_libraries(sinew_static INTERFACE "$<INSTALL_INTERFACE:${static_link_flags}>")
 
 # For programs of this project, which may also use base, format and image.
 add_library(internals STATIC $<TARGET_OBJECTS:engine> ${codec_sources})
@@ -143,5 +151,6 @@ endif()
 if(SINEW_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/install)
   add_subdirectory(bench)
 endif()
