@@ -67,6 +67,7 @@ typedef struct {
     const char *reference;
     size_t runs, warm_up, prompt_tokens, new_tokens, depth;
     bool profile;
+    double fps; /* for info; 0 if it is not asked */
 
     ServerSettings server;
 } Arguments;

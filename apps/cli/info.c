@@ -3,6 +3,7 @@
 
 #include "base/sizes.h"
 #include "cli/inputs.h"
+#include "cli/pace/pace.h"
 #include "cli/placement.h"
 
 static void print_language(const sinew_model_info *info, const sinew_session_info *session)
@@ -105,7 +106,8 @@ static void write_language(JsonWriter *writer, const sinew_language_info *langua
     write_ids(writer, "stop_ids", language->stop_tokens, language->stop_token_count);
 }
 
-static void print_json(const Context *context, const sinew_session_info *session)
+/* `pace` may be NULL. */
+static void print_json(const Context *context, const sinew_session_info *session, Pace *pace)
 {
     const sinew_model_info *info = context->info;
     JsonWriter writer = begin_result(context, session->threads);
@@ -135,6 +137,8 @@ static void print_json(const Context *context, const sinew_session_info *session
 
     write_cameras(&writer, info);
     write_placements(&writer, "stages", info);
+    if (pace)
+        pace_write(pace, &writer);
     end_result(&writer);
 }
 
@@ -145,10 +149,20 @@ bool run_info(const Context *context)
     if (sinew_session_create(context->model, &options, &session, context->error) != SINEW_OK)
         return false;
 
-    if (context->arguments->json)
-        print_json(context, sinew_session_describe(session));
-    else
-        print_text(context->info, sinew_session_describe(session));
+    sinew_session_info described = *sinew_session_describe(session);
     sinew_session_free(session);
+
+    Pace pace;
+    bool has_rate = context->arguments->fps > 0;
+    if (has_rate && !pace_measure(&pace, context, described.threads))
+        return false;
+
+    if (context->arguments->json) {
+        print_json(context, &described, has_rate ? &pace : NULL);
+    } else {
+        print_text(context->info, &described);
+        if (has_rate)
+            pace_print(&pace);
+    }
     return true;
 }

@@ -19,10 +19,9 @@ JointName name_joint(const char *vector, const sinew_group *groups, size_t group
     if (group == group_count)
         snprintf(name.text, sizeof name.text, "%s[%zu]", vector, index);
     else if (groups[group].size == 1)
-        snprintf(name.text, sizeof name.text, "%s[%zu] %.40s", vector, index, groups[group].name);
+        snprintf(name.text, sizeof name.text, "%.60s", groups[group].name);
     else
-        snprintf(name.text, sizeof name.text, "%s[%zu] %.40s[%zu]", vector, index,
-                 groups[group].name, place);
+        snprintf(name.text, sizeof name.text, "%.60s[%zu]", groups[group].name, place);
     make_printable(name.text);
     return name;
 }
@@ -30,6 +29,16 @@ JointName name_joint(const char *vector, const sinew_group *groups, size_t group
 static bool is_far(const sinew_range *range, size_t index, float value)
 {
     return has_spread(range, index) && is_beyond(range, index, value, FAR_MARGIN);
+}
+
+static void print_joint(const sinew_model_info *info, size_t index, float value)
+{
+    fprintf(stderr, "sinew: warning:   state[%zu]", index);
+    if (info->state_group_count > 0)
+        fprintf(stderr, " (%s)",
+                name_joint("state", info->state_groups, info->state_group_count, index).text);
+    fprintf(stderr, " is %.6g, and its range is %.4g to %.4g\n", (double)value,
+            (double)info->state_range->low[index], (double)info->state_range->high[index]);
 }
 
 void warn_of_strange_state(const sinew_model_info *info, const float *state)
@@ -57,7 +66,5 @@ void warn_of_strange_state(const sinew_model_info *info, const float *state)
 
     for (size_t i = 0; i < size; i++)
         if (far > 0 ? is_far(range, i, state[i]) : has_spread(range, i))
-            fprintf(stderr, "sinew: warning:   %s is %.6g, and its range is %.4g to %.4g\n",
-                    name_joint("state", info->state_groups, info->state_group_count, i).text,
-                    (double)state[i], (double)range->low[i], (double)range->high[i]);
+            print_joint(info, i, state[i]);
 }

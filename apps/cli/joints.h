@@ -8,7 +8,7 @@ typedef struct {
     char text[96];
 } JointName;
 
-/* Such as "action[5]", or "action[5] gripper" and "action[2] arm[2]" where there are groups. */
+/* Such as "action[5]", or "gripper" and "arm[2]" where there are groups. */
 JointName name_joint(const char *vector, const sinew_group *groups, size_t group_count,
                      size_t index);
 

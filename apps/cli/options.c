@@ -94,6 +94,8 @@ static const Option OPTIONS[] = {
     {"--no-weights", NULL, COMMAND_PULL, NULL, FIELD(no_weights),
      "likewise, but only what `sinew tokenize` would"},
 
+    {"--fps", "HZ", COMMAND_INFO, parse_positive_double, FIELD(fps),
+     "a control rate above 0: measures whether the policy keeps up, and what would make it"},
     {"--reference", "FILE", COMMAND_CHECK, NULL, FIELD(reference),
      "a recording from upstream, which holds its own inputs"},
     {"--runs", "N", COMMAND_BENCH, parse_positive, FIELD(runs),

@@ -42,19 +42,22 @@ static inline double farthest_end(const sinew_range *range, size_t index)
 }
 
 /* Whether the factor brings nearly all the values that are outside back in, and puts no more than
- * so many out. It need not suit them all, as a gripper often has a unit of its own. */
+ * so many out. It need not suit them all, as a gripper often has a unit of its own. But one wild
+ * joint among many sound ones is no matter of units. */
 static inline bool is_mended_by(const sinew_range *range, const float *state, size_t size,
                                 double factor)
 {
     size_t mended = 0;
     size_t left = 0;
     size_t broken = 0;
+    size_t known = 0;
     bool is_telling = false;
     for (size_t i = 0; i < size; i++) {
         if (!has_spread(range, i))
             continue;
         bool was_outside = is_outside(range, i, state[i]);
         bool fits = !is_outside(range, i, state[i] * factor);
+        known++;
         mended += was_outside && fits;
         left += was_outside && !fits;
         broken += !was_outside && !fits;
@@ -65,7 +68,8 @@ static inline bool is_mended_by(const sinew_range *range, const float *state, si
         is_telling |=
             was_outside && fits && radians <= RADIANS_IN_A_TURN && degrees > RADIANS_IN_A_TURN;
     }
-    return is_telling && mended > 2 * left && mended >= broken;
+    return is_telling && mended > 2 * left && mended >= broken &&
+           (factor > 1 || 3 * mended >= known);
 }
 
 /* Radians fit inside most ranges in degrees, and show only in that joint after joint is near 0.

@@ -404,6 +404,26 @@ static void a_local_policy_gets_its_tokenizer(void **state)
     expect_policy(policy.text);
 }
 
+static void pull_can_fetch_only_what_is_missing(void **state)
+{
+    MockHub *hub = *state;
+    publish_policy(hub, true);
+    Path policy = hub_path(hub, "lab/arm");
+    Command pull = COMMAND("pull", policy.text, "--if-missing", "--json");
+    hub->refusal = "403 No\r\nX-Error-Code: GatedRepo";
+    expect_output(pull, COMMAND(policy.text, "problem", "lab/eye is gated"));
+
+    hub->refusal = NULL;
+    expect_output(pull, COMMAND(policy.text));
+    expect_cached(hub, "eye", COMMAND("tokenizer.json"), true);
+    hub->requests = 0;
+    expect_output(pull, COMMAND(policy.text));
+    assert_int_equal(hub->requests, 0);
+
+    expect_output(COMMAND("pull", "lab/arm", "--no-weights"), COMMAND(FIRST_COMMIT));
+    expect_cached(hub, "arm", COMMAND("model.safetensors"), false);
+}
+
 static void a_partial_cache_is_completed(void **state)
 {
     MockHub *hub = *state;
@@ -495,6 +515,7 @@ int main(void)
         HUB_TEST(nvidias_folder_brings_its_statistics_and_shards),
         HUB_TEST(a_local_policy_gets_its_tokenizer),
         HUB_TEST(an_old_pi0_asks_for_paligemmas_tokenizer),
+        HUB_TEST(pull_can_fetch_only_what_is_missing),
         HUB_TEST(a_partial_cache_is_completed),
         HUB_TEST(an_old_policy_brings_its_tokenizer),
         HUB_TEST(an_adapter_brings_its_base),
