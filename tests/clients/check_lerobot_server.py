@@ -7,7 +7,6 @@ import contextlib
 import json
 import logging
 import pickle
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -24,7 +23,7 @@ from safetensors.numpy import load_file
 from serving import ROOT, serve
 
 sys.path.append(str(ROOT / "tests" / "oracle"))
-from seeded_weights import MANIFEST, Recipe, write_weights
+from fixture_folders import copy_with_weights
 
 # The server's module opens a log in the current folder.
 scratch = tempfile.TemporaryDirectory()
@@ -33,19 +32,6 @@ with contextlib.chdir(scratch.name):
 
 FRAME_SHAPE = (480, 640, 3)
 TOLERANCE = 1e-4  # in normalised units
-
-
-def copy_with_weights(case: str) -> Path:
-    folder = Path(scratch.name) / case
-    shutil.copytree(ROOT / "tests" / "fixtures" / "policies" / case, folder)
-    recipes = [
-        Recipe(name, kind, list(map(int, sides)), float(centre), float(spread), int(period))
-        for name, kind, centre, spread, period, _, *sides in map(
-            str.split, (folder / MANIFEST).read_text().splitlines()
-        )
-    ]
-    write_weights(folder / "model.safetensors", recipes)
-    return folder
 
 
 @contextlib.contextmanager
@@ -99,7 +85,7 @@ def ask(port: int, instructions: Any, observations: list[Any]) -> list[list[Any]
 
 
 def compare(case: str, rows: int, lengths: list[int]) -> None:
-    folder = copy_with_weights(case)
+    folder = copy_with_weights(case, Path(scratch.name))
     messages = draw_messages(folder, rows)
     with serve_upstream() as port, serve(folder, "lerobot", "--precision", "f32") as served:
         theirs, ours = ask(port, *messages), ask(served.port, *messages)

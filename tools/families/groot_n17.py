@@ -26,6 +26,7 @@ def skip_base_weights(stack: ExitStack, folder: Path) -> None:
         config.load_bf16 = config.use_flash_attention = False
         steps = options.get("num_inference_timesteps")
         config.num_inference_timesteps = steps or config.num_inference_timesteps
+        config.rtc_ramp_rate = options.get("rtc_ramp_rate", config.rtc_ramp_rate)
         if (folder / config.model_name).is_dir():
             config.model_name = str(folder / config.model_name)
         return GR00TN17(config, load_backbone_weights=False).float()
