@@ -62,20 +62,23 @@ void log_request(const Request *request, double seconds)
     strftime(time, sizeof time, "%FT%T", gmtime_r(&now.tv_sec, &parts));
 
     char run[96] = "";
-    char tokens[96] = "";
+    char counts[96] = "";
     if (request->has_run)
         snprintf(run, sizeof run, " queue=%.1fms model=%.1fms", request->queued_seconds * 1e3,
                  request->run_seconds * 1e3);
     if (request->prompt_tokens > 0)
-        snprintf(tokens, sizeof tokens, " prompt=%zu cached=%zu answer=%zu", request->prompt_tokens,
+        snprintf(counts, sizeof counts, " prompt=%zu cached=%zu answer=%zu", request->prompt_tokens,
                  request->cached_tokens, request->answer_tokens);
+    else if (request->overlap_rows > 0)
+        snprintf(counts, sizeof counts, " overlap=%zu delay=%zu", request->overlap_rows,
+                 request->delay);
 
     const Client *client = request->client;
     const Error *error = &request->error;
     char line[sizeof error->message + 512];
     snprintf(line, sizeof line, "%s.%03ldZ %s:%u %.100s %s total=%.1fms%s%s%s%s", time,
              now.tv_nsec / 1000000, client->host, client->port, request->action,
-             outcome_name(outcome_of(error)), seconds * 1e3, run, tokens, failed(error) ? ": " : "",
+             outcome_name(outcome_of(error)), seconds * 1e3, run, counts, failed(error) ? ": " : "",
              failed(error) ? error->message : "");
     make_loggable(line);
     fprintf(stderr, "%s\n", line);

@@ -26,6 +26,8 @@ static bool run(Job *job, sinew_session *session, Error *error)
         return false;
 
     const sinew_session_info *last = sinew_session_describe(session);
+    if (p->normalised_actions)
+        memcpy(p->normalised_actions, last->normalised_actions, count * sizeof(float));
     if (last->missing_cameras > 0)
         notice(server, "running without %zu of the policy's cameras", last->missing_cameras);
     if (last->dropped_tokens > 0)
@@ -48,6 +50,10 @@ bool prediction_begin(Request *request, Prediction *p)
         observation->task = server->settings.task;
     if (!p->has_seed)
         observation->seed = next_seed(client);
+    if (observation->overlap) {
+        request->overlap_rows = observation->overlap->rows;
+        request->delay = observation->overlap->delay;
+    }
 
     bool remembers = p->is_one_tick || server->info->observation_steps > 1;
     p->job = (Job){client, remembers ? SESSION_OWN : SESSION_SHARED, .run = run, .context = p};

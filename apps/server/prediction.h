@@ -8,7 +8,8 @@ typedef struct {
     /* The protocol fills these in. Frames have the client's own keys. */
     sinew_observation observation;
     bool has_seed;
-    size_t executed_rows; /* by this client; 0 stands for the policy's action_steps */
+    size_t executed_rows;      /* by this client; 0 stands for the policy's action_steps */
+    float *normalised_actions; /* NULL, or room for the chunk before the postprocessor */
 
     float *actions; /* until the request ends: `rows` of the policy's action_size */
     size_t rows;

@@ -17,6 +17,7 @@ typedef struct {
     bool has_run;
     double queued_seconds, run_seconds;
     size_t prompt_tokens, cached_tokens, answer_tokens;
+    size_t overlap_rows, delay; /* of real-time chunking */
 } Request;
 
 Request request_begin(Client *client, const char *action);

@@ -108,7 +108,9 @@ errors = Errors()
 logging.getLogger().handlers = [errors]
 
 
-def make_client(served: Served, threshold: float = 0, rows: int = 4, **robot: Any) -> Any:
+def make_client(
+    served: Served, threshold: float = 0, rows: int = 4, fps: int = 100, **robot: Any
+) -> Any:
     errors.text = ""
     config = robot_client.RobotClientConfig(
         policy_type="smolvla",
@@ -117,7 +119,7 @@ def make_client(served: Served, threshold: float = 0, rows: int = 4, **robot: An
         actions_per_chunk=rows,
         server_address=f"127.0.0.1:{served.port}",
         chunk_size_threshold=threshold,
-        fps=100,
+        fps=fps,
     )
     return robot_client.RobotClient(config)
 

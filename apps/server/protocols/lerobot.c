@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "server/log.h"
 #include "server/protocol.h"
-#include "server/protocols/lerobot_robot.h"
+#include "server/protocols/lerobot_seam.h"
 #include "server/wire/grpc.h"
 
 #define IDLE_POLL_SECONDS 2.0
@@ -48,19 +48,24 @@ typedef struct {
     bool has_last;
     int64_t last_timestep;
     float *last_state;
+
+    Seam *seam;
 } Link;
 
 static void *open_link(Client *client, Error *error)
 {
+    Server *server = client->server;
     Link *link = allocate(1, sizeof *link, error);
-    float *state = allocate(client->server->info->state_size, sizeof *state, error);
-    if (link && state) {
-        *link = (Link){.client = client, .last_state = state};
+    float *state = allocate(server->info->state_size, sizeof *state, error);
+    Seam *seam = server->settings.guides_seams ? seam_create(server, error) : NULL;
+    if (link && !failed(error)) {
+        *link = (Link){.client = client, .last_state = state, .seam = seam};
         return link;
     }
 
     free(link);
     free(state);
+    seam_free(seam);
     return NULL;
 }
 
@@ -94,6 +99,8 @@ static void finish_prediction(Link *link)
     if (prediction_finish(request, prediction) && !failed(&request->error))
         reply = pickle_actions(request, link->robot.module, pending->timed.moment,
                                prediction->actions, link->robot.rows);
+    if (!failed(&request->error) && !link->polls[0]->is_cancelled)
+        seam_keep(link->seam, &pending->timed, link->robot.rows);
 
     link->has_last &= !failed(&request->error);
     link->running = NULL;
@@ -140,6 +147,7 @@ static void begin_prediction(Link *link)
     for (size_t i = 0; i < observation->state_size; i++)
         link->last_state[i] = observation->state[i];
 
+    seam_guide(link->seam, request, timed);
     link->has_last =
         fit_frames(request, &link->robot, timed) && prediction_begin(request, &timed->prediction);
     if (link->has_last) {
@@ -157,6 +165,7 @@ static void forget_robot(Link *link, const char *reason)
     region_free(&link->robot_memory);
     link->robot = (RobotSetup){0};
     link->has_last = false;
+    seam_reset(link->seam);
     client_begin_episode(link->client);
 }
 
@@ -276,6 +285,7 @@ static void take_observation(Link *link, Request request, GrpcCall *call)
 
     pending->request = request;
     grpc_reply(call, NULL, 0);
+    seam_note_observation(link->seam, pending->timed.moment.timestep);
     const char *reason = reason_to_skip(link, &pending->timed);
     if (reason) {
         drop(&pending, reason);
@@ -303,6 +313,7 @@ static void take_call(void *state, GrpcCall *call)
     Link *link = state;
     end_polls(link);
     if (call->method == GET_ACTIONS) {
+        seam_note_poll(link->seam);
         link->polls[link->poll_count++] = call;
         if (link->poll_count > 1 && !link->is_shared) {
             link->is_shared = true;
@@ -345,6 +356,7 @@ static void close_link(void *state)
 {
     Link *link = state;
     forget_robot(link, "the connection has closed");
+    seam_free(link->seam);
     free(link->last_state);
     free(link);
 }
@@ -356,5 +368,18 @@ static void *start(Server *server, int listener, Error *error)
     return grpc_start(server, listener, &service, error);
 }
 
-const Protocol LEROBOT_PROTOCOL = {
-    .name = "lerobot", .scheme = "grpc", .usual_port = 8080, .start = start, .stop = grpc_stop};
+static bool prepare(Server *server, Error *error)
+{
+    return !server->settings.guides_seams || server->info->takes_overlap ||
+           fail(error, SINEW_UNSUPPORTED,
+                "--rtc: this %s checkpoint cannot do real-time chunking, which needs a flow policy "
+                "without adapt_to_pi_aloha or GR00T's relative actions",
+                server->info->architecture);
+}
+
+const Protocol LEROBOT_PROTOCOL = {.name = "lerobot",
+                                   .scheme = "grpc",
+                                   .usual_port = 8080,
+                                   .start = start,
+                                   .stop = grpc_stop,
+                                   .prepare = prepare};
