@@ -3,13 +3,14 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 SINEW_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sinew
 export SINEW_CACHE
 
 PACKAGES = gcc:cc libc6-dev cmake:cmake pkg-config:pkg-config libjson-c-dev libpcre2-dev \
            libutf8proc-dev nettle-dev libjpeg-dev libpng-dev libwebp-dev libgif-dev libcmocka-dev \
            libsimde-dev libcurl4-openssl-dev:curl-config ca-certificates $(SERVER_PACKAGES) \
-           protobuf-c-compiler:protoc-c
+           protobuf-c-compiler:protoc-c dpkg-dev:dpkg-shlibdeps file:file
 SERVER_PACKAGES = libmicrohttpd-dev libwslay-dev libzmq3-dev libnghttp2-dev libmsgpack-dev \
                   libprotobuf-c-dev
 HEXAGON_PACKAGES = clang-19:clang-19 lld-19:ld.lld-19
@@ -26,7 +27,7 @@ MAKEFLAGS += --no-print-directory
         ceilings bench bench-language bench-report bench-kernels hexagon hexagon-sim \
         test-hexagon aarch64 test-aarch64 test-clients parity-hexagon bench-hexagon bench-arm \
         parity-published parity-published-language bench-published bench-authors \
-        bench-serving clean
+        bench-serving bench-stream install deb deb-aarch64 test-readme clean
 .NOTPARALLEL:
 
 all: configure
@@ -46,6 +47,17 @@ demo: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target tabletop
 	$(BUILD)/tabletop examples/tabletop/policy --require 90 --animation $(BUILD)/tabletop.gif
 
+# The NPU's programs go along if they have been built, so they must not be stale.
+INSTALLED = all $(if $(wildcard $(BUILD)/dsp/*_skel.so),hexagon)
+install: $(INSTALLED)
+	@packaging/install $(BUILD) "$(PREFIX)"
+
+deb: $(INSTALLED)
+	@cpack --config $(BUILD)/CPackConfig.cmake
+
+deb-aarch64: aarch64
+	@cpack --config $(ARM_BUILD)/CPackConfig.cmake -B $(abspath $(BUILD))
+
 hexagon: configure
 	@tools/install-packages $(HEXAGON_PACKAGES)
 	@cmake --build $(BUILD) -j $(JOBS) --target hexagon
@@ -56,12 +68,13 @@ hexagon-sim: configure
 
 # Boards differ in the versions of their libraries, so all but libc and libcurl are linked in.
 aarch64: hexagon
-	@tools/install-packages $(ARM_COMPILER)
+	@tools/install-packages $(ARM_COMPILER) qemu-user:qemu-aarch64
 	@tools/aarch64-sysroot $(ARM_SYSROOT) $(ARM_PACKAGES)
 	@cmake -S . -B $(ARM_BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	    -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/tools/aarch64.cmake -DCMAKE_SYSROOT=$(ARM_SYSROOT) \
-	    -DSINEW_STATIC_DEPENDENCIES=ON -DSINEW_TESTS=ON -DSINEW_EXAMPLES=OFF $(CMAKE_FLAGS)
-	@cmake --build $(ARM_BUILD) -j $(JOBS) --target sinew sinew-server sinew_shared
+	    -DSINEW_STATIC_DEPENDENCIES=ON -DSINEW_TESTS=ON -DSINEW_EXAMPLES=OFF \
+	    -DSINEW_NPU_PROGRAMS=$(abspath $(BUILD))/dsp $(CMAKE_FLAGS)
+	@cmake --build $(ARM_BUILD) -j $(JOBS) --target sinew sinew-server sinew_shared sinew_static
 	@mkdir -p $(BUILD)/aarch64
 	@cp -R $(ARM_BUILD)/sinew $(ARM_BUILD)/sinew-server $(ARM_BUILD)/libsinew.so* \
 	    $(BUILD)/dsp/libsinew_v*_skel.so include $(BUILD)/aarch64
@@ -104,6 +117,10 @@ test-aarch64: all aarch64 hexagon-sim
 	tests/imports.sh $(ARM_BUILD)/libsinew.a aarch64-linux-gnu-nm
 	tests/aarch64.sh $(BUILD) $(ARM_SYSROOT)
 	tests/neon.sh $(BUILD) $(ARM_SYSROOT)
+
+test-readme: all
+	@tools/install-packages python3-numpy
+	/usr/bin/python3 tests/readme/run.py $(BUILD)
 
 test-clients: all
 	@tools/install-packages chromium:chromium fonts-dejavu-core
@@ -163,6 +180,14 @@ bench-authors: all
 bench-serving: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target bench_serving
 	$(BUILD)/bench/bench_serving $(BENCH_FLAGS)
+
+# `make bench` and `make parity` leave a full-size ACT in the cache.
+STREAM_POLICY ?= $(or $(wildcard $(SINEW_CACHE)/full-size/act),examples/tabletop/policy)
+bench-stream: configure
+	@tools/install-packages python3:python3
+	@cmake --build $(BUILD) -j $(JOBS) --target bench_stream tabletop
+	python3 bench/seams.py $(BUILD)/tabletop docs/seams.svg
+	$(BUILD)/bench/bench_stream $(STREAM_POLICY)
 
 bench-report:
 	@tools/install-packages python3:python3

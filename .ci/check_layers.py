@@ -28,6 +28,7 @@ ALLOWED = {
     "dsp/skel": {"wire", "ops"},
     "apps/server": {"base", "format", "image", "text", "answer"},
     "apps/cli": {"base", "format", "image", "server"},
+    "examples/minimal": set(),
     "examples/tabletop": set(),
 }
 PORTABLE = ("src/nn", "src/models")

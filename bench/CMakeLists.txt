@@ -8,6 +8,10 @@ add_executable(bench_serving EXCLUDE_FROM_ALL serving/main.c ../apps/cli/bench/m
 target_link_libraries(bench_serving PRIVATE test_clients)
 add_dependencies(bench_serving sinew)
 
+add_executable(bench_stream EXCLUDE_FROM_ALL stream.c ../apps/cli/bench/measures.c)
+target_include_directories(bench_stream PRIVATE ../apps)
+target_link_libraries(bench_stream PRIVATE internals)
+
 find_package(Python3 3.10 QUIET)
 if(Python3_FOUND)
   add_test(NAME bench/report

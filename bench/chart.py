@@ -42,6 +42,13 @@ def aim_mark(x: float, y: float) -> str:
     return f'<circle cx="{x:.1f}" cy="{y}" r="3.5" {MARK}/>'
 
 
+def picture(title: str, height: int, shapes: list[str]) -> str:
+    size = f'width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}"'
+    style = f'font-family="sans-serif" font-size="13" fill="{INK}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style} role="img">'
+    return "\n".join([opening, f"<title>{escape(title)}</title>", *shapes, "</svg>\n"])
+
+
 def heading() -> list[str]:
     y = 44
     return [
@@ -88,7 +95,4 @@ def svg(rows: list[Row]) -> str:
 
     y -= GROUP_GAP
     shapes += [text(LEFT + x * unit, y, f"{x}x", "middle") for x in range(0, end + 1, step)]
-    size = f'width="{WIDTH}" height="{y + 14}" viewBox="0 0 {WIDTH} {y + 14}"'
-    style = f'font-family="sans-serif" font-size="13" fill="{INK}"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style} role="img">'
-    return "\n".join([opening, "<title>Speed over the fastest peer</title>", *shapes, "</svg>\n"])
+    return picture("Speed over the fastest peer", y + 14, shapes)

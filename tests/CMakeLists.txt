@@ -52,6 +52,8 @@ if(SINEW_EXAMPLES)
   add_test(NAME examples/tabletop
            COMMAND tabletop ${PROJECT_SOURCE_DIR}/examples/tabletop/policy --require 90)
   if(NOT SINEW_SANITIZERS)
+    add_test(NAME stream/tabletop
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/stream/tabletop.sh ${PROJECT_BINARY_DIR})
     add_test(NAME examples/npu_tabletop
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/npu_tabletop.sh ${PROJECT_BINARY_DIR})
   endif()

@@ -1,6 +1,6 @@
 /* A SmolVLA policy drives a simulated gripper from pixels and an instruction, in closed loop.
  *
- * To drive your own robot, copy `load`, `predict` and the loop in `play`. */
+ * Here the arm waits for each prediction. In streaming.c it does not. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,9 +9,7 @@
 
 #include <sinew.h>
 
-#include "animation.h"
-#include "options.h"
-#include "world.h"
+#include "streaming.h"
 
 enum {
     ANIMATED_EPISODES = 5,
@@ -21,7 +19,8 @@ enum {
 
 typedef struct demo {
     sinew_model *model;
-    sinew_session *session;
+    sinew_session *session; /* or else a stream */
+    streaming live;
     sinew_error error;
 
     size_t successes, predictions;
@@ -45,6 +44,9 @@ static sinew_status load(demo *run, const options *given)
     const sinew_model_info *info = sinew_model_describe(run->model);
     for (size_t index = 0; index < info->warning_count; index++)
         fprintf(stderr, "tabletop: warning: %s\n", info->warnings[index]);
+
+    if (given->streams)
+        return streaming_open(&run->live, run->model, given, &run->error);
 
     sinew_session_options session_options = {
         .size = sizeof session_options,
@@ -84,16 +86,13 @@ static double milliseconds(void)
 }
 
 /* One episode: look, predict a chunk of actions, take them, and look again. */
-static sinew_status play(demo *run, uint64_t seed, animation *film)
+static sinew_status play(demo *run, world *scene, animation *film)
 {
-    world scene;
-    world_reset(&scene, seed);
-
-    while (scene.outcome == WORLD_RUNNING) {
+    while (scene->outcome == WORLD_RUNNING) {
         world_view view;
-        world_observe(&scene, &view);
-        if (scene.steps == 0)
-            animation_add(film, &scene, &view);
+        world_observe(scene, &view);
+        if (scene->steps == 0)
+            animation_add(film, scene, &view);
 
         float actions[CHUNK_VALUES];
         double start = milliseconds();
@@ -102,14 +101,12 @@ static sinew_status play(demo *run, uint64_t seed, animation *film)
             return status;
         run->latencies[run->predictions++] = milliseconds() - start;
 
-        for (int row = 0; row < WORLD_CHUNK_SIZE && scene.outcome == WORLD_RUNNING; row++) {
-            world_step(&scene, &actions[row * WORLD_ACTION_SIZE]);
-            animation_add(film, &scene, &view);
+        for (int row = 0; row < WORLD_CHUNK_SIZE && scene->outcome == WORLD_RUNNING; row++) {
+            world_step(scene, &actions[row * WORLD_ACTION_SIZE]);
+            animation_add(film, scene, &view);
         }
     }
 
-    if (scene.outcome == WORLD_SUCCEEDED)
-        run->successes++;
     return SINEW_OK;
 }
 
@@ -161,8 +158,14 @@ static int play_all(demo *run, const options *given)
     }
 
     sinew_status status = SINEW_OK;
-    for (size_t episode = 0; episode < given->episodes && status == SINEW_OK; episode++)
-        status = play(run, episode, episode < ANIMATED_EPISODES ? film : NULL);
+    for (size_t episode = 0; episode < given->episodes && status == SINEW_OK; episode++) {
+        world scene;
+        world_reset(&scene, episode);
+        animation *shown = episode < ANIMATED_EPISODES ? film : NULL;
+        status = given->streams ? streaming_play(&run->live, &scene, shown, &run->error)
+                                : play(run, &scene, shown);
+        run->successes += scene.outcome == WORLD_SUCCEEDED;
+    }
 
     if (!animation_close(film)) {
         fprintf(stderr, "tabletop: cannot write %s; is the disk full?\n", given->animation);
@@ -173,7 +176,10 @@ static int play_all(demo *run, const options *given)
         return EXIT_FAILURE;
     }
 
-    report(run, given);
+    if (given->streams)
+        streaming_report(&run->live, given, run->successes);
+    else
+        report(run, given);
     if (run->successes < given->required_successes) {
         fprintf(stderr, "tabletop: %zu episodes succeeded, but --require asks for %zu\n",
                 run->successes, given->required_successes);
@@ -201,6 +207,7 @@ int main(int count, char **arguments)
     else
         exit_status = play_all(&run, &given);
 
+    sinew_stream_free(run.live.stream);
     sinew_session_free(run.session);
     sinew_model_free(run.model);
     free(run.latencies);

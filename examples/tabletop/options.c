@@ -11,14 +11,19 @@ enum {
     LARGEST_COUNT = 1000000 /* train.py's seeds start here, so no episode was seen in training */
 };
 
-const char OPTIONS_USAGE[] = "usage: tabletop POLICY_FOLDER [options]\n"
-                             "  --episodes N          how many scenes to play (100)\n"
-                             "  --animation FILE.gif  record the first few of them\n"
-                             "  --precision f32|i16   the number format of matrix products (i16)\n"
-                             "  --device NAME         auto, cpu or hexagon (auto)\n"
-                             "  --threads N           0 for one on each processor (0)\n"
-                             "  --require N           exit with 1 if fewer episodes succeed (0)\n"
-                             "  --json                print the results as one object\n";
+const char OPTIONS_USAGE[] =
+    "usage: tabletop POLICY_FOLDER [options]\n"
+    "  --episodes N          how many scenes to play (100)\n"
+    "  --animation FILE.gif  record the first few of them\n"
+    "  --precision f32|i16   the number format of matrix products (i16)\n"
+    "  --device NAME         auto, cpu or hexagon (auto)\n"
+    "  --threads N           0 for one on each processor (0)\n"
+    "  --require N           exit with 1 if fewer episodes succeed (0)\n"
+    "  --json                print the results as one object\n"
+    "through an action stream at 30 Hz, with any of:\n"
+    "  --seam NAME           guided, ensemble, blend or cut (guided)\n"
+    "  --delay PERCENT       each prediction takes this share of a chunk's time (0)\n"
+    "  --real-time           by the system's clock, and not a simulated one\n";
 
 static const struct option FLAGS[] = {
     {"episodes", required_argument, NULL, 'e'},
@@ -27,6 +32,9 @@ static const struct option FLAGS[] = {
     {"device", required_argument, NULL, 'd'},
     {"threads", required_argument, NULL, 't'},
     {"require", required_argument, NULL, 'r'},
+    {"seam", required_argument, NULL, 's'},
+    {"delay", required_argument, NULL, 'l'},
+    {"real-time", no_argument, NULL, 'w'},
     {"json", no_argument, NULL, 'j'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -69,9 +77,32 @@ static bool parse_device(const char *text, sinew_device *device)
     return false;
 }
 
+static bool parse_seam(const char *text, sinew_seam *seam)
+{
+    static const char *const names[] = {[SINEW_SEAM_GUIDED] = "guided",
+                                        [SINEW_SEAM_ENSEMBLE] = "ensemble",
+                                        [SINEW_SEAM_BLEND] = "blend",
+                                        [SINEW_SEAM_CUT] = "cut"};
+    for (*seam = SINEW_SEAM_GUIDED; *seam <= SINEW_SEAM_CUT; ++*seam) {
+        if (strcmp(text, names[*seam]) == 0)
+            return true;
+    }
+
+    fprintf(stderr, "tabletop: --seam is \"%s\"; give guided, ensemble, blend or cut\n", text);
+    return false;
+}
+
 static bool parse_flag(int flag, const char *value, options *parsed)
 {
+    parsed->streams |= flag == 's' || flag == 'l' || flag == 'w';
     switch (flag) {
+    case 's':
+        return parse_seam(value, &parsed->seam);
+    case 'l':
+        return parse_count("--delay", value, 0, &parsed->delay_percent);
+    case 'w':
+        parsed->real_time = true;
+        return true;
     case 'e':
         return parse_count("--episodes", value, 1, &parsed->episodes);
     case 't':

@@ -11,6 +11,10 @@ typedef struct options {
     sinew_precision precision;
     sinew_device device;
     bool json, help;
+
+    bool streams, real_time;
+    sinew_seam seam;
+    size_t delay_percent; /* of a chunk's duration */
 } options;
 
 extern const char OPTIONS_USAGE[];

@@ -82,8 +82,8 @@ static bool check_room(const sinew_session *session, const char *name, const Pic
     return true;
 }
 
-static bool choose_camera(const sinew_model *model, const char *name, const PolicyInput *input,
-                          size_t *found, Error *error)
+bool choose_camera(const sinew_model *model, const char *name, const PolicyInput *input,
+                   size_t *found, Error *error)
 {
     const Features *features = &model->features;
     if (!features->has_unnamed_cameras || sinew_find_camera(model, name))

@@ -68,6 +68,11 @@ void binarise_chunk_gripper(const sinew_model *model, float *chunk);
 
 /* Its index. If none fits the name, or several do, the error lists them all. */
 bool find_camera(const sinew_model_info *info, const char *name, size_t *found, Error *error);
+
+/* The same, but a file that names no cameras takes an unknown name for the first that is free. */
+bool choose_camera(const sinew_model *model, const char *name, const PolicyInput *input,
+                   size_t *found, Error *error);
+
 bool check_picture_sides(const char *name, const Picture *picture, Error *error);
 
 bool describe_ranges(sinew_model *model, Error *error);

@@ -51,9 +51,11 @@ bool check_takes_overlap(const sinew_model *model, Error *error)
     if (info->takes_overlap)
         return true;
 
-    const char *cause = model->traits.adds_state ? "has actions relative to each chunk's own start"
-                        : model->traits.is_flow  ? "adapts its actions to Aloha's joints"
-                                                 : "has no flow solver";
+    const char *cause =
+        model->traits.adds_state ? "has actions relative to each chunk's own start"
+        : model->traits.is_flow
+            ? "changes its solver's actions (adapt_to_pi_aloha or postprocess_action_dim)"
+            : "has no flow solver";
     return fail(
         error, SINEW_UNSUPPORTED,
         "real-time chunking cannot guide this %s policy, as it %s; blend its chunks instead",
@@ -112,6 +114,9 @@ bool take_overlap(sinew_session *session, const sinew_overlap *given, const floa
     size_t count = rows * features->action_size;
     if (rows == 0)
         return true;
+    if (!overlap.normalised_actions)
+        return fail(error, SINEW_BAD_INPUT, "the overlap has %zu rows, but no normalised_actions",
+                    overlap.rows);
     if (!check_vector("overlap", overlap.normalised_actions, count, count, error))
         return false;
 

@@ -43,11 +43,25 @@ static sinew_frame *draw(CameraView seen, const Levels *levels, Region *scratch,
     return view;
 }
 
-static sinew_frame *create_view(const sinew_model *model, const sinew_frame *frame, bool is_resized,
-                                Region *scratch, Error *error)
+/* Where cameras have no names, the earlier frames decide which is left for this one. */
+static bool find_frames_camera(const sinew_model *model, const sinew_frame *frames, size_t index,
+                               size_t *camera, Error *error)
 {
+    PolicyInput taken = {0};
+    for (size_t i = model->features.has_unnamed_cameras ? 0 : index; i <= index; i++) {
+        if (!choose_camera(model, frames[i].camera ? frames[i].camera : "", &taken, camera, error))
+            return false;
+        taken.pictures[*camera].width = 1;
+    }
+    return true;
+}
+
+static sinew_frame *create_view(const sinew_model *model, const sinew_observation *observation,
+                                size_t index, Region *scratch, Error *error)
+{
+    const sinew_frame *frame = &observation->frames[index];
     size_t camera = 0;
-    if (!find_camera(&model->info, frame->camera ? frame->camera : "", &camera, error))
+    if (!find_frames_camera(model, observation->frames, index, &camera, error))
         return NULL;
 
     Picture picture;
@@ -57,7 +71,7 @@ static sinew_frame *create_view(const sinew_model *model, const sinew_frame *fra
         return NULL;
     picture.levels = &model->processors.cameras[camera].levels;
     picture.float_levels = model->processors.cameras[camera].float_levels;
-    PolicyInput input = {.is_resized = is_resized};
+    PolicyInput input = {.is_resized = observation->has_resized_frames};
     input.pictures[camera] = picture;
 
     SlotLimits limits = {0};
@@ -106,7 +120,7 @@ sinew_status sinew_view_create(const sinew_model *model, const sinew_observation
 
     Region scratch = {0};
     FloatMode mode = float_mode_enter();
-    *view = create_view(model, &own.frames[index], own.has_resized_frames, &scratch, &outcome);
+    *view = create_view(model, &own, index, &scratch, &outcome);
     float_mode_restore(&mode);
     region_free(&scratch);
     return report(&outcome, error);

@@ -136,6 +136,7 @@ PolicyTraits build_evo1(Evo1 *evo, Scope weights)
                           .noise_width = c->action_width,
                           .steps = c->steps,
                           .is_flow = true,
+                          .adapts_actions = evo->features->action_size < c->moving_columns,
                           .resizes_frames = true,
                           .has_uniform_noise = true,
                           .prompt_bytes = evo->vlm.views * (view_bytes + VIEW_TEXT_BYTES)};

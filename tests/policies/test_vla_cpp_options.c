@@ -61,6 +61,12 @@ static void one_to_four_unnamed_cameras_will_do(void **state)
         assert_int_equal(try_predicting(model, frames, count, fixture->observation).status,
                          SINEW_OK);
 
+    sinew_frame *view = NULL;
+    sinew_observation two = {.size = sizeof two, .frames = frames, .frame_count = 2};
+    assert_int_equal(sinew_view_create(model, &two, 1, &view, NULL), SINEW_OK);
+    assert_string_equal(view->camera, sinew_model_describe(model)->cameras[1]->name);
+    sinew_view_free(view);
+
     sinew_error error = try_predicting(model, frames, 0, fixture->observation);
     assert_refusal(&error, SINEW_BAD_INPUT, "missing camera");
     error = try_predicting(model, frames, COUNT_OF(frames), fixture->observation);
