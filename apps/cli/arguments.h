@@ -43,6 +43,7 @@ typedef struct {
     const char *model;
     sinew_load_options load;
     bool allow_missing_cameras;
+    bool if_missing, no_weights;
     bool json, help;
 
     const char *config_path;
@@ -62,7 +63,6 @@ typedef struct {
     bool raw;
     size_t context_length, prefill_chunk;
 
-    bool if_missing, no_weights;
     const char *text_path;
     const char *reference;
     size_t runs, warm_up, prompt_tokens, new_tokens, depth;

@@ -42,7 +42,7 @@ static json_object *expect_levers(Command command, const char *expected)
 
     assert_string_equal(names.text, expected);
     assert_int_equal(has_threads, usable_processors("") > 1);
-    assert_false(number_at(result, "/pace/keeps_up"));
+    assert_int_equal(number_at(result, "/pace/keeps_up"), false);
     return result;
 }
 
@@ -55,7 +55,7 @@ static void a_slow_robot_is_kept_up_with(void **state)
 
     json_object *result = expect_json(joined(info, COMMAND("--json")));
     json_object *pace = required_field(result, "pace");
-    assert_true(number_at(pace, "/keeps_up") && number_at(pace, "/latency_ticks") == 1);
+    assert_true(number_at(pace, "/keeps_up") == 1 && number_at(pace, "/latency_ticks") == 1);
     assert_true(number_at(pace, "/budget_ticks") == 2 && number_at(pace, "/budget_ms") == 2e6);
     assert_true(number_at(pace, "/slowest_ms") >= number_at(pace, "/latency_ms"));
     assert_int_equal(json_object_array_length(required_field(pace, "levers")), 0);
@@ -121,6 +121,15 @@ static void a_history_is_timed_tick_by_tick(void **state)
     json_object_put(result);
 }
 
+static void a_lever_that_the_policy_refuses_is_left_out(void **state)
+{
+    const Fixture *fixture = *state;
+    Outcome outcome = run_sinew(info_of(fixture->folder.text, COMMAND(TOO_FAST)));
+    assert_true(strstr(outcome.output, "--precision i8") && !strstr(outcome.output, "--steps"));
+    assert_null(strstr(outcome.errors, "warning"));
+    outcome_free(outcome);
+}
+
 static void an_ensemble_has_one_tick(void **state)
 {
     json_object *result = expect_fixtures_levers(state, "ensemble, fps");
@@ -145,6 +154,7 @@ int main(void)
         FIXTURE_TEST(smaller_frames_help_where_none_is_resized, "act_basic"),
         FIXTURE_TEST(a_camera_can_go_where_not_all_are_needed, "smolvla_basic"),
         FIXTURE_TEST(a_history_is_timed_tick_by_tick, "diffusion_basic"),
+        FIXTURE_TEST(a_lever_that_the_policy_refuses_is_left_out, "octo_basic"),
         FIXTURE_TEST(an_ensemble_has_one_tick, "act_ensemble_no_images"),
         cmocka_unit_test(a_language_model_has_no_rate),
     };

@@ -34,7 +34,7 @@ static size_t count_pixels(const Image *image, uint32_t colour)
 
 static void paint_frames(Fixture *fixture)
 {
-    for (size_t i = 0; i < fixture->observation.frame_count; i++) {
+    for (size_t i = 0; i < smaller(fixture->observation.frame_count, MAX_FRAMES); i++) {
         size_t size = fixture->frames[i].width * fixture->frames[i].height * COLOURS;
         uint8_t *pixels = fixture_allocate(fixture, size, 1);
         for (size_t at = 0; at < size; at++)

@@ -11,6 +11,8 @@ enum {
     MOST_JOINTS = 32
 };
 
+static const char POLICY[] = SOURCE_DIR "/examples/tabletop/policy";
+
 /* Five joints and a gripper. */
 static const sinew_range IN_DEGREES = {(const float[]){-100, -100, -90, -60, -160, 0},
                                        (const float[]){100, 90, 100, 100, 160, 100}};
@@ -105,8 +107,8 @@ static void a_tiny_state_gets_a_warning(void **state)
     Fixture *fixture = *state;
     sinew_frame frame = fixture->frames[0];
     frame.camera = "top";
-    Command act = COMMAND("act", SOURCE_DIR "/examples/tabletop/policy", "--task", "go", "--image",
-                          image_argument(fixture, &frame), "--state");
+    Command act = COMMAND("act", POLICY, "--task", "go", "--image", image_argument(fixture, &frame),
+                          "--state");
     expect_warning(joined(act, COMMAND("30,40,0,0")), COMMAND(NULL));
     expect_warning(joined(act, COMMAND("0.5,0.75,0,0")),
                    COMMAND("tiny", "radians", "state[1] is 0.75, and its range is"));

@@ -51,12 +51,10 @@ typedef struct {
 typedef struct {
     Setup setup;
     double latency;
-    bool is_measured;
-
     double fps, ticks; /* that pass during a prediction */
     size_t budget_ticks;
     double max_fps; /* rounded down */
-    bool keeps_up;
+    bool keeps_up, is_measured;
 } Verdict;
 
 Verdict judge(const Question *question, Setup setup, double latency);

@@ -21,6 +21,9 @@ bool pace_measure(Pace *pace, const Context *context, size_t threads)
         return fail(context->error, SINEW_BAD_INPUT,
                     "--fps is for robot policies, and this is a language model; use `sinew bench`");
 
+    pace->has_optional_camera = false;
+    for (size_t i = 0; i < context->info->camera_count; i++)
+        pace->has_optional_camera |= context->info->cameras[i]->is_optional;
     pace->is_emulated = context->info->npu && context->info->npu->emulator;
     return trials_begin(&pace->trials, context, threads, &pace->question, &pace->latency);
 }
@@ -104,6 +107,8 @@ static void print_verdict(const Pace *pace, const Verdict *present)
         printf("the median of %zu predictions; the slowest took %.*g ms%s\n", pace->latency.runs,
                digits_of(slowest_ms), slowest_ms,
                present->keeps_up && slowest_ms > budget_ms(present) ? ", which is too long" : "");
+    if (pace->has_optional_camera)
+        printf("%-13s without the optional cameras, which would add to it\n", "");
 
     print_span("budget", budget_ms(present), (double)present->budget_ticks);
     if (question->ensembles)

@@ -9,7 +9,7 @@ typedef struct {
     Trials trials;
     Question question;
     Latency latency;
-    bool is_emulated;
+    bool is_emulated, has_optional_camera;
 } Pace;
 
 /* `threads` are those that a session gets. */

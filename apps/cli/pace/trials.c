@@ -154,7 +154,7 @@ static bool load_and_time(Trials *trials, Setup setup, double *seconds)
     return true;
 }
 
-/* Only a trial shows that a machine has no NPU, or that a policy takes no other frames. */
+/* Only a trial shows that a machine has no NPU, or a policy takes no other frames or steps. */
 static bool try_setup(void *context, Setup setup, double *seconds)
 {
     Trials *trials = context;
@@ -162,7 +162,8 @@ static bool try_setup(void *context, Setup setup, double *seconds)
     if (load_and_time(trials, setup, seconds))
         return true;
 
-    if (setup.levers != ONLY(LEVER_NPU) && setup.levers != ONLY(LEVER_FRAMES))
+    sinew_status status = trials->refusal.status;
+    if (setup.levers != ONLY(LEVER_NPU) && status != SINEW_BAD_INPUT && status != SINEW_UNSUPPORTED)
         fprintf(stderr, "sinew: warning: a lever could not be tried: %s\n",
                 trials->refusal.message);
     return false;
