@@ -17,6 +17,7 @@ STATE_SIZE = 4
 ACTION_SIZE = 3
 CHUNK_SIZE = 4
 OBJECT_COUNT = 6
+STEP_LIMIT = 80
 RUNNING, SUCCEEDED = 0, 1
 VIEW = np.dtype(
     [
@@ -60,13 +61,16 @@ class Worlds:
         for scene in self.scenes:
             library().world_skip_ahead(scene)
 
-    def observe(self) -> tuple[Observation, torch.Tensor]:
-        """Returns what the policy sees, and the noise for its sampler."""
+    def look(self) -> np.ndarray:
+        """Returns a VIEW of each scene."""
         views = np.zeros((len(self.scenes), 1), VIEW)
         for scene, view in zip(self.scenes, views, strict=True):
             library().world_observe(scene, view.ctypes)
+        return views[:, 0]
 
-        batch = views[:, 0]
+    def observe(self) -> tuple[Observation, torch.Tensor]:
+        """Returns what the policy sees, and the noise for its sampler."""
+        batch = self.look()
         observation = {
             CAMERA: torch.tensor(batch["pixels"]).permute(0, 3, 1, 2) / 255,
             STATE: torch.tensor(batch["state"]),
@@ -97,6 +101,26 @@ class Worlds:
                 outcome = library().world_step(scene, action.ctypes)
             outcomes.append(outcome)
         return outcomes
+
+
+class Episode:
+    """One scene, a tick at a time."""
+
+    def __init__(self, seed: int) -> None:
+        self.worlds = Worlds([seed])
+        self.task: str = self.worlds.observe()[0]["task"][0]
+        self.outcome = RUNNING
+
+    def look(self) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the picture and the state."""
+        view = self.worlds.look()[0]
+        return view["pixels"], view["state"]
+
+    def step(self, action: Iterable[float]) -> None:
+        chunks = torch.tensor([[list(action)]], dtype=torch.float32)
+        if chunks.shape[2:] != (ACTION_SIZE,):
+            raise ValueError(f"an action has {ACTION_SIZE} values, not {chunks.numel()}")
+        (self.outcome,) = self.worlds.execute(chunks)
 
 
 def count_successes(controller: Controller, seeds: Iterable[int]) -> int:
