@@ -149,8 +149,14 @@ bool server_take_model(Server *server, const sinew_model *model, const sinew_obs
         (server->protocol->prepare && !server->protocol->prepare(server, error)))
         return false;
 
+    /* A policy that cannot take an overlap says why, even to one of no rows. */
+    sinew_overlap empty = {.size = sizeof empty, .guidance = server->settings.guidance};
+    sinew_observation observation = *sample;
+    if (server->settings.guides_seams)
+        observation.overlap = &empty;
+
     Client *client = client_create(server, NO_SOCKET, error);
-    Job job = {.client = client, .run = warm_up, .context = (void *)sample};
+    Job job = {.client = client, .run = warm_up, .context = &observation};
     bool is_warm = client && job_run(&job, error);
     client_close(client);
 

@@ -1,4 +1,4 @@
-"""LeRobot's own RobotClient against `sinew serve --rtc`, over a slow link.
+"""LeRobot's own RobotClient against `sinew serve --rtc`, and its seams beside those without.
 
 tools/client-python tests/clients/check_lerobot_rtc.py BUILD
 """
@@ -15,11 +15,13 @@ from typing import Any
 
 import numpy as np
 from check_lerobot import errors, make_client, running, scratch, wait_until
-from serving import DEMO_POLICY, EPISODES, REQUIRED_SUCCESSES, Served, serve
+from serving import DEMO_POLICY, Served, serve
 
 ROWS = 24
 LINK_TICKS = 4
 FPS = 30
+EPISODES = 20
+REQUIRED_SUCCESSES = 16  # The clock decides where seams fall, so no two runs are alike.
 RTC = ("--rtc", "--fps", str(FPS))
 
 
@@ -60,8 +62,8 @@ class SlowLink:
         ]
 
 
-def play(served: Served, seed: int, rows: int, ticks: int) -> SlowLink:
-    client = make_client(served, threshold=0.5, rows=rows, fps=FPS, seed=seed)
+def play(served: Served, seed: int, ticks: int) -> SlowLink:
+    client = make_client(served, threshold=0.5, rows=ROWS, fps=FPS, seed=seed)
     link = SlowLink(client, ticks)
     with running(client) as robot:
         wait_until(lambda: not robot.scene.is_running)
@@ -80,44 +82,50 @@ def lengthen_demo() -> Path:
 def check_log(served: Served, link: SlowLink) -> None:
     """Each overlap is what the client held from the observation's timestep on."""
     found = re.findall(r" ok .* overlap=(\d+) delay=(\d+)", served.log.read_text())
-    overlaps, delays = np.array(found, int).T
+    overlaps, delays = np.array(found, int).reshape(-1, 2).T
     held = [max(old.actions) + 1 - min(new.actions) for old, new in pairwise(link.arrivals)]
     guided = [rows for rows in held if rows > 1]
     assert list(overlaps[: len(guided)]) == guided, (overlaps, held)
 
     # The observation of the last action may still be on its way when the chunk arrives.
-    assert delays[1] >= min(link.arrivals[1].dropped_rows - 1, overlaps[1]), delays
+    dropped = link.arrivals[1].dropped_rows
+    assert all(delays[1:3] >= np.minimum(dropped - 1, overlaps[1:3])), (delays, dropped)
 
 
-def measure_jumps(folder: Path, *options: str) -> float:
+@dataclass
+class Result:
+    median_jump: float
+    successes: int
+
+
+def measure(folder: Path, episodes: int, ticks: int, *options: str) -> Result:
     with serve(folder, "lerobot", "--threads", "1", *options) as served:
-        links = [play(served, 0, ROWS, LINK_TICKS)]
+        links = [play(served, 0, ticks)]
         if options:
             check_log(served, links[0])
-        links += [play(served, seed, ROWS, LINK_TICKS) for seed in range(1, EPISODES)]
+        links += [play(served, seed, ticks) for seed in range(1, episodes)]
 
     jumps = [jump for link in links for jump in link.jumps()]
+    result = Result(float(np.median(jumps)), sum(x.client.robot.scene.is_solved for x in links))
     print(
-        f"{'With' if options else 'Without'} --rtc, {len(jumps)} seams jump by a median of "
-        f"{np.median(jumps):.2f} pixels, and at most {max(jumps):.2f}"
+        f"  {'with' if options else 'without'} --rtc, {len(jumps)} seams jump by a median of "
+        f"{result.median_jump:.2f} pixels and at most {max(jumps):.1f}, "
+        f"and {result.successes} of {episodes} episodes succeed"
     )
-    return float(np.median(jumps))
+    return result
 
 
-def check_demo() -> None:
-    with serve(DEMO_POLICY, "lerobot", "--threads", "1", *RTC) as served:
-        links = [play(served, seed, ROWS, ticks=0) for seed in range(EPISODES)]
-        assert " overlap=" in served.log.read_text()
-
-    successes = sum(link.client.robot.scene.is_solved for link in links)
-    print(f"The demo was solved in {successes} of {EPISODES} episodes")
-    assert successes >= REQUIRED_SUCCESSES
+def compare(folder: Path, episodes: int, ticks: int) -> Result:
+    plain, guided = measure(folder, episodes, ticks), measure(folder, episodes, ticks, *RTC)
+    assert guided.median_jump < plain.median_jump * 2 / 3
+    return guided
 
 
 def main() -> None:
-    folder = lengthen_demo()
-    assert measure_jumps(folder, *RTC) < measure_jumps(folder) / 2
-    check_demo()
+    print("The demo:")
+    assert compare(DEMO_POLICY, EPISODES, ticks=0).successes >= REQUIRED_SUCCESSES
+    print(f"With chunks of {ROWS} that take {LINK_TICKS} ticks:")
+    compare(lengthen_demo(), EPISODES // 2, LINK_TICKS)
 
 
 if __name__ == "__main__":

@@ -195,8 +195,8 @@ static void a_bad_overlap_is_refused(void **state)
     Chunk expected = predict_after(fixture, runner.session, &good);
 
     sinew_overlap bad[] = {good, good, good, good, good, good, good, good};
-    const char *causes[] = {"finite", "overlap",    "state",      "finite",
-                            "size",   "max_weight", "max_weight", "max_weight"};
+    const char *causes[] = {"finite", "normalised_actions", "state",      "finite",
+                            "size",   "max_weight",         "max_weight", "max_weight"};
     bad[0].normalised_actions = not_finite.values;
     bad[1].normalised_actions = NULL;
     bad[2].state = NULL;
@@ -266,6 +266,7 @@ int main(void)
         FIXTURE_TEST(a_policy_that_takes_none_refuses_it, "diffusion_no_images"),
         FIXTURE_TEST(a_policy_that_takes_none_refuses_it, "groot_n16_basic"),
         FIXTURE_TEST(a_policy_that_takes_none_refuses_it, "smolvla_aloha"),
+        FIXTURE_TEST(a_policy_that_takes_none_refuses_it, "evo1_options"),
         FIXTURE_TEST(a_policy_that_takes_none_refuses_it, "groot_n17_grouped"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

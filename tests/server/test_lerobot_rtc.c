@@ -278,7 +278,7 @@ static void the_flags_are_refused_where_they_cannot_work(void **state)
     const char *model = fixture->folder.text;
     Command lerobot = COMMAND("--protocol", "lerobot");
     expect_end(model, joined(lerobot, COMMAND("--rtc")), EXIT_REFUSED,
-               "this act checkpoint cannot do real-time chunking");
+               "real-time chunking cannot guide this act policy");
     expect_end(model, COMMAND("--protocol", "openpi", "--rtc"), EXIT_USAGE,
                "--rtc is for --protocol lerobot");
     expect_end(model, joined(lerobot, COMMAND("--rtc-horizon", "5")), EXIT_USAGE, "need --rtc");

@@ -368,18 +368,5 @@ static void *start(Server *server, int listener, Error *error)
     return grpc_start(server, listener, &service, error);
 }
 
-static bool prepare(Server *server, Error *error)
-{
-    return !server->settings.guides_seams || server->info->takes_overlap ||
-           fail(error, SINEW_UNSUPPORTED,
-                "--rtc: this %s checkpoint cannot do real-time chunking, which needs a flow policy "
-                "without adapt_to_pi_aloha or GR00T's relative actions",
-                server->info->architecture);
-}
-
-const Protocol LEROBOT_PROTOCOL = {.name = "lerobot",
-                                   .scheme = "grpc",
-                                   .usual_port = 8080,
-                                   .start = start,
-                                   .stop = grpc_stop,
-                                   .prepare = prepare};
+const Protocol LEROBOT_PROTOCOL = {
+    .name = "lerobot", .scheme = "grpc", .usual_port = 8080, .start = start, .stop = grpc_stop};
