@@ -61,8 +61,9 @@ static void fit_values(Chart *chart)
     double low = chart->range ? chart->range->low[chart->joint] : INFINITY;
     double high = chart->range ? chart->range->high[chart->joint] : -INFINITY;
     for (size_t row = 0; row < chart->info->chunk_size; row++) {
-        low = fmin(low, value_at(chart, row));
-        high = fmax(high, value_at(chart, row));
+        double value = value_at(chart, row);
+        low = value < low ? value : low;
+        high = value > high ? value : high;
     }
 
     /* A flat line still gets an axis, with labels that are short and differ. */
