@@ -79,6 +79,10 @@ def size_of(array: NDArray[Any] | None) -> int:
     return 0 if array is None else array.size
 
 
+def address_of(array: NDArray[Any] | None) -> int | None:
+    return None if array is None else array.ctypes.data
+
+
 def float_pixels(name: str, array: NDArray[Any]) -> NDArray[Any]:
     """The library refuses those that are not finite."""
     low, high = (array.min(), array.max()) if array.size else (0, 1)

@@ -145,6 +145,7 @@ class LanguageModel(Session):
         self, messages: str | Sequence[Message], **options: Unpack[ChatOptions]
     ) -> AnswerStream:
         """The same, as an iterator over the text. Callbacks then run on a thread of its own."""
+        self._check_not_nested()
         values = self._chat_fields(messages, options)
         stop = threading.Event()
         pieces: SimpleQueue[Any] = SimpleQueue()

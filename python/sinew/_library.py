@@ -62,8 +62,6 @@ def find_folder() -> Path:
 FOLDER = find_folder()
 library = CDLL(str(FOLDER / LIBRARY))
 for _name, (_result, *_arguments) in PROTOTYPES.items():
-    if not hasattr(library, f"sinew_{_name}"):
-        continue  # UNTIL-STREAM
     _function = getattr(library, f"sinew_{_name}")
     _function.restype, _function.argtypes = _result, _arguments
 

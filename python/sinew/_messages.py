@@ -86,4 +86,6 @@ def conversation(messages: str | Sequence[Message], pictures: Any, bgr: bool) ->
         raise BadInputError("with a list of messages, the pictures belong in their content")
 
     structs = [message_struct(message, bgr) for message in as_list("messages", messages)]
+    if not structs:
+        raise BadInputError("there is no message to answer")
     return {"messages": row_of(c.Message, structs), "message_count": len(structs)}

@@ -80,6 +80,9 @@ def overlap_struct(info: ModelInfo, overlap: Overlap | None) -> c.Overlap | None
 def by_camera(images: Images | None) -> Images:
     if images is not None and not isinstance(images, Mapping):
         raise wrong_type("images", "a dictionary of cameras' names and arrays", images)
+    for camera in images or ():
+        if not isinstance(camera, str):
+            raise wrong_type("a camera's name", "a string", camera)
     return images or {}
 
 

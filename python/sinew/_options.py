@@ -92,7 +92,7 @@ def settle(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def pick(options: Mapping[str, Any], table: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in table.__annotations__}
+    return {name: value for name, value in options.items() if name in table.__optional_keys__}
 
 
 def session_options(options: Mapping[str, Any], run: Callable[[Job], object]) -> c.SessionOptions:

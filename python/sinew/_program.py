@@ -48,6 +48,8 @@ def fetch(source: str, options: Mapping[str, Any], needs_weights: bool) -> Files
 
     # The library can load a local model by itself, or say what is wrong with it.
     is_local = Path(source).is_absolute()
+    if is_local and not os.path.exists(source):  # noqa: PTH110
+        return Files(source, None)
     try:
         answer = pull([source, scope, *flags])
     except BadFileError as problem:

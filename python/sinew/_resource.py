@@ -20,6 +20,10 @@ from ._values import encode, wrong_type
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+# The options that the library passes over for the other kind of model.
+POLICY_ONLY = ("max_frame_width", "max_frame_height", "allow_missing_cameras")
+LANGUAGE_ONLY = ("context_length", "prefill_chunk", "chat_template")
+
 _resources: weakref.WeakSet[Resource] = weakref.WeakSet()
 
 
@@ -110,8 +114,15 @@ class ModelUser(Resource):
     """A session or a stream, whose model others may share."""
 
     _is_for_language = False
+    _model: Handle | None
+    _info: ModelInfo | None
 
     def __init__(self, model: Source | ModelUser, options: Mapping[str, Any]) -> None:
+        idle = POLICY_ONLY if self._is_for_language else LANGUAGE_ONLY
+        for name in idle:
+            if options.get(name) is not None:
+                raise BadInputError(f"{name} would have no effect on a {type(self).__name__}")
+
         if isinstance(model, ModelUser):
             if again := pick(settle(options), LoadOptions):
                 raise BadInputError(f"the model is loaded, so {', '.join(again)} cannot be chosen")
@@ -122,8 +133,7 @@ class ModelUser(Resource):
         self._native()
 
     def __setstate__(self, state: tuple[str, dict[str, Any]]) -> None:
-        self._model: Handle | None = None
-        self._info: ModelInfo | None = None
+        self._model, self._info = None, None
         self._has_lost_npu = False
         super().__setstate__(state)
 

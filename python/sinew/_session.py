@@ -43,7 +43,7 @@ class Session(ModelUser):
     def _make_locks(self) -> None:
         super()._make_locks()
         self._turn = threading.RLock()
-        self._is_busy = False
+        self._caller: int | None = None
 
         # A second Ctrl-C ends a caller's turn while its helper thread is still in the library.
         self._in_library = threading.Lock()
@@ -61,6 +61,13 @@ class Session(ModelUser):
 
         return self._run(work, is_brief=True)
 
+    def _check_not_nested(self) -> None:
+        if self._caller == threading.get_ident():
+            raise BadInputError(
+                f"this {type(self).__name__} is in a call, so a callback or signal handler may "
+                "only cancel or close it"
+            )
+
     def _run(self, work: Callable[[], T], is_brief: bool) -> T:
         """Threads take turns. Work that is not brief may call back, and Ctrl-C cancels it."""
 
@@ -69,17 +76,13 @@ class Session(ModelUser):
                 return work()
 
         with self._turn:
-            if self._is_busy:
-                raise BadInputError(
-                    f"this {type(self).__name__} is in a call, so a callback or signal handler "
-                    "may only cancel or close it"
-                )
+            self._check_not_nested()
             try:
-                self._is_busy = True
+                self._caller = threading.get_ident()
                 self._native()
                 return work_alone() if is_brief else Call(work_alone, self.cancel).run()
             finally:
-                self._is_busy = False
+                self._caller = None
 
     def _run_predictable(self, work: Callable[[], T]) -> T:
         """For work that takes about as long as it ever did."""

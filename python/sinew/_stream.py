@@ -163,31 +163,38 @@ class Stream(ModelUser):
     ) -> None:
         """Hands in a copy of the observation. It raises the error of a prediction that failed."""
         struct = observation(self.info, images, state, task, inputs)
-        self._call(library.sinew_stream_observe, struct)
+
+        def work() -> None:
+            with self._observing:
+                call(library.sinew_stream_observe, self._native(), struct)
+
+        self._run(work)
 
     def take(self, out: Floats | None = None) -> tuple[Floats | None, Tick]:
         """This tick's action and its kind. While WAITING, it is the start position or None."""
         action = arrays.output(out, (self.info.action_size,))
         tick = c.enum()
-        self._call(library.sinew_stream_take, action, tick)
+        function = library.sinew_stream_take
+        self._run(lambda: call(function, self._native(), action.ctypes.data, action.size, tick))
         kind = Tick(tick.value)
         return None if kind is Tick.WAITING and not self._has_position else action, kind
 
     def wait(self) -> None:
         """Blocks until no prediction is being computed, and raises the error of one that failed."""
-        self._call(library.sinew_stream_wait, is_brief=False)
+        self._run(lambda: call(library.sinew_stream_wait, self._native()), is_brief=False)
 
     def reset(self, position: ArrayLike | None = None) -> None:
         """Forgets every observation and row. `position` is the next episode's start position."""
         values = arrays.vector("the position", position, self.info.action_size)
-        self._call(library.sinew_stream_reset, *([None, 0] if values is None else [values]))
-        self._has_position |= values is not None
+        function, size = library.sinew_stream_reset, arrays.size_of(values)
+        self._run(lambda: call(function, self._native(), arrays.address_of(values), size))
+        self._has_position = values is not None or "start_position" in self._options
 
     @property
     def status(self) -> StreamStatus:
         """The queue, the latency and the totals, as in sinew_stream_status."""
         status = make(c.StreamStatus)
-        self._run(lambda: library.sinew_stream_describe(self._native(), status), is_brief=True)
+        self._run(lambda: library.sinew_stream_describe(self._native(), status))
         return read(StreamStatus, status, seam=c.ENUMS["seam"][status.seam])
 
     def close(self) -> None:
@@ -196,9 +203,13 @@ class Stream(ModelUser):
             callbacks.is_muted = True
         super().close()
 
+    def _make_locks(self) -> None:
+        super()._make_locks()
+        self._observing = threading.RLock()
+
     def _start(self, model: Handle) -> Handle:
         values = pick(self._options, StreamOptions)
-        values = {name: values[name] for name in values if name not in Options.__annotations__}
+        values = {name: values[name] for name in values if name not in Options.__optional_keys__}
         callbacks = Callbacks(values.get("clock"))
 
         for name in values.keys() & JOINTS:
@@ -221,18 +232,7 @@ class Stream(ModelUser):
         Call(lambda: handle.create(library.sinew_stream_create, model, options), None).run()
         return handle
 
-    def _call(self, function: Any, *arguments: Any, is_brief: bool = True) -> None:
-        """An array stands for its address and size."""
-
-        def work() -> None:
-            flat = []
-            for each in arguments:
-                flat += [each.ctypes.data, each.size] if isinstance(each, np.ndarray) else [each]
-            call(function, self._native(), *flat)
-
-        self._run(work, is_brief)
-
-    def _run(self, work: Job, is_brief: bool) -> None:
+    def _run(self, work: Job, is_brief: bool = True) -> None:
         self._native()
         callbacks = self._callbacks
         if threading.get_ident() in callbacks.threads:

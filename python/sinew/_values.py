@@ -102,7 +102,7 @@ def row_of(kind: Any, items: Sequence[Any]) -> Any:
 
 def check_names(who: str, options: Mapping[str, Any], *tables: Any) -> None:
     """Refuses an option that is in none of the TypedDicts."""
-    known = [name for table in tables for name in table.__annotations__]
+    known = [name for table in tables for name in table.__optional_keys__]
     for name in options:
         if name not in known:
             raise TypeError(f"{who} has no option {name!r}; it has {', '.join(sorted(known))}")
