@@ -32,20 +32,6 @@ typedef struct {
     size_t count, columns;
 } Gallery;
 
-/* A frame that names no camera has passed the prediction only if the checkpoint names none either.
- * It then took the first that was free. */
-static void place_frames(const Context *context, const sinew_observation *observation, Tile *tiles)
-{
-    for (size_t i = 0; i < observation->frame_count; i++) {
-        const sinew_camera_info *camera =
-            sinew_find_camera(context->model, observation->frames[i].camera);
-        Tile *tile = tiles;
-        while (camera ? tile->camera != camera : tile->frame != NULL)
-            tile++;
-        tile->frame = &observation->frames[i];
-    }
-}
-
 /* A small view grows by a whole factor, so that its pixels stay even. */
 static Extent shown_extent(const sinew_frame *view)
 {
@@ -55,21 +41,22 @@ static Extent shown_extent(const sinew_frame *view)
                     larger((size_t)lround((double)view->height * scale), 1)};
 }
 
-static bool take_view(const Context *context, Tile *tile)
+/* Gives the frame and its view to its camera's tile. */
+static bool take_view(const Context *context, const sinew_observation *observation, size_t index,
+                      const Gallery *gallery)
 {
-    tile->shown = (Extent){VIEW_SIDE, ABSENT_HEIGHT};
-    if (!tile->frame)
-        return true;
-
-    sinew_frame frame = *tile->frame;
-    frame.camera = tile->camera->alias ? tile->camera->alias : tile->camera->name;
-    sinew_observation alone = {.size = sizeof alone, .frames = &frame, .frame_count = 1};
     Error cause;
-    sinew_status status = sinew_view_create(context->model, &alone, 0, &tile->view, &cause);
-    if (status == SINEW_OK)
-        tile->shown = shown_extent(tile->view);
-    return status == SINEW_OK || status == SINEW_UNSUPPORTED ||
-           fail(context->error, status, "%s", cause.message);
+    sinew_frame *view;
+    sinew_status status = sinew_view_create(context->model, observation, index, &view, &cause);
+    if (status != SINEW_OK && status != SINEW_UNSUPPORTED)
+        return fail(context->error, status, "%s", cause.message);
+
+    const sinew_frame *frame = &observation->frames[index];
+    const sinew_camera_info *named = sinew_find_camera(context->model, frame->camera);
+    for (Tile *tile = gallery->tiles; tile < gallery->tiles + gallery->count; tile++)
+        if (view ? strcmp(view->camera, tile->camera->name) == 0 : named == tile->camera)
+            *tile = (Tile){tile->camera, frame, view, view ? shown_extent(view) : tile->shown};
+    return true;
 }
 
 /* Free the views even after an error. */
@@ -82,18 +69,17 @@ static bool fill_gallery(const Context *context, const sinew_observation *observ
     if (!tiles)
         return false;
 
+    *gallery = (Gallery){.tiles = tiles, .count = info->camera_count};
     for (size_t i = 0; i < info->camera_count; i++)
-        tiles[i].camera = info->cameras[i];
-    place_frames(context, observation, tiles);
-
-    gallery->tiles = tiles;
-    for (size_t i = 0; i < info->camera_count; i++) {
-        if (!tiles[i].frame && tiles[i].camera->is_optional)
-            continue;
-        tiles[gallery->count] = tiles[i];
-        if (!take_view(context, &tiles[gallery->count++]))
+        tiles[i] = (Tile){.camera = info->cameras[i], .shown = {VIEW_SIDE, ABSENT_HEIGHT}};
+    for (size_t i = 0; i < observation->frame_count; i++)
+        if (!take_view(context, observation, i, gallery))
             return false;
-    }
+
+    gallery->count = 0;
+    for (size_t i = 0; i < info->camera_count; i++)
+        if (tiles[i].frame || !info->cameras[i]->is_optional)
+            tiles[gallery->count++] = tiles[i];
     return true;
 }
 
@@ -124,7 +110,7 @@ static Box arrange(Gallery *gallery, int curves_height)
     return box;
 }
 
-/* Where a key is too long, its last part tells the most. */
+/* Such as "front" for "observation.images.front". */
 static const char *short_name(const char *key)
 {
     const char *dot = strrchr(key, '.');
