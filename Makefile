@@ -27,7 +27,7 @@ MAKEFLAGS += --no-print-directory
         ceilings bench bench-language bench-report bench-kernels hexagon hexagon-sim \
         test-hexagon aarch64 test-aarch64 test-clients parity-hexagon bench-hexagon bench-arm \
         parity-published parity-published-language bench-published bench-authors \
-        bench-serving bench-stream install deb deb-aarch64 test-readme clean
+        bench-serving bench-stream install deb deb-aarch64 test-readme test-python wheel clean
 .NOTPARALLEL:
 
 all: configure
@@ -118,6 +118,13 @@ test-aarch64: all aarch64 hexagon-sim
 	tests/aarch64.sh $(BUILD) $(ARM_SYSROOT)
 	tests/neon.sh $(BUILD) $(ARM_SYSROOT)
 
+test-python: all
+	@tools/install-packages python3:python3 python3-venv
+	tests/python/run $(BUILD)
+
+wheel: configure
+	@tools/build-wheel $(BUILD)
+
 test-readme: all
 	@tools/install-packages python3-numpy
 	/usr/bin/python3 tests/readme/run.py $(BUILD)
@@ -151,7 +158,10 @@ parity-hexagon: all
 	    $(SINEW_CACHE)/full-size $(STAND_IN) --models $(NPU_LANGUAGE_MODELS) $(NPU_LANGUAGE_FLAGS))
 
 test-full: lint test test-sanitizers test-emulated test-hexagon test-aarch64 parity parity-published \
-           parity-published-language parity-hexagon test-clients
+           parity-published-language parity-hexagon test-clients test-python
+	tests/python/installs.sh $(BUILD)
+	tests/plugin/run $(BUILD)
+	$(ORACLE) tests/readme/run.py $(BUILD) --full
 	SINEW_TEST_ENGINE=qemu tests/npu_tabletop.sh $(BUILD) 100
 	for part in tokenizers dino bert t5; do $(ORACLE) tests/oracle/real_$$part.py $(BUILD) || exit; done
 	$(ORACLE) tests/oracle/real_templates.py $(BUILD) "$$($(LANGUAGE_ORACLE) tests/oracle/llama_cpp.py)"

@@ -138,7 +138,7 @@ typedef struct sinew_load_options {
     const struct sinew_session_options *npu_session;
 
     /* The folder with the NPU's programs, libsinew_v68_skel.so and libsinew_v69_skel.so, if they
-     * are not beside this library or in DSP_LIBRARY_PATH. */
+     * are not beside this library, in its installation or in DSP_LIBRARY_PATH. */
     const char *npu_program_folder;
 
     /* The steps of a flow or diffusion policy, up to 200. It changes results: see `sinew check`.
