@@ -27,7 +27,7 @@ typedef struct sinew_stream_options {
     double fps;                           /* of the control loop. 0: 30 */
     const sinew_session_options *session; /* may be NULL */
 
-    /* The most rows to execute between two predictions' observations. A prediction starts sooner if
+    /* The rows after a chunk's observation at which the next prediction is due. It starts sooner if
      * its latency calls for that. 0: action_steps, up to half a chunk; 1 for an ensemble. */
     size_t interval;
 
@@ -44,7 +44,7 @@ typedef struct sinew_stream_options {
     const float *low, *high;
     const float *max_step; /* from one tick to the next. It needs a start_position */
 
-    /* The action that keeps the robot where an episode starts. It is held until the first chunk. */
+    /* The action that keeps the robot where it now stands. It is held until the first chunk. */
     const float *start_position;
 
     /* Whether a value is a speed or a displacement, so that holding means 0 and not its repeat. */
@@ -69,8 +69,8 @@ SINEW_API sinew_status sinew_stream_create(const sinew_model *model,
 SINEW_API void sinew_stream_free(sinew_stream *stream);
 
 /* Copies the observation, which belongs to the next action to be taken. It replaces one that no
- * prediction has started on. This allocates only for an observation that is larger than those
- * before. The noise comes from `seed` plus the count of the episode's earlier predictions.
+ * prediction has started on. Each of a few buffers is allocated at its first use, and again only to
+ * grow. The noise comes from `seed` plus the count of the episode's earlier predictions.
  *
  * If a prediction has failed since the last call, this returns its error, and still keeps the
  * observation. The rows that were queued stay valid. */
@@ -84,7 +84,7 @@ typedef enum sinew_tick {
     SINEW_TICK_HOLDING = 2 /* starved of rows, so the action keeps the robot where it is */
 } sinew_tick;
 
-/* Writes this tick's action in the robot's units, within the limits, and says which kind it is.
+/* Writes this tick's action in the robot's units, after the limits, and says which kind it is.
  * `capacity` counts floats. It never allocates, and fails only for a wrong argument. */
 SINEW_API sinew_status sinew_stream_take(sinew_stream *stream, float *action, size_t capacity,
                                          sinew_tick *tick, sinew_error *error);
@@ -94,8 +94,8 @@ SINEW_API sinew_status sinew_stream_take(sinew_stream *stream, float *action, si
 SINEW_API sinew_status sinew_stream_wait(sinew_stream *stream, sinew_error *error);
 
 /* Between episodes: forgets every observation and row, and drops the prediction that is running
- * without waiting for it. `position` stands for start_position in the next episode, unless it is
- * NULL. The latency and the totals are kept. */
+ * without waiting for it. `position` is the next episode's start_position, which may be NULL unless
+ * there is a max_step. The latency and the totals are kept. */
 SINEW_API sinew_status sinew_stream_reset(sinew_stream *stream, const float *position, size_t count,
                                           sinew_error *error);
 

@@ -184,11 +184,14 @@ class Stream(ModelUser):
         self._run(lambda: call(library.sinew_stream_wait, self._native()), is_brief=False)
 
     def reset(self, position: ArrayLike | None = None) -> None:
-        """Forgets every observation and row. `position` is the next episode's start position."""
+        """Forgets every observation and row. `position` is where the next episode starts.
+
+        With `max_step` it is needed.
+        """
         values = arrays.vector("the position", position, self.info.action_size)
         function, size = library.sinew_stream_reset, arrays.size_of(values)
         self._run(lambda: call(function, self._native(), arrays.address_of(values), size))
-        self._has_position = values is not None or "start_position" in self._options
+        self._has_position = values is not None
 
     @property
     def status(self) -> StreamStatus:

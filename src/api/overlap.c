@@ -65,7 +65,7 @@ bool check_takes_overlap(const sinew_model *model, Error *error)
 sinew_guidance settled_guidance(const sinew_model *model, sinew_guidance guidance, size_t delay)
 {
     const sinew_guidance *saved = &model->features.guidance;
-    if (guidance.horizon == 0)
+    if (guidance.horizon == 0 && saved->horizon > delay)
         guidance.horizon = saved->horizon;
     if (guidance.schedule == SINEW_SCHEDULE_DEFAULT)
         guidance.schedule = saved->schedule;

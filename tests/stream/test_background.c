@@ -87,23 +87,28 @@ static void predict_slowly(Loop *loop, Gate *gate, size_t ticks)
     loop_take(loop);
 }
 
+static bool is_about(double seconds, double ticks)
+{
+    return fabs(seconds - TICKS(ticks)) < 1e-9;
+}
+
 static void measures_the_warm_up_apart(void **state)
 {
     Gate gate;
     Loop *loop = open_gated(*state, &gate);
     predict_slowly(loop, &gate, 21);
     sinew_stream_status status = loop_status(loop);
-    assert_true(status.warm_up_latency == TICKS(21) && status.peak_latency == 0);
+    assert_true(is_about(status.warm_up_latency, 21) && status.peak_latency == 0);
     assert_int_equal(status.skipped_rows, 0);
 
     predict_slowly(loop, &gate, 3);
     for (size_t i = 0; i < 15; i++)
         predict_slowly(loop, &gate, 2);
     status = loop_status(loop);
-    assert_true(status.latency == TICKS(2) && status.peak_latency == TICKS(3));
+    assert_true(is_about(status.latency, 2) && is_about(status.peak_latency, 3));
 
     predict_slowly(loop, &gate, 1);
-    assert_true(loop_status(loop).peak_latency == TICKS(2));
+    assert_true(is_about(loop_status(loop).peak_latency, 2));
     loop_close(loop);
 }
 

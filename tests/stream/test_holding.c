@@ -113,9 +113,54 @@ static void limits_each_step_from_the_start_of_each_episode(void **state)
     expect_descent(loop, 3000, 0.1f);
     assert_int_equal(sinew_stream_reset(loop->stream, all(1000).of, count, NULL), SINEW_OK);
     expect_descent(loop, 1000, 0.1f);
-    assert_int_equal(sinew_stream_reset(loop->stream, NULL, 0, NULL), SINEW_OK);
-    expect_descent(loop, 3000, 0.1f);
+    assert_int_equal(sinew_stream_reset(loop->stream, NULL, 0, NULL), SINEW_BAD_INPUT);
     loop_close(loop);
+}
+
+static void a_reset_never_sends_the_robot_back_to_the_first_start(void **state)
+{
+    Loop *loop = loop_open(*state, (sinew_stream_options){.joint_count = joint_count(*state),
+                                                          .start_position = all(3000).of});
+    loop_start(loop);
+    assert_int_equal(sinew_stream_reset(loop->stream, NULL, 0, NULL), SINEW_OK);
+    expect_values(loop, loop_take(loop), SINEW_TICK_WAITING, all(NAN).of);
+    loop_close(loop);
+}
+
+typedef struct {
+    double latency; /* in ticks */
+    size_t camera_period;
+    bool takes_first;
+} Rhythm;
+
+static uint64_t count_held_ticks(Fixture *fixture, Rhythm rhythm)
+{
+    Loop *loop = loop_open(fixture, (sinew_stream_options){.min_latency = TICKS(rhythm.latency)});
+    while (loop->tick < 60) {
+        Action action;
+        if (rhythm.takes_first)
+            sinew_stream_take(loop->stream, action.values, MAX_JOINTS, &action.kind, NULL);
+        if (loop->tick % rhythm.camera_period == 0)
+            sinew_stream_observe(loop->stream, &fixture->observation, NULL);
+        if (!rhythm.takes_first)
+            sinew_stream_take(loop->stream, action.values, MAX_JOINTS, &action.kind, NULL);
+        assert_int_equal(sinew_stream_wait(loop->stream, NULL), SINEW_OK);
+        loop->tick++;
+    }
+
+    sinew_stream_status status = loop_status(loop);
+    loop_close(loop);
+    assert_true(status.moving_ticks > 40);
+    return status.holding_ticks;
+}
+
+/* Chunks have 7 rows. */
+static void keeps_moving_in_each_rhythm(void **state)
+{
+    const Rhythm rhythms[] = {{3, 1, false}, {2.8, 1, true}, {2.8, 2, false},
+                              {2, 3, false}, {1.8, 2, true}, {1.8, 3, true}};
+    for (size_t i = 0; i < COUNT_OF(rhythms); i++)
+        require(count_held_ticks(*state, rhythms[i]) == 0, "rhythm %zu held", i);
 }
 
 static void a_reset_starts_the_same_episode_again(void **state)
@@ -141,6 +186,8 @@ int main(void)
         FIXTURE_TEST(stops_a_motion_when_the_cameras_stop, "smolvla_basic"),
         FIXTURE_TEST(keeps_each_joint_in_its_range, "smolvla_basic"),
         FIXTURE_TEST(limits_each_step_from_the_start_of_each_episode, "smolvla_basic"),
+        FIXTURE_TEST(a_reset_never_sends_the_robot_back_to_the_first_start, "smolvla_basic"),
+        FIXTURE_TEST(keeps_moving_in_each_rhythm, "smolvla_basic"),
         FIXTURE_TEST(a_reset_starts_the_same_episode_again, "smolvla_basic"),
         FIXTURE_TEST(a_reset_starts_the_same_episode_again, "diffusion_basic"),
     };

@@ -5,7 +5,7 @@
 #include "support/fixture_policy.h"
 
 enum {
-    LOOP_FPS = 32, /* so that times are exact */
+    LOOP_FPS = 30,
     MAX_JOINTS = 64
 };
 

@@ -179,6 +179,9 @@ void inbox_close(Inbox *inbox, Letter *letter, bool is_kept)
     if (!is_kept)
         return;
 
+    if (inbox->recent_count > 0)
+        inbox->is_sparse =
+            letter->moment.tick - inbox->recent[inbox->recent_count - 1]->moment.tick > 1;
     if (inbox->recent_count == inbox->depth)
         forget_oldest(inbox);
     letter->is_recent = true;

@@ -27,6 +27,7 @@ typedef struct {
     Letter **recent; /* oldest first */
     size_t recent_count, depth;
     uint64_t dropped;
+    bool is_sparse; /* the last two came more than a tick apart */
 } Inbox;
 
 bool inbox_create(Inbox *inbox, size_t depth, Region *region, Error *error);

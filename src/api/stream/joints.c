@@ -44,23 +44,22 @@ bool joints_create(Joints *joints, size_t count, const sinew_stream_options *opt
         items[i] = (Joint){.low = o->low ? o->low[i] : -INFINITY,
                            .high = o->high ? o->high[i] : INFINITY,
                            .max_step = o->max_step ? o->max_step[i] : INFINITY,
-                           .is_motion = o->is_motion && o->is_motion[i],
-                           .start = o->start_position ? o->start_position[i] : 0};
+                           .is_motion = o->is_motion && o->is_motion[i]};
         check_joint(&items[i], i, error);
     }
     if (!items || failed(error))
         return false;
 
-    *joints = (Joints){.items = items, .count = count, .has_start = o->start_position != NULL};
-    joints_reset(joints, NULL);
+    *joints = (Joints){.items = items, .count = count, .limits_steps = o->max_step != NULL};
+    joints_reset(joints, o->start_position);
     return true;
 }
 
 void joints_reset(Joints *joints, const float *position)
 {
     for (size_t i = 0; i < joints->count; i++)
-        joints->items[i].last = position ? position[i] : joints->items[i].start;
-    joints->has_last = position || joints->has_start;
+        joints->items[i].last = position ? position[i] : 0;
+    joints->has_last = position != NULL;
 }
 
 static float step_towards(Joint *joint, float goal)

@@ -7,19 +7,19 @@
 typedef struct {
     float low, high, max_step;
     bool is_motion;
-    float start, last;
+    float last;
 } Joint;
 
 typedef struct {
     Joint *items;
     size_t count;
-    bool has_start, has_last;
+    bool limits_steps, has_last;
 } Joints;
 
 bool joints_create(Joints *joints, size_t count, const sinew_stream_options *options,
                    Region *region, Error *error);
 
-/* `position` is finite, or NULL for the start of the options. */
+/* `position` is finite, or NULL if it is not known. */
 void joints_reset(Joints *joints, const float *position);
 
 /* Brings the action within the limits, and returns whether that changed it. */

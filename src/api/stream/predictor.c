@@ -66,10 +66,14 @@ void predictor_free(Predictor *predictor)
     sem_destroy(&predictor->orders);
 }
 
-void predictor_start(Predictor *predictor)
+void predictor_engage(Predictor *predictor)
 {
     atomic_store(&predictor->session->runner.is_cancelled, false);
     atomic_store(&predictor->is_computing, true);
+}
+
+void predictor_wake(Predictor *predictor)
+{
     sem_post(&predictor->orders);
 }
 

@@ -36,7 +36,10 @@ bool predictor_create(Predictor *predictor, const sinew_model *model,
                       const sinew_session_options *options, Clock clock, Error *error);
 void predictor_free(Predictor *predictor);
 
-void predictor_start(Predictor *predictor);
+/* From the first it counts as computing, and the second makes it so. */
+void predictor_engage(Predictor *predictor);
+void predictor_wake(Predictor *predictor);
+
 void predictor_await(Predictor *predictor);
 
 static inline bool predictor_is_computing(const Predictor *predictor)

@@ -9,6 +9,9 @@
 #include "api/overlap.h"
 #include "api/stream/stream.h"
 
+/* Or the rounding of a latency of whole ticks could cost one more. */
+#define CLOCK_SLACK 1e-9
+
 static double read_clock(const sinew_stream *stream)
 {
     return stream->predictor.clock.read(stream->predictor.clock.context);
@@ -21,7 +24,8 @@ static size_t expected_rows(const sinew_stream *stream)
 {
     const sinew_stream_status *status = &stream->status;
     double latency = status->predictions > 1 ? status->peak_latency : status->warm_up_latency;
-    return (size_t)fmin(ceil(latency * stream->rules.fps), (double)stream->queue.capacity);
+    return (size_t)fmin(ceil(fmax(latency - CLOCK_SLACK, 0) * stream->rules.fps),
+                        (double)stream->queue.capacity);
 }
 
 static bool is_due(const sinew_stream *stream, const Letter *letter)
@@ -34,8 +38,9 @@ static bool is_due(const sinew_stream *stream, const Letter *letter)
     size_t chunk = stream->queue.capacity;
     size_t expected = expected_rows(stream);
     size_t lead = 2 * expected > chunk ? chunk / 2 : 2 * expected;
-    uint64_t since = letter->moment.row - stream->last.first_row;
-    return since > 0 && (since >= stream->rules.interval || stream->queue.count <= lead);
+    uint64_t since = stream->now.row - stream->last.first_row;
+    return letter->moment.row > stream->last.first_row &&
+           (since >= stream->rules.interval || stream->queue.count <= lead);
 }
 
 static const sinew_overlap *plan_overlap(sinew_stream *stream)
@@ -60,19 +65,19 @@ void start_if_due(sinew_stream *stream, bool is_fresh)
         return;
 
     /* The next tick's observation is about to come, and its chunk reaches a row further. */
-    if (!is_fresh && stream->now.tick - letter->moment.tick == 1)
+    if (!is_fresh && !stream->inbox.is_sparse && stream->now.tick - letter->moment.tick == 1)
         return;
 
     Predictor *predictor = &stream->predictor;
-    stream->errand =
-        (Errand){.is_out = true, .moment = letter->moment, .started = read_clock(stream)};
+    stream->errand = (Errand){
+        .is_out = true, .is_new = true, .moment = letter->moment, .started = read_clock(stream)};
     predictor->observation_count = inbox_lend(&stream->inbox, predictor->observations);
 
     sinew_observation *newest = &predictor->observations[predictor->observation_count - 1];
     newest->seed += stream->episode_predictions++;
     if (stream->rules.seam == SINEW_SEAM_GUIDED && stream->last.is_known)
         newest->overlap = plan_overlap(stream);
-    predictor_start(predictor);
+    predictor_engage(predictor);
 }
 
 /* ---- Collecting ---- */
@@ -135,7 +140,7 @@ void collect_chunk(sinew_stream *stream)
         stream->failure = predictor->outcome;
         stream->status.failures++;
     } else if (is_wanted) {
-        if (least > 0 && read_clock(stream) < errand->started + least)
+        if (least > 0 && read_clock(stream) < errand->started + least - CLOCK_SLACK)
             return;
         note_latency(stream, fmax(predictor->finished - errand->started, least));
         join_chunk(stream);

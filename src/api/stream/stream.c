@@ -29,6 +29,18 @@ static bool allocate_parts(sinew_stream *stream, const sinew_stream_options *opt
            inbox_create(&stream->inbox, stream->model->info.observation_steps, region, error);
 }
 
+/* A control loop of high priority must not wait for a camera's thread that has lost its processor.
+ */
+static void create_mutex(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+    if (pthread_mutex_init(mutex, &attributes) != 0)
+        pthread_mutex_init(mutex, NULL);
+    pthread_mutexattr_destroy(&attributes);
+}
+
 static sinew_stream *create(const sinew_model *model, const sinew_stream_options *given,
                             Error *error)
 {
@@ -44,7 +56,7 @@ static sinew_stream *create(const sinew_model *model, const sinew_stream_options
 
     stream->model = model;
     stream->rules = rules;
-    pthread_mutex_init(&stream->mutex, NULL);
+    create_mutex(&stream->mutex);
     Clock clock = {options.clock ? options.clock : system_clock, options.clock_context};
     if (predictor_create(&stream->predictor, model, options.session, clock, error) &&
         allocate_parts(stream, &options, error))
@@ -89,9 +101,14 @@ static FloatMode enter(sinew_stream *stream)
     return mode;
 }
 
+/* The thread that is woken may take this one's processor, so the lock is given up first. */
 static void leave(sinew_stream *stream, const FloatMode *mode)
 {
+    bool must_wake = stream->errand.is_new;
+    stream->errand.is_new = false;
     pthread_mutex_unlock(&stream->mutex);
+    if (must_wake)
+        predictor_wake(&stream->predictor);
     float_mode_restore(mode);
 }
 
@@ -216,6 +233,9 @@ sinew_status sinew_stream_reset(sinew_stream *stream, const float *position, siz
     Error outcome = {0};
     if (!stream)
         error_set(&outcome, SINEW_BAD_INPUT, "sinew_stream_reset needs a stream");
+    else if (!position && stream->joints.limits_steps)
+        error_set(&outcome, SINEW_BAD_INPUT,
+                  "with max_step, a reset needs the position that the robot is now in");
     else if (!position || check_vector("position", position, count, stream->queue.width, &outcome))
         reset(stream, position);
     return report(&outcome, error);

@@ -24,6 +24,7 @@ typedef struct {
 /* The prediction that has been started and not yet collected. */
 typedef struct {
     bool is_out;
+    bool is_new;   /* so the predictor has yet to be woken */
     Moment moment; /* of its observation */
     double started;
     sinew_overlap overlap;
