@@ -5,14 +5,18 @@ from __future__ import annotations
 import atexit
 import ctypes
 import json
+import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from . import _structs as c
-from ._calls import POLL_SECONDS
+from ._calls import POLL_SECONDS, start_thread
 from ._errors import BadInputError
 from ._info import read
 
@@ -74,17 +78,45 @@ def read_answer(answer: c.Answer) -> Answer:
     )
 
 
-_writers: dict[threading.Thread, threading.Event] = {}
+class Writer:
+    """The thread behind an AnswerStream. It does not hold that, so dropping it can stop this."""
+
+    def __init__(self) -> None:
+        self.pieces: SimpleQueue[str | Answer | BaseException] = SimpleQueue()
+        self.is_stopped = False
+        self.has_ended = False
+        self._process = os.getpid()
+        self._running = threading.Lock()
+
+    def start(self, generate: Callable[[], Answer]) -> None:
+        _writers.add(self)
+        if not start_thread(partial(self._write, generate)):
+            self._write(generate)
+
+    def receive(self) -> str | Answer | BaseException:
+        while os.getpid() == self._process:
+            had_ended = self.has_ended
+            with suppress(Empty):
+                return self.pieces.get(timeout=POLL_SECONDS)
+            if had_ended:
+                break
+        return BadInputError("the rest of this answer went to another thread or process")
+
+    def await_end(self) -> None:
+        if os.getpid() == self._process:
+            with self._running:
+                pass
+
+    def _write(self, generate: Callable[[], Answer]) -> None:
+        with self._running:
+            try:
+                self.pieces.put(generate())
+            except BaseException as failure:
+                self.pieces.put(failure)
+            self.has_ended = True
 
 
-def write(generate: Callable[[], Answer], pieces: SimpleQueue[Any]) -> None:
-    """It knows nothing of the AnswerStream, so that one which is dropped can stop it."""
-    try:
-        pieces.put(generate())
-    except BaseException as failure:
-        pieces.put(failure)
-    finally:
-        _writers.pop(threading.current_thread(), None)
+_writers: weakref.WeakSet[Writer] = weakref.WeakSet()
 
 
 class AnswerStream(Iterator[str]):
@@ -93,24 +125,22 @@ class AnswerStream(Iterator[str]):
     The model never waits for the reader, so one that is left half read holds nothing up.
     """
 
-    def __init__(
-        self, generate: Callable[[], Answer], pieces: SimpleQueue[Any], stop: threading.Event
-    ) -> None:
-        """`generate` puts its text in `pieces`, and ends once `stop` is set."""
-        self._stop = stop
-        self._pieces: SimpleQueue[str | Answer | BaseException] = pieces
+    def __init__(self, writer: Writer, generate: Callable[[], Answer]) -> None:
+        self._writer = writer
         self._outcome: Answer | BaseException | None = None
-        arguments = (generate, pieces)
-        self._writer = threading.Thread(target=write, args=arguments, name="sinew", daemon=True)
-        _writers[self._writer] = self._stop
-        self._writer.start()
+        writer.start(generate)
 
     def __next__(self) -> str:
         while self._outcome is None:
-            piece = self._receive()
+            try:
+                piece = self._writer.receive()
+            except BaseException:
+                self.close()
+                raise
             if isinstance(piece, str):
                 return piece
             self._outcome = piece
+
         if isinstance(self._outcome, BaseException):
             raise self._outcome
         raise StopIteration
@@ -124,7 +154,7 @@ class AnswerStream(Iterator[str]):
         return self._outcome
 
     def close(self) -> None:
-        self._stop.set()
+        self._writer.is_stopped = True
 
     def __enter__(self) -> AnswerStream:
         return self
@@ -133,28 +163,15 @@ class AnswerStream(Iterator[str]):
         self.close()
 
     def __del__(self) -> None:
-        self.close()
-
-    def _receive(self) -> str | Answer | BaseException:
-        try:
-            while True:
-                was_writing = self._writer.is_alive()
-                try:
-                    return self._pieces.get(timeout=POLL_SECONDS)
-                except Empty:
-                    if not was_writing:
-                        return BadInputError("this answer went to another thread or process")
-        except BaseException:
+        if hasattr(self, "_writer"):  # Ctrl-C may have cut __init__ short.
             self.close()
-            raise
 
 
 @atexit.register
 def _stop_writers() -> None:
     """They may not call into an interpreter that is being taken apart."""
-    writers = _writers.copy()
-    for stop in writers.values():
-        stop.set()
+    writers = list(_writers)
     for writer in writers:
-        if writer.is_alive():
-            writer.join()
+        writer.is_stopped = True
+    for writer in writers:
+        writer.await_end()

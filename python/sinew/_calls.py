@@ -5,6 +5,7 @@ would be late, and at the entry of a callback ctypes would drop its exception. S
 leaves such a call to a helper thread, and runs the callbacks for it.
 """
 
+import _thread
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,6 +25,20 @@ _this_thread = threading.local()
 
 def is_main_thread() -> bool:
     return threading.get_ident() == threading.main_thread().ident
+
+
+def start_thread(job: Job) -> bool:
+    """False if the interpreter is exiting, or has run out of threads.
+
+    Ctrl-C in the middle of threading.Thread.start can come out as another exception, or hang it.
+    """
+    try:
+        _thread.start_new_thread(job, ())
+    except RuntimeError as problem:
+        if "new thread" not in str(problem):
+            raise
+        return False
+    return True
 
 
 def goes_on(reply: object) -> bool:
@@ -90,9 +105,7 @@ class Call(Generic[T]):
     def _run_on_helper(self) -> bool:
         try:
             self._is_relayed = True
-            try:
-                threading.Thread(target=self._perform, name="sinew", daemon=True).start()
-            except RuntimeError:  # The interpreter is exiting, or has run out of threads.
+            if not start_thread(self._perform):
                 self._is_relayed = False
                 return False
             self._serve()

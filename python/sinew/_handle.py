@@ -22,6 +22,8 @@ class Handle:
     cannot free what another thread is using.
     """
 
+    _process = 0  # until it is whole, as Ctrl-C may cut __init__ short
+
     def __init__(
         self,
         free: Callable[[c_void_p], object],
@@ -32,10 +34,10 @@ class Handle:
         """`options` holds the callbacks. With `has_python_thread`, its own thread runs some."""
         self._as_parameter_ = c_void_p()
         self._free = free
-        self._process = os.getpid()
         self._has_python_thread = has_python_thread
         self.options = options
         _held[id(self)] = model
+        self._process = os.getpid()
 
     def create(self, function: Any, *arguments: Any) -> None:
         call(function, *arguments, self._as_parameter_)

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from numpy.typing import ArrayLike
 
 from . import _arrays as arrays
 from . import _structs as c
-from ._answer import Answer, AnswerStream, ToolCall, read_answer, read_call, read_text
+from ._answer import Answer, AnswerStream, ToolCall, Writer, read_answer, read_call, read_text
 from ._arrays import Floats
 from ._calls import goes_on, relay
 from ._errors import BadInputError, CancelledError, warn
@@ -76,11 +74,11 @@ CALLBACKS: dict[str, tuple[Any, Callable[..., tuple[Any, ...]]]] = {
 }
 
 
-def callback(name: str, function: Any, stop: threading.Event | None) -> Any:
+def callback(name: str, function: Any, writer: Writer | None) -> Any:
     kind, translate = CALLBACKS[name]
 
     def run(_: int, *arguments: Any) -> bool:
-        if stop and stop.is_set():
+        if writer and writer.is_stopped:
             return False
         return function is None or relay(partial(function, *translate(*arguments)))
 
@@ -101,7 +99,7 @@ def settle_sampling(values: dict[str, Any], own: LanguageInfo) -> None:
         values.setdefault(name, getattr(own, name))
 
 
-def request(values: dict[str, Any], own: LanguageInfo, stop: threading.Event | None) -> c.Request:
+def request(values: dict[str, Any], own: LanguageInfo, writer: Writer | None) -> c.Request:
     settle_sampling(values, own)
     for name in ("tokens", "stop_tokens", "forced_tokens"):
         values[name] = arrays.token_ids(name, values.get(name))
@@ -118,9 +116,9 @@ def request(values: dict[str, Any], own: LanguageInfo, stop: threading.Event | N
         values["thinking"] = "on" if flag("thinking", values["thinking"]) else "off"
 
     # Between them, these two are called all through a request.
-    watchers = {"on_progress", "on_token"} if stop else set()
+    watchers = {"on_progress", "on_token"} if writer else set()
     for name in (values.keys() | watchers) & CALLBACKS.keys():
-        values[name] = callback(name, values.get(name), stop)
+        values[name] = callback(name, values.get(name), writer)
     return make(c.Request, **values)
 
 
@@ -147,16 +145,15 @@ class LanguageModel(Session):
         """The same, as an iterator over the text. Callbacks then run on a thread of its own."""
         self._check_not_nested()
         values = self._chat_fields(messages, options)
-        stop = threading.Event()
-        pieces: SimpleQueue[Any] = SimpleQueue()
+        writer = Writer()
         own = values.get("on_text")
 
         def on_text(text: str) -> bool:
-            pieces.put(text)
+            writer.pieces.put(text)
             return own is None or goes_on(own(text))
 
-        struct = self._request(values | {"on_text": on_text}, stop)
-        return AnswerStream(partial(self._generate, struct), pieces, stop)
+        struct = self._request(values | {"on_text": on_text}, writer)
+        return AnswerStream(writer, partial(self._generate, struct))
 
     def complete(self, prompt: str | ArrayLike, **options: Unpack[Generation]) -> Answer:
         """Continues raw text or token ids. Each picture token in them takes the next picture."""
@@ -175,10 +172,10 @@ class LanguageModel(Session):
         pictures, bgr = values.pop("pictures", None), flag("bgr", values.pop("bgr", False))
         return values | conversation(messages, pictures, bgr)
 
-    def _request(self, values: dict[str, Any], stop: threading.Event | None = None) -> c.Request:
+    def _request(self, values: dict[str, Any], writer: Writer | None = None) -> c.Request:
         self._native()
         assert self.info.language
-        return request(values, self.info.language, stop)
+        return request(values, self.info.language, writer)
 
     def _generate(self, struct: c.Request) -> Answer:
         def work() -> Answer:
