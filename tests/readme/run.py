@@ -13,6 +13,7 @@ import os
 import re
 import shlex
 import shutil
+import site
 import subprocess
 import sys
 import sysconfig
@@ -90,7 +91,8 @@ def furnish(scratch: Path, build: Path, is_full: bool) -> None:
     python = scratch / "python"
     venv.create(python, symlinks=True)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": python}))
-    (packages / "outer.pth").write_text("\n".join(sys.path[1:]) + "\n")
+    outer = [*os.environ.get("PYTHONPATH", "").split(":"), *site.getsitepackages()]
+    (packages / "outer.pth").write_text("\n".join(outer) + "\n")
 
     installed = scratch / "root/usr/local"
     for name in ("PYTHONPATH", "SINEW_BUILD", "SINEW_API_KEY", "PREFIX"):
