@@ -159,6 +159,10 @@ static void the_other_defaults_follow_the_delay_and_the_steps(void **state)
     fixture->observation.noise_size = 0;
     expect_defaults(fixture, 12, 2, (sinew_guidance){10, SINEW_SCHEDULE_LINEAR, 10});
     expect_defaults(fixture, 3, 7, (sinew_guidance){14, SINEW_SCHEDULE_LINEAR, 3});
+
+    edit_json(fixture, "config.json", "/rtc_config", "{\"execution_horizon\": 7}");
+    expect_defaults(fixture, 3, 6, (sinew_guidance){7, SINEW_SCHEDULE_LINEAR, 3});
+    expect_defaults(fixture, 3, 7, (sinew_guidance){14, SINEW_SCHEDULE_LINEAR, 3});
 }
 
 static void a_damaged_rtc_config_is_refused(void **state)
