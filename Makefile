@@ -116,6 +116,7 @@ test-aarch64: all aarch64 hexagon-sim
 	@cmake --build $(BUILD) -j $(JOBS) --target digests
 	tests/imports.sh $(ARM_BUILD)/libsinew.a aarch64-linux-gnu-nm
 	tests/aarch64.sh $(BUILD) $(ARM_SYSROOT)
+	tests/install/arm64_deb.sh $(BUILD) $(ARM_SYSROOT)
 	tests/neon.sh $(BUILD) $(ARM_SYSROOT)
 
 test-python: all
@@ -161,7 +162,7 @@ test-full: lint test test-sanitizers test-emulated test-hexagon test-aarch64 par
            parity-published-language parity-hexagon test-clients test-python
 	tests/python/installs.sh $(BUILD)
 	tests/plugin/run $(BUILD)
-	$(ORACLE) tests/readme/run.py $(BUILD) --full
+	tools/plugin-python tests/readme/run.py $(BUILD) --full
 	SINEW_TEST_ENGINE=qemu tests/npu_tabletop.sh $(BUILD) 100
 	for part in tokenizers dino bert t5; do $(ORACLE) tests/oracle/real_$$part.py $(BUILD) || exit; done
 	$(ORACLE) tests/oracle/real_templates.py $(BUILD) "$$($(LANGUAGE_ORACLE) tests/oracle/llama_cpp.py)"
