@@ -9,6 +9,7 @@ option(SINEW_TESTS "Build the tests (needs cmocka)" ON)
 option(SINEW_EXAMPLES "Build the demo (needs giflib)" ON)
 option(SINEW_STATIC_DEPENDENCIES "Need no shared library but libc and libcurl" OFF)
 option(SINEW_WARNINGS_AS_ERRORS "Stop at a warning" OFF)
+set(SINEW_TEST_FILTER "" CACHE STRING "Build only the test programs whose names match")
 set(SINEW_SANITIZERS "" CACHE STRING "For -fsanitize, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -91,11 +91,12 @@ lint: configure
 # threads, and the DSP's scalar kernels are too slow under TSan to run every model.
 ADDRESS_FLAGS ?=
 THREAD_FLAGS ?= -E 'kernels|first_rows|dsp_(commands|products)|npu_(parity|same_bytes|split|calls)'
+THREAD_TESTS ?= .
 test-sanitizers:
 	$(MAKE) test BUILD=$(BUILD)/address CTEST_FLAGS="$(ADDRESS_FLAGS)" \
 	    CMAKE_FLAGS="-DSINEW_SANITIZERS=address,undefined"
-	$(MAKE) test BUILD=$(BUILD)/thread CTEST_FLAGS="$(THREAD_FLAGS)" \
-	    CMAKE_FLAGS="-DSINEW_SANITIZERS=thread"
+	$(MAKE) test BUILD=$(BUILD)/thread CTEST_FLAGS="$(THREAD_FLAGS) -R '$(THREAD_TESTS)'" \
+	    CMAKE_FLAGS="-DSINEW_SANITIZERS=thread -DSINEW_TEST_FILTER='$(THREAD_TESTS)'"
 
 test-emulated: everything
 	@tools/install-packages qemu-user:qemu-x86_64
@@ -127,7 +128,7 @@ wheel: configure
 	@tools/build-wheel $(BUILD)
 
 test-readme: all
-	@tools/install-packages python3-numpy
+	@tools/install-packages python3-numpy python3-pip
 	/usr/bin/python3 tests/readme/run.py $(BUILD)
 
 test-clients: all

@@ -57,7 +57,7 @@ def main() -> None:
     results = {(delay, seam): play(tabletop, seam, delay) for delay in DELAYS for seam in SEAMS}
     Path(chart).write_text(svg(results))
 
-    print("| Delay | Seam | Successes | Held ticks | Largest jump | While the goal stays | Its mean |")
+    print("| Delay | Seam | Successes | Held ticks | Largest jump | While the goal stays | Mean |")
     print("|--:|---|--:|--:|--:|--:|--:|")
     for (delay, seam), result in results.items():
         print(

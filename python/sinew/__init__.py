@@ -32,6 +32,7 @@ from ._library import library as _native
 from ._observation import Guidance, Inputs, Overlap
 from ._options import CheckpointOptions, Options
 from ._policy import Policy
+from ._program import download
 from ._stream import Stream, StreamOptions, StreamStatus, Tick
 from ._tokenizer import Tokenizer
 
@@ -73,4 +74,5 @@ __all__ = [
     "Tokenizer",
     "ToolCall",
     "UnsupportedError",
+    "download",
 ]

@@ -21,6 +21,8 @@ def as_array(name: str, value: Any, rank: int) -> NDArray[Any]:
     """Without the leading axes of 1 that a batch would have."""
     if isinstance(value, str | bytes | dict) or hasattr(value, "__fspath__"):
         raise wrong_type(name, "an array", value)
+    if np.ma.is_masked(value):
+        raise BadInputError(f"{name} has masked values; fill them first")
     try:
         array = np.asarray(value)
     except ValueError as problem:
@@ -93,13 +95,14 @@ def float_pixels(name: str, array: NDArray[Any]) -> NDArray[Any]:
     return array if array.dtype == np.float32 else packed(array, np.float32)
 
 
-def frame(camera: str | None, image: Any, bgr: bool) -> c.Frame:
+def frame(camera: str | None, image: Any, bgr: bool, copies: bool = False) -> c.Frame:
     name = "a picture" if camera is None else f"the frame from {camera}"
     # Pillow has modes of three and four channels that are not red, green and blue.
     if hasattr(image, "getbands"):
         image, bgr = image.convert("RGB"), False
 
     array = as_array(name, image, 3)
+    array = array.copy() if copies else array
     if array.ndim != 3 or array.shape[2] not in (COLOURS, COLOURS + 1):
         is_planar = array.ndim == 3 and len(array) == COLOURS
         hint = "; for planes, pass image.transpose(1, 2, 0)" if is_planar else ""

@@ -144,7 +144,8 @@ class LanguageModel(Session):
     ) -> AnswerStream:
         """The same, as an iterator over the text. Callbacks then run on a thread of its own."""
         self._check_not_nested()
-        values = self._chat_fields(messages, options)
+        # The caller goes on before the pictures are read, and may reuse their arrays.
+        values = self._chat_fields(messages, options, copies=True)
         writer = Writer()
         own = values.get("on_text")
 
@@ -166,11 +167,15 @@ class LanguageModel(Session):
         return self._generate(self._request(values))
 
     @staticmethod
-    def _chat_fields(messages: str | Sequence[Message], options: ChatOptions) -> dict[str, Any]:
+    def _chat_fields(
+        messages: str | Sequence[Message], options: ChatOptions, copies: bool = False
+    ) -> dict[str, Any]:
         check_names("chat", options, ChatOptions)
         values = settle(options)
         pictures, bgr = values.pop("pictures", None), flag("bgr", values.pop("bgr", False))
-        return values | conversation(messages, pictures, bgr)
+        return values | conversation(
+            messages, pictures, lambda x: arrays.frame(None, x, bgr, copies)
+        )
 
     def _request(self, values: dict[str, Any], writer: Writer | None = None) -> c.Request:
         self._native()

@@ -1,15 +1,15 @@
 """Conversations in the form of OpenAI's API and of transformers, as the library's structs."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from . import _structs as c
-from ._arrays import frame
 from ._errors import BadInputError
 from ._values import make, row_of, wrong_type
 
 Message: TypeAlias = Mapping[str, Any]
+ToFrame: TypeAlias = Callable[[Any], c.Frame]
 
 KEYS = ("role", "content", "reasoning", "reasoning_content", "tool_calls", "tool_call_id")
 
@@ -30,7 +30,7 @@ def as_list(name: str, value: Any) -> Sequence[Any]:
     return value or ()
 
 
-def part_struct(part: Any, bgr: bool) -> c.Part:
+def part_struct(part: Any, to_frame: ToFrame) -> c.Part:
     if isinstance(part, Mapping):
         kind = part.get("type")
         if kind not in ("text", "image") or part.get(kind) is None:
@@ -40,7 +40,7 @@ def part_struct(part: Any, bgr: bool) -> c.Part:
         is_text, part = kind == "text", part[kind]
     else:
         is_text = isinstance(part, str)
-    return make(c.Part, text=part) if is_text else make(c.Part, picture=frame(None, part, bgr))
+    return make(c.Part, text=part) if is_text else make(c.Part, picture=to_frame(part))
 
 
 def call_struct(tool_call: Any) -> c.ToolCall:
@@ -51,7 +51,7 @@ def call_struct(tool_call: Any) -> c.ToolCall:
     return make(c.ToolCall, id=tool_call.get("id"), name=function["name"], arguments=arguments)
 
 
-def message_struct(message: Message, bgr: bool) -> c.Message:
+def message_struct(message: Message, to_frame: ToFrame) -> c.Message:
     if not isinstance(message, Mapping):
         raise wrong_type("a message", "a dictionary", message)
     for key, value in message.items():
@@ -61,7 +61,7 @@ def message_struct(message: Message, bgr: bool) -> c.Message:
     content = message.get("content")
     text = content if isinstance(content, str) else None
     given = as_list("content that is no string", content) if text is None else ()
-    parts = [part_struct(part, bgr) for part in given]
+    parts = [part_struct(part, to_frame) for part in given]
     calls = [call_struct(each) for each in as_list("tool_calls", message.get("tool_calls"))]
     return make(
         c.Message,
@@ -76,7 +76,9 @@ def message_struct(message: Message, bgr: bool) -> c.Message:
     )
 
 
-def conversation(messages: str | Sequence[Message], pictures: Any, bgr: bool) -> dict[str, Any]:
+def conversation(
+    messages: str | Sequence[Message], pictures: Any, to_frame: ToFrame
+) -> dict[str, Any]:
     """The request's fields. A string is the user's one message, and follows its pictures."""
     pictures = as_list("pictures", pictures)
     if isinstance(messages, str):
@@ -85,7 +87,7 @@ def conversation(messages: str | Sequence[Message], pictures: Any, bgr: bool) ->
     elif pictures:
         raise BadInputError("with a list of messages, the pictures belong in their content")
 
-    structs = [message_struct(message, bgr) for message in as_list("messages", messages)]
+    structs = [message_struct(message, to_frame) for message in as_list("messages", messages)]
     if not structs:
         raise BadInputError("there is no message to answer")
     return {"messages": row_of(c.Message, structs), "message_count": len(structs)}

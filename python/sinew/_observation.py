@@ -57,6 +57,8 @@ def guidance_struct(guidance: Guidance | None) -> c.Guidance | None:
         return None
     if not isinstance(guidance, Guidance):
         raise wrong_type("guidance", "a sinew.Guidance", guidance)
+    if 0 in (guidance.horizon, guidance.max_weight):
+        raise BadInputError("a horizon or max_weight must be above 0, or None for the default")
     return make(c.Guidance, **vars(guidance))
 
 

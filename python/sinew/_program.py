@@ -1,16 +1,22 @@
 """The `sinew` program beside the library, which does the downloading."""
 
+from __future__ import annotations
+
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._errors import BadFileError, warn
 from ._library import FOLDER
-from ._options import CheckpointOptions, pick
+from ._options import CheckpointOptions, Source, anchored, pick, settle
+from ._values import check_names
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 PROGRAM = FOLDER / "sinew"
 PREFIX, WARNING = "sinew: ", "sinew: warning: "
@@ -59,6 +65,12 @@ def fetch(source: str, options: Mapping[str, Any], needs_weights: bool) -> Files
     return Files(source if is_local else answer["path"], answer.get("problem"))
 
 
+def download(model: Source, **options: Unpack[CheckpointOptions]) -> Path:
+    """Fetches what loading the model would, and returns its folder or file."""
+    check_names("download", options, CheckpointOptions)
+    return Path(fetch(anchored("the model", model), settle(options), needs_weights=True).path)
+
+
 def pull(arguments: list[str]) -> dict[str, str]:
     try:
         process = subprocess.Popen(
@@ -88,7 +100,7 @@ def pull(arguments: list[str]) -> dict[str, str]:
     return dict(json.loads(result))
 
 
-def read_output(process: "subprocess.Popen[str]") -> tuple[list[str], str]:
+def read_output(process: subprocess.Popen[str]) -> tuple[list[str], str]:
     """Passes on the lines of progress. The result is short, so it waits in its pipe meanwhile."""
     assert process.stdout and process.stderr
     messages: list[str] = []

@@ -193,6 +193,10 @@ class Stream(ModelUser):
         self._run(lambda: call(function, self._native(), arrays.address_of(values), size))
         self._has_position = values is not None
 
+        # A pickled or forked copy must not send the robot back to an earlier start.
+        start = {} if values is None else {"start_position": values.copy()}
+        self._options = {x: y for x, y in self._options.items() if x != "start_position"} | start
+
     @property
     def status(self) -> StreamStatus:
         """The queue, the latency and the totals, as in sinew_stream_status."""

@@ -70,12 +70,21 @@ class Usage(unittest.TestCase):
         shutil.copytree(folder, repository / "snapshots" / commit)
         (repository / "refs").mkdir()
         (repository / "refs/v2").write_text(commit)
-        with (
-            patch.dict("os.environ", HF_HUB_CACHE=str(home)),
-            patch("huggingface_hub.constants.HF_HUB_CACHE", str(home)),
-        ):
-            config = Plugin("someone/policy", revision="v2").policy.config
-        self.assertEqual(config.action_feature_names, names)
+        for name in ("someone/policy", "hf.co/someone/policy"):
+            with patch.dict("os.environ", HF_HUB_CACHE=str(home)):
+                config = Plugin(name, revision="v2").policy.config
+            self.assertEqual(config.action_feature_names, names)
+
+    def test_processors_made_in_python_keep_the_saved_rename_map(self) -> None:
+        folder = Path(shutil.copytree(DEMO, Path(tempfile.mkdtemp(dir=scratch.name), "demo")))
+        file, ceiling = folder / "policy_preprocessor.json", "observation.images.ceiling"
+        saved = json.loads(file.read_text())
+        saved["steps"][0]["config"]["rename_map"] = {ceiling: simulator.CAMERA}
+        file.write_text(json.dumps(saved))
+
+        policy = SinewPolicy.from_pretrained(folder, threads=1)
+        before, _ = make_pre_post_processors(policy.config)
+        self.assertEqual(policy.select_action(before(as_batch([sight(ceiling)]))).shape, (1, 3))
 
     def test_a_leftover_is_ignored_where_lerobot_turns_guidance_off(self) -> None:
         plugin, given = Plugin(DEMO, rtc_config=RTCConfig(enabled=False)), sight()

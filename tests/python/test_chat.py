@@ -65,6 +65,11 @@ def test_pictures(tmp_path: Path) -> None:
     answer = model.chat("What?", pictures=[swapped], bgr=True, max_tokens=12)
     assert agrees(answer, shown)
 
+    model.reset()
+    pieces = model.chat_stream("What?", pictures=[swapped], bgr=True, max_tokens=12)
+    swapped[:] = 0
+    assert "".join(pieces) == answer.text
+
     flags = ["--mmproj", tower, "--image", tmp_path / "a.png", "--raw"]
     raw = model.complete("<image>It", pictures=[image], max_tokens=12)
     assert agrees(raw, ask(folder, "<image>It", *flags))

@@ -170,6 +170,18 @@ def test_it_pickles_with_the_limits_that_it_was_given(policy: sinew.Policy) -> N
     start[:] = 0
     assert np.array_equal(pickle.loads(pickle.dumps(stream)).take()[0], START)
 
+    stream.reset([50, 50, 1])
+    assert np.array_equal(pickle.loads(pickle.dumps(stream)).take()[0], [50, 50, 1])
+    stream.reset()
+    assert pickle.loads(pickle.dumps(stream)).take()[0] is None
+
+
+def test_it_refuses_what_would_be_misread(policy: sinew.Policy) -> None:
+    with pytest.raises(sinew.BadInputError, match="above 0"):
+        sinew.Stream(policy, guidance=sinew.Guidance(max_weight=0))
+    with pytest.raises(sinew.BadInputError, match="masked values"):
+        sinew.Stream(policy).observe({"top": IMAGE}, np.ma.masked_less([1, 2, 3, -999], 0), TASK)
+
 
 def test_its_own_thread_may_close_or_collect_it() -> None:
     run_python("""

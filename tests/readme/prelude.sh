@@ -11,19 +11,10 @@ make() {
     command make -C "$README_ROOT" BUILD="$README_BUILD" DESTDIR="$README_DESTDIR" "$@"
 }
 
-if [ -n "$README_FULL" ]; then
-    # NumPy and LeRobot are there already, and must stay the versions that they are.
-    pip() {
-        python -m pip "$@" --no-deps
-    }
-else
-    # A wheel is a second build of everything, so the sources and the first build stand in for it.
-    pip() {
-        [ "$*" = "install ." ] || { echo "Only --full can run: pip $*" && return 1; }
-        cp -R python/sinew "$README_PACKAGES"
-        cp -L build/sinew build/libsinew.so "$README_PACKAGES/sinew"
-    }
-fi
+# NumPy and LeRobot are there already, and must stay the versions that they are.
+pip() {
+    python -m pip "$@" --no-deps
+}
 
 # Its first line names the Python that it came with, which does not see what pip has installed.
 lerobot-eval() {

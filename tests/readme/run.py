@@ -1,9 +1,9 @@
 """Runs every fenced block of README.md, in a scratch copy of the checkout.
 
-    python3 tests/readme/run.py BUILD                   (needs NumPy)
+    python3 tests/readme/run.py BUILD                   (needs NumPy and pip)
     tools/plugin-python tests/readme/run.py BUILD --full
 
-Only --full lets pip build the packages, and runs the blocks that need LeRobot. What else differs
+Only --full runs the blocks that need LeRobot. What else differs
 from a reader's machine is in `furnish`, `run_server` and prelude.sh.
 """
 
@@ -65,7 +65,7 @@ def blocks_in(page: Path) -> Iterator[Block]:
         raise Failure(f"line {block.line}: the block never ends")
 
 
-def furnish(scratch: Path, build: Path, is_full: bool) -> None:
+def furnish(scratch: Path, build: Path) -> None:
     """Makes the reader's checkout and machine in the scratch folder, and goes there."""
     checkout = scratch / "sinew"
     checkout.mkdir()
@@ -107,8 +107,6 @@ def furnish(scratch: Path, build: Path, is_full: bool) -> None:
         BASH_ENV=str(HERE / "prelude.sh"),
         README_ROOT=str(ROOT),
         README_BUILD=str(build),
-        README_FULL="yes" if is_full else "",
-        README_PACKAGES=str(packages),
         README_SCRIPTS=sysconfig.get_path("scripts"),
     )
 
@@ -188,7 +186,7 @@ def run_block(block: Block, is_full: bool) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description="Runs the README's snippets.")
     parser.add_argument("build", type=Path)
-    parser.add_argument("--full", action="store_true", help="with pip and LeRobot")
+    parser.add_argument("--full", action="store_true", help="with LeRobot")
     parser.add_argument("--page", type=Path, default=ROOT / "README.md")
     arguments = parser.parse_args()
 
@@ -197,7 +195,7 @@ def main() -> int:
         if not blocks:
             raise Failure("it has no block")
         with tempfile.TemporaryDirectory() as scratch:
-            furnish(Path(scratch), arguments.build.resolve(), arguments.full)
+            furnish(Path(scratch), arguments.build.resolve())
             for block in blocks:
                 run_block(block, arguments.full)
     except Failure as failure:

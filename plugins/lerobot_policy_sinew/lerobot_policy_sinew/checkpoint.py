@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import sinew
-from huggingface_hub import try_to_load_from_cache
 
 from .configuration_sinew import EngineOptions, SinewConfig
-from .processor_sinew import PROCESSORS
+from .processor_sinew import PROCESSORS, RENAME_STEP
 
 
 def checkpoint_name(config: SinewConfig) -> str:
@@ -25,23 +24,33 @@ def checkpoint_name(config: SinewConfig) -> str:
     return name
 
 
-def load(name: str, config: SinewConfig, **changes: Any) -> sinew.Policy:
-    options = {field.name: getattr(config, field.name) for field in fields(EngineOptions)}
-    # As with any policy, LeRobot's --rename_map takes the place of the saved one.
-    options |= {"device": config.engine_device, "rename": "{}"}
-    return sinew.Policy(name, **(options | changes))
+def engine_options(config: SinewConfig) -> dict[str, Any]:
+    return {field.name: getattr(config, field.name) for field in fields(EngineOptions)}
 
 
-def saved_action_names(name: str) -> list[str] | None:
-    """The joints that a loaded checkpoint lists. All steps of a training run list the same."""
-    folder = Path(name)
-    if folder.exists():
-        levels = ("", "pretrained_model/", "*/pretrained_model/", "checkpoints/*/pretrained_model/")
-        found: Any = next((x for level in levels for x in folder.glob(f"{level}config.json")), None)
-    else:
-        repository, _, revision = name.partition("@")
-        found = try_to_load_from_cache(repository, "config.json", revision=revision or None)
+def locate(name: str, config: SinewConfig) -> Path:
+    options = engine_options(config)
+    chosen = options.keys() & sinew.CheckpointOptions.__annotations__.keys()
+    return sinew.download(name, **{key: options[key] for key in chosen})
 
-    if not isinstance(found, str | Path):
-        return None
-    return json.loads(Path(found).read_text()).get("action_feature_names")
+
+def load(path: Path, config: SinewConfig, **changes: Any) -> sinew.Policy:
+    options: dict[str, Any] = engine_options(config) | {"device": config.engine_device}
+    # LeRobot's own step does the renaming. A lone GGUF file has no map, and would take an empty
+    # one for the list of its cameras.
+    if path.suffix != ".gguf" or config.base:
+        options["rename"] = "{}"
+    return sinew.Policy(path, **(options | changes))
+
+
+def read_saved(folder: Path, file: str) -> dict[str, Any]:
+    """Empty if there is no such file. All steps of a training run have the same settings."""
+    levels = ("", "pretrained_model/", "*/pretrained_model/", "checkpoints/*/pretrained_model/")
+    found = next((x for level in levels for x in folder.glob(level + file)), None)
+    return json.loads(found.read_bytes()) if found else {}
+
+
+def saved_rename_map(folder: Path) -> dict[str, str]:
+    steps = read_saved(folder, "policy_preprocessor.json").get("steps", [])
+    maps = (x["config"].get("rename_map") for x in steps if x.get("registry_name") == RENAME_STEP)
+    return next(maps, None) or {}

@@ -82,6 +82,7 @@ class SinewConfig(EngineOptions, PreTrainedConfig):
         self.engine_device, self.device = self.device or "auto", "cpu"
         # Set by the first load, after which pretrained_path leads to the plugin's processors.
         self.checkpoint: str | None = None
+        self.saved_rename_map: dict[str, str] = {}
 
         if self.engine_device not in DEVICES:
             raise ValueError(f"sinew's device is auto, cpu or hexagon, not '{self.engine_device}'")

@@ -36,8 +36,9 @@ class SinewPolicy(PreTrainedPolicy):
         """make_policy may pass a dataset's statistics, but the checkpoint's own are used."""
         super().__init__(config)
         name = checkpoint.checkpoint_name(config)
-        self._load(name)
-        self._describe(name)
+        path = checkpoint.locate(name, config)
+        self._load(path)
+        self._describe(name, path)
 
         self._episode = 0
         self._caller = threading.local()
@@ -67,8 +68,8 @@ class SinewPolicy(PreTrainedPolicy):
 
     # ---- Loading ----
 
-    def _load(self, name: str) -> None:
-        engine = checkpoint.load(name, self.config)
+    def _load(self, path: Path) -> None:
+        engine = checkpoint.load(path, self.config)
         info = engine.info
         steps, coefficient = self.config.n_action_steps, self.config.temporal_ensemble_coeff
         is_ensemble = info.ensembles if coefficient == SAVED else coefficient is not None
@@ -91,11 +92,11 @@ class SinewPolicy(PreTrainedPolicy):
         self._keeps_state = has_history or (is_ensemble and self._ensembler is None)
         if has_history and self._action_steps != info.action_steps and not is_ensemble:
             engine.close()
-            engine = checkpoint.load(name, self.config, action_rows=steps)
+            engine = checkpoint.load(path, self.config, action_rows=steps)
         self._engines = [engine]
         self.info = engine.info
 
-    def _describe(self, name: str) -> None:
+    def _describe(self, name: str, path: Path) -> None:
         """Fills in what LeRobot goes on to read from the config."""
         config, info = self.config, self.info
         wanted = config.action_feature
@@ -109,7 +110,9 @@ class SinewPolicy(PreTrainedPolicy):
         config.output_features = {ACTION: PolicyFeature(FeatureType.ACTION, (info.action_size,))}
         config.n_obs_steps = info.observation_steps
         if config.action_feature_names is None:
-            config.action_feature_names = checkpoint.saved_action_names(name)
+            saved = checkpoint.read_saved(path, "config.json")
+            config.action_feature_names = saved.get("action_feature_names")
+        config.saved_rename_map = checkpoint.saved_rename_map(path)
         config.checkpoint, config.pretrained_path = name, PROCESSORS
         logger.info(
             "sinew runs %s (%s) in %s on %s", name, info.architecture, info.precision, info.device

@@ -8,6 +8,7 @@ from lerobot.processor import ObservationProcessorStep, ProcessorStepRegistry
 
 # LeRobot applies --rename_map only to processors that it loads from a folder.
 PROCESSORS = Path(__file__).with_name("processors")
+RENAME_STEP = "rename_observations_processor"
 IS_RAW = "sinew.is_raw"
 
 
@@ -25,4 +26,5 @@ class RawMarkerStep(ObservationProcessorStep):
 def make_sinew_pre_post_processors(config: Any, dataset_stats: Any = None) -> Any:
     if dataset_stats is not None:
         raise ValueError("sinew takes the statistics from the checkpoint, not from dataset_stats")
-    return make_pre_post_processors(config, str(PROCESSORS))
+    renaming = {RENAME_STEP: {"rename_map": config.saved_rename_map}}
+    return make_pre_post_processors(config, str(PROCESSORS), preprocessor_overrides=renaming)
