@@ -12,8 +12,10 @@ enum {
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type))
 _Static_assert(ENDS_WITH(sinew_load_options, rename), "tail padding");
 _Static_assert(ENDS_WITH(sinew_session_options, on_rounding), "tail padding");
+/* NOLINTBEGIN(bugprone-sizeof-expression): it is the pointer's size that counts */
 _Static_assert(ENDS_WITH(sinew_observation, overlap), "tail padding");
 _Static_assert(ENDS_WITH(sinew_prepared, overlap), "tail padding");
+/* NOLINTEND(bugprone-sizeof-expression) */
 _Static_assert(ENDS_WITH(sinew_overlap, state), "tail padding");
 _Static_assert(ENDS_WITH(sinew_stream_options, min_latency), "tail padding");
 _Static_assert(ENDS_WITH(sinew_stream_status, limited_ticks), "tail padding");
