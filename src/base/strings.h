@@ -33,4 +33,11 @@ static inline bool is_listed(const char *const *list, const char *text)
     return list && *list;
 }
 
+/* Editors on Windows may put one before a file's text. 0 if these bytes start with none. */
+static inline size_t byte_order_mark_size(const void *bytes, size_t size)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    return size >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}
+
 #endif
