@@ -17,7 +17,8 @@
  * Growth. A struct that starts with `size` may gain fields at its end. Set `size` to its sizeof and
  * leave the rest zero for the defaults: `sinew_load_options options = {.size = sizeof options};`.
  * Structs that the library hands out may grow too, so keep them by pointer. Enums may gain values.
- * sinew_error, sinew_frame, sinew_planes, sinew_guidance, sinew_part and sinew_tool_call are fixed.
+ * sinew_error, sinew_frame, sinew_planes, sinew_guidance, sinew_group, sinew_part and
+ * sinew_tool_call are fixed. The words of messages and reasons may change, but statuses do not.
  */
 #ifndef SINEW_H
 #define SINEW_H
@@ -88,58 +89,44 @@ typedef enum sinew_device {
     SINEW_DEVICE_HEXAGON = 2 /* Qualcomm's NPU, in i16 or i8. It has its own bytes, not the CPU's */
 } sinew_device;
 
+/* For the project's own checks and profiles, and no part of the API. */
+struct sinew_diagnostics;
+
 typedef struct sinew_load_options {
     size_t size;
+
+    /* -- How it runs -- */
+
     sinew_precision precision;
+    sinew_device device;
     sinew_isa isa;
 
     /* Threads that pack the weights. 0: one for each processor that this process may use. */
     size_t threads;
 
-    /* A tokenizer.json, a SentencePiece model or its folder, in place of the one that the
-     * checkpoint names. */
-    const char *tokenizer;
-
-    /* The folder with the backbone's config.json, in place of the one that the checkpoint names. */
-    const char *backbone;
-
-    /* For diagnosis: run every operation on its own. The results are the same bytes. */
-    bool no_fusion;
-
     /* Called on the loading thread with a fraction that rises to 1. Return false to cancel. */
     bool (*progress)(void *context, double fraction);
     void *progress_context;
 
+    /* -- Files, in place of those that the checkpoint names -- */
+
+    /* A tokenizer.json, a SentencePiece model or its folder. */
+    const char *tokenizer;
+
+    /* The folder with the backbone's config.json. */
+    const char *backbone;
+
+    /* The folder or Hugging Face name of the model that a LoRA adapter, a GR00T fine-tune or a
+     * policy's GGUF file started from. */
+    const char *base;
+
     /* For a GGUF file: the second file, which holds its vision tower. */
     const char *mmproj;
 
-    /* A file of Jinja, in place of a language model's own chat template. */
+    /* For a language model: a file of Jinja. */
     const char *chat_template;
 
-    sinew_device device;
-
-    /* For diagnosis: leave projections of one input apart. The results are the same bytes. */
-    bool no_reordering;
-
-    /* For diagnosis: maintain the caches of all of the NPU's memory at every call. */
-    bool npu_flush_everything;
-
-    /* 0: the NPU's hardware threads less two, and at most its vector units. More are refused. */
-    size_t npu_threads;
-
-    /* The most memory to share with the NPU for the weights and one session. Layers that do not fit
-     * run on the CPU. 0: just under 2 GiB. At most 3 GiB. */
-    size_t npu_pool_bytes;
-
-    /* The NPU counts as hung when one operation takes this long. 0: 10, or 600 if emulated. */
-    double npu_timeout_seconds;
-
-    /* The session that the pool is to hold, as it decides how many layers fit. May be NULL. */
-    const struct sinew_session_options *npu_session;
-
-    /* The folder with the NPU's programs, libsinew_v68_skel.so and libsinew_v69_skel.so, if they
-     * are not beside this library, in its installation or in DSP_LIBRARY_PATH. */
-    const char *npu_program_folder;
+    /* -- For a policy -- */
 
     /* The steps of a flow or diffusion policy, up to 200. It changes results: see `sinew check`.
      * 0: the checkpoint's own. */
@@ -149,12 +136,8 @@ typedef struct sinew_load_options {
      * model's chunk_size, and a limit on its action_steps. 0: all of them. */
     size_t action_rows;
 
-    /* The folder or Hugging Face name of the model that a LoRA adapter or a GR00T fine-tune started
-     * from, in place of the one that the checkpoint names. */
-    const char *base;
-
-    /* Where a checkpoint serves several robots, or holds the statistics of several datasets: which
-     * to use. If a choice is needed and there is none, the error lists them. */
+    /* The robot, where a checkpoint serves several or does not describe its own; and the dataset,
+     * where it holds the statistics of several. If one is needed, the error lists the choices. */
     const char *embodiment, *statistics;
 
     /* The version of LeRobot that trained the checkpoint, such as "0.4". No file records it, and
@@ -164,10 +147,34 @@ typedef struct sinew_load_options {
     /* The robot's names for the cameras, in place of the checkpoint's rename map: pairs such as
      * "front=camera1,wrist=camera2", or the JSON of LeRobot's --rename_map. */
     const char *rename;
+
+    /* -- For the NPU -- */
+
+    /* 0: the NPU's hardware threads less two, and at most its vector units. More are refused. */
+    size_t npu_threads;
+
+    /* The most memory to share with the NPU for the weights and one session. Layers that do not fit
+     * run on the CPU. 0: just under 2 GiB. At most 3 GiB. */
+    size_t npu_pool_bytes;
+
+    /* The session that the pool is to hold, as it decides how many layers fit. May be NULL. */
+    const struct sinew_session_options *npu_session;
+
+    /* The NPU counts as hung when one operation takes this long. 0: 10, or 600 if emulated. */
+    double npu_timeout_seconds;
+
+    /* Maintain the caches of all of its memory at every call, for a board that needs it. */
+    bool npu_flush_everything;
+
+    /* The folder with the NPU's programs, libsinew_v68_skel.so and libsinew_v69_skel.so, if they
+     * are not beside this library, in its installation or in DSP_LIBRARY_PATH. */
+    const char *npu_program_folder;
+
+    const struct sinew_diagnostics *diagnostics; /* leave it NULL */
 } sinew_load_options;
 
-/* Loads a LeRobot or transformers folder, a GGUF file, or a Hugging Face name whose files are
- * already in the local cache. `options` may be NULL. Embedding tables stay mapped, so do not
+/* Loads a checkpoint's folder or file, or a Hugging Face name whose files are already in the local
+ * cache. `options` may be NULL. Embedding tables stay mapped, so do not
  * overwrite the weights' file in place while the model is loaded. */
 SINEW_API sinew_status sinew_model_load(const char *path, const sinew_load_options *options,
                                         sinew_model **model, sinew_error *error);
@@ -236,20 +243,6 @@ typedef struct sinew_model_info {
     const char *architecture; /* as the checkpoint names it */
     const char *device;       /* "cpu", or "hexagon" if any stage runs there */
     const char *isa, *precision;
-
-    const sinew_camera_info *const *cameras; /* in the order that the policy sees them */
-    size_t camera_count;
-    bool needs_every_camera; /* otherwise see allow_missing_cameras */
-    bool needs_task;
-    size_t state_size, environment_state_size; /* 0 where the policy has none */
-
-    /* The middle of the training data, or zeros without statistics. Good for a warm-up. */
-    const float *typical_state, *typical_environment_state;
-
-    size_t chunk_size, action_size; /* a prediction is chunk_size rows of action_size values */
-    size_t action_steps;            /* rows to execute before predicting again */
-    size_t noise_width;             /* 0 if the policy takes no noise */
-
     size_t weight_bytes;
     const sinew_stage_info *const *stages;
     size_t stage_count;
@@ -260,32 +253,52 @@ typedef struct sinew_model_info {
 
     const sinew_language_info *language; /* NULL for a policy */
     const sinew_npu_info *npu;           /* NULL if nothing runs there */
+    bool npu_passed_test;                /* SINEW_DEVICE_AUTO found one right, even if slower */
 
-    size_t noise_rows;                               /* those that a prediction reads */
-    size_t solver_steps;                             /* 0 without a solver */
-    size_t trained_chunk_size, trained_solver_steps; /* the checkpoint's, whatever the options */
-    const char *default_task;                        /* stands for an absent one; else NULL */
+    /* -- What a policy takes -- */
 
-    size_t observation_steps; /* the latest that a prediction sees; the session keeps the earlier */
-    size_t noise_steps;       /* solver_steps if each step draws noise, as in DDPM; else 0 */
-
-    bool resizes_frames; /* otherwise see max_frame_width */
-
-    /* In order, and covering the whole vector. None unless the checkpoint names them (GR00T). */
-    const sinew_group *state_groups, *action_groups;
-    size_t state_group_count, action_group_count;
-    const char *task_key; /* the dataset's annotation that it was trained on, or NULL */
-
-    bool has_relative_actions; /* its postprocessor adds the state to some of them */
-
-    /* In the robot's units, from the checkpoint's statistics. NULL where it has none. */
-    const sinew_range *state_range, *action_range;
+    const sinew_camera_info *const *cameras; /* in the order that the policy sees them */
+    size_t camera_count;
+    bool needs_every_camera; /* otherwise see allow_missing_cameras */
+    bool resizes_frames;     /* otherwise see max_frame_width */
 
     /* So many cameras, optional ones included, may be absent without allow_missing_cameras. */
     size_t spare_camera_count;
 
-    bool takes_overlap; /* for real-time chunking: see sinew_overlap */
-    bool ensembles;     /* the checkpoint asks for temporal ensembling */
+    bool needs_task;
+    const char *default_task; /* stands for an absent one; else NULL */
+    const char *task_key;     /* the dataset's annotation that it was trained on, or NULL */
+
+    size_t state_size, environment_state_size; /* 0 where the policy has none */
+    size_t observation_steps; /* the latest that a prediction sees; the session keeps the earlier */
+
+    /* The middle of the training data, or zeros without statistics. Good for a warm-up. */
+    const float *typical_state, *typical_environment_state;
+
+    /* -- What it gives -- */
+
+    size_t chunk_size, action_size; /* a prediction is chunk_size rows of action_size values */
+    size_t action_steps;            /* rows to execute before predicting again */
+    bool has_relative_actions;      /* its postprocessor adds the state to some of them */
+    bool takes_overlap;             /* for real-time chunking: see sinew_overlap */
+    bool ensembles;                 /* the checkpoint asks for temporal ensembling */
+
+    /* One for each of an action's values, in order. NULL unless the checkpoint records them. */
+    const char *const *action_names;
+
+    /* In the robot's units, from the checkpoint's statistics. NULL where it has none. */
+    const sinew_range *state_range, *action_range;
+
+    /* In order, and covering the whole vector. None unless the checkpoint names them (GR00T). */
+    const sinew_group *state_groups, *action_groups;
+    size_t state_group_count, action_group_count;
+
+    /* -- Its solver -- */
+
+    size_t solver_steps;            /* 0 without one */
+    size_t noise_rows, noise_width; /* that a prediction reads; 0 if it takes no noise */
+    size_t noise_steps;             /* solver_steps if each step draws noise, as in DDPM; else 0 */
+    size_t trained_chunk_size, trained_solver_steps; /* the checkpoint's, whatever the options */
 } sinew_model_info;
 
 /* Valid until the model is freed. */
@@ -302,22 +315,17 @@ typedef struct sinew_tap {
     size_t rows, width;
 } sinew_tap;
 
-/* One operation that has just run, valid only during the callback. */
-typedef struct sinew_timing {
-    const char *stage, *operation;
-    size_t rows, inputs, outputs; /* rows written, and channels in and out */
-    double arithmetic;            /* multiplications and additions of the textbook algorithm */
-    double seconds;
-    bool threaded;
-    const char *device;
-    uint64_t packets; /* of instructions, that an emulated NPU's first thread ran; else 0 */
-} sinew_timing;
-
 typedef struct sinew_session_options {
     size_t size;
 
     /* The caller counts as one. 0: one for each processor that this process may use. */
     size_t threads;
+
+    /* Called on the predicting thread with each intermediate result. May be NULL. */
+    void (*on_tap)(void *context, const sinew_tap *tap);
+    void *observer_context;
+
+    /* -- For a policy -- */
 
     /* The largest frame that a policy which does not resize (ACT) will be given, as it decides the
      * session's memory. 0: the largest that the checkpoint declares. */
@@ -327,13 +335,7 @@ typedef struct sinew_session_options {
      * So that is refused, beyond the config's `empty_cameras`, unless this is set. */
     bool allow_missing_cameras;
 
-    /* For tests: share out even the operations that are too small to gain from it. */
-    bool thread_everything;
-
-    /* Observers, called on the predicting thread. */
-    void (*on_tap)(void *context, const sinew_tap *tap);
-    void (*on_timing)(void *context, const sinew_timing *timing);
-    void *observer_context;
+    /* -- For a language model -- */
 
     /* The most tokens in a prompt and its answer. The CPU takes memory only as they come, and
      * the NPU all at once. 0: the model's own context length, up to 32,768, or 4,096 on the NPU. */
@@ -342,10 +344,7 @@ typedef struct sinew_session_options {
     /* The prompt's tokens that run together. It changes speed and memory, never a result. */
     size_t prefill_chunk;
 
-    /* A third observer, for checks. BitVLA rounds rows to 8 bits before each projection, which
-     * magnifies the least difference. This sees them first, and may overwrite them with those of
-     * a reference, so that each layer is judged on its own. */
-    void (*on_rounding)(void *context, const char *name, float *values, size_t rows, size_t width);
+    const struct sinew_diagnostics *diagnostics; /* leave it NULL */
 } sinew_session_options;
 
 /* Starts the threads and reserves all the memory that predictions need. `options` may be NULL. */
@@ -364,21 +363,18 @@ typedef struct sinew_session_info {
     size_t missing_cameras; /* absent, and not optional */
     size_t task_tokens;
     size_t dropped_tokens; /* cut from the task by the checkpoint's limit, as LeRobot cuts them */
+    const float *normalised_actions; /* its chunk, before the postprocessor */
 
     /* For a language model. Its cache takes this much more memory for each token. */
     size_t context_length, token_bytes;
-
-    /* Totals since the session was created. The times are the phases of the NPU's calls. */
-    uint64_t cpu_operations, npu_operations, npu_calls;
-    double npu_submit_seconds, npu_cache_seconds, npu_compute_seconds;
 
     /* A model with recurrent layers keeps up to this many copies of their state for its prefix
      * cache. Each takes `snapshot_bytes` more memory. */
     size_t snapshot_count, snapshot_bytes;
 
-    /* The last chunk that was predicted, before the postprocessor: chunk_size rows of action_size.
-     */
-    const float *normalised_actions;
+    /* Totals since the session was created. The times are the phases of the NPU's calls. */
+    uint64_t cpu_operations, npu_operations, npu_calls;
+    double npu_submit_seconds, npu_cache_seconds, npu_compute_seconds;
 } sinew_session_info;
 
 /* Valid until the session is freed. */

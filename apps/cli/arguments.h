@@ -2,6 +2,7 @@
 #ifndef SINEW_CLI_ARGUMENTS_H
 #define SINEW_CLI_ARGUMENTS_H
 
+#include "base/diagnostics.h"
 #include "base/memory.h"
 #include "server/settings.h"
 
@@ -42,6 +43,7 @@ typedef struct {
     Error *error;
     const char *model;
     sinew_load_options load;
+    Diagnostics diagnostics;
     bool allow_missing_cameras;
     bool if_missing, no_weights;
     bool json, help;

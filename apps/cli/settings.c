@@ -88,6 +88,7 @@ bool load_model(Context *context, sinew_model **model)
     sinew_session_options session = session_options(context, NULL);
     sinew_load_options options = context->arguments->load;
     options.npu_session = &session;
+    options.diagnostics = &context->arguments->diagnostics;
     if (sinew_model_load(context->path, &options, model, context->error) != SINEW_OK)
         return false;
 

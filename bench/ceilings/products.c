@@ -33,7 +33,7 @@ static void fill(float *values, size_t count)
 }
 
 /* The stage goes on to copy its result into a slot, which is no part of the product. */
-static void note_end(void *context, const sinew_timing *timing)
+static void note_end(void *context, const Timing *timing)
 {
     Projection *projection = context;
     if (strcmp(timing->operation, "linear") == 0)

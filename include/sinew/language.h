@@ -44,6 +44,8 @@ typedef struct sinew_request {
     const sinew_message *messages;
     size_t message_count;
     const char *template_variables; /* NULL, or a JSON object such as {"date_string": "1 May"} */
+    const char *tools;              /* NULL, or a JSON list of functions, as in OpenAI's API */
+    sinew_thinking thinking; /* reasoning and calls come apart from the text: see docs/tools.md */
 
     /* or raw text, whose special tokens count, gets only the tokenizer's opening token, */
     const char *text;
@@ -80,21 +82,16 @@ typedef struct sinew_request {
     size_t forced_token_count;
 
     /* Called on the generating thread, and may be NULL. Return false to cancel. on_progress follows
-     * the prompt; on_logits comes before each choice and its penalties; on_text gets the next whole
-     * characters, not terminated, once they cannot be the start of a stop text. */
+     * the prompt. on_logits comes before each choice and its penalties, and on_token after it, with
+     * the same logits. on_text gets the next whole characters, not terminated, once they cannot be
+     * the start of a stop text. */
     bool (*on_progress)(void *context, double fraction);
     bool (*on_logits)(void *context, const float *logits, size_t count);
+    bool (*on_token)(void *context, int32_t token, const float *logits, size_t count);
     bool (*on_text)(void *context, const char *text, size_t length);
-    void *context;
-
-    /* With messages, reasoning and whole calls come apart from the text: see docs/tools.md. */
-    const char *tools; /* NULL, or a JSON list of functions, as in OpenAI's API */
-    sinew_thinking thinking;
     bool (*on_reasoning)(void *context, const char *text, size_t length);
     bool (*on_tool_call)(void *context, const sinew_tool_call *call);
-
-    /* Each token of the answer, before its text, with the logits that on_logits saw for it. */
-    bool (*on_token)(void *context, int32_t token, const float *logits, size_t count);
+    void *context;
 } sinew_request;
 
 typedef enum sinew_ending {
@@ -107,22 +104,21 @@ typedef enum sinew_ending {
 } sinew_ending;
 
 typedef struct sinew_answer {
-    const char *text; /* terminated; no special tokens but markers that came to nothing */
-    size_t length;
-    const int32_t *tokens, *prompt_tokens;
-    size_t token_count, prompt_token_count;
+    const char *text;      /* terminated; no special tokens but markers that came to nothing */
+    const char *reasoning; /* terminated, and empty if there was none */
+    size_t length, reasoning_length;
+    const sinew_tool_call *tool_calls;
+    size_t tool_call_count;
     sinew_ending ending;
 
+    const int32_t *tokens, *prompt_tokens;
+    size_t token_count, prompt_token_count;
     size_t cached_token_count;    /* of the prompt's, those that did not have to run again */
     size_t view_count;            /* those that went through the vision tower */
     size_t reduced_picture_count; /* given fewer tokens by max_picture_tokens */
 
     /* Up to the first logits, the tower's share of that, and from then on. */
     double prompt_seconds, vision_seconds, answer_seconds;
-
-    const char *reasoning; /* terminated, and empty if there was none */
-    const sinew_tool_call *tool_calls;
-    size_t reasoning_length, tool_call_count;
 } sinew_answer;
 
 /* Answers a prompt. Whatever start it shares with the session's last prompt and answer, pictures

@@ -19,8 +19,7 @@ typedef enum sinew_schedule {
 /* LeRobot's RTCConfig. A zero stands for the value in the checkpoint's rtc_config, or else for the
  * one given here. GR00T N1.7 has a ramp of its own, and reads only the horizon. */
 typedef struct sinew_guidance {
-    size_t
-        horizon; /* rows from which there is no pull. 0: 10, or twice the delay if that is more */
+    size_t horizon; /* rows from which there is no pull. 0: 10, or twice the delay if more */
     sinew_schedule schedule;
     float max_weight; /* 0: 10, or the count of solver steps if that is less */
 } sinew_guidance;
@@ -65,6 +64,9 @@ typedef struct sinew_observation {
     size_t noise_size;
     uint64_t seed;
 
+    /* NULL, or the last chunk to go on from. Only for sinew_predict. */
+    const sinew_overlap *overlap;
+
     /* The rest is for a caller that does some of the steps itself. */
 
     /* The policy's own crops and resizes are left out, except one that only brings a frame to the
@@ -83,9 +85,6 @@ typedef struct sinew_observation {
     /* In place of `task`: the ids of the whole prompt, without padding. */
     const int32_t *tokens;
     size_t token_count;
-
-    const sinew_overlap
-        *overlap; /* NULL, or the last chunk to go on from. Only for sinew_predict */
 } sinew_observation;
 
 /* Runs the checkpoint's preprocessor, policy and postprocessor, and writes chunk_size rows of

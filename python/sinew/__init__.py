@@ -25,7 +25,6 @@ from ._info import (
     Range,
     SessionInfo,
     StageInfo,
-    Timing,
 )
 from ._language import ChatOptions, Generation, LanguageModel
 from ._library import library as _native
@@ -70,7 +69,6 @@ __all__ = [
     "StreamOptions",
     "StreamStatus",
     "Tick",
-    "Timing",
     "Tokenizer",
     "ToolCall",
     "UnsupportedError",

@@ -1,4 +1,4 @@
-"""What the library says of a model, a session or an operation. sinew.h explains each field."""
+"""What the library says of a model or a session. sinew.h explains each field."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -89,6 +89,7 @@ class ModelInfo:
     warnings: tuple[str, ...]
     language: LanguageInfo | None
     npu: NpuInfo | None
+    npu_passed_test: bool
 
     cameras: tuple[CameraInfo, ...]
     needs_every_camera: bool
@@ -109,6 +110,7 @@ class ModelInfo:
     chunk_size: int
     action_size: int
     action_steps: int
+    action_names: tuple[str, ...]
     action_groups: tuple[Group, ...]
     action_range: Range | None
     has_relative_actions: bool
@@ -142,22 +144,6 @@ class SessionInfo:
     snapshot_bytes: int
 
 
-@dataclass(frozen=True)
-class Timing:
-    """One operation that has just run."""
-
-    stage: str
-    operation: str
-    rows: int
-    inputs: int
-    outputs: int
-    arithmetic: float
-    seconds: float
-    threaded: bool
-    device: str
-    packets: int
-
-
 def read(kind: type[T], struct: c.Struct, **others: Any) -> T:
     """Fills a dataclass from the struct's fields of the same names, except for `others`."""
     for field in dataclasses.fields(kind):  # type: ignore[arg-type]
@@ -180,6 +166,10 @@ def read_range(pointer: Any, size: int) -> Range | None:
     )
 
 
+def read_texts(pointer: Any, count: int) -> tuple[str, ...]:
+    return tuple(each.decode(errors="replace") for each in pointer[:count]) if pointer else ()
+
+
 def read_language(info: c.LanguageInfo) -> LanguageInfo:
     return read(LanguageInfo, info, stop_tokens=tuple(info.stop_tokens[: info.stop_token_count]))
 
@@ -189,9 +179,8 @@ def read_model(info: c.ModelInfo) -> ModelInfo:
         ModelInfo,
         info,
         stages=tuple(read(StageInfo, each[0]) for each in info.stages[: info.stage_count]),
-        warnings=tuple(
-            each.decode(errors="replace") for each in info.warnings[: info.warning_count]
-        ),
+        warnings=read_texts(info.warnings, info.warning_count),
+        action_names=read_texts(info.action_names, info.action_size),
         language=read_language(info.language[0]) if info.language else None,
         npu=read(NpuInfo, info.npu[0]) if info.npu else None,
         cameras=tuple(read(CameraInfo, each[0]) for each in info.cameras[: info.camera_count]),

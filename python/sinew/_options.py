@@ -1,6 +1,5 @@
 """The options of loading and of a session, under the names of their fields in sinew.h."""
 
-import ctypes
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -11,7 +10,6 @@ from typing import Any, Literal, TypeAlias, TypedDict
 from . import _structs as c
 from ._arrays import Floats, copy_from
 from ._calls import Job, relay
-from ._info import Timing, read
 from ._values import encode, make, wrong_type
 
 Source: TypeAlias = str | os.PathLike[str]
@@ -40,8 +38,6 @@ class LoadOptions(CheckpointOptions, total=False):
     rename: str | Mapping[str, str] | None
     chat_template: Source | None
     progress: Callable[[float], object] | None
-    no_fusion: bool | None
-    no_reordering: bool | None
     npu_flush_everything: bool | None
     npu_threads: int | None
     npu_pool_bytes: int | None
@@ -56,10 +52,7 @@ class SessionOptions(TypedDict, total=False):
     allow_missing_cameras: bool | None
     context_length: int | None
     prefill_chunk: int | None
-    thread_everything: bool | None
     on_tap: Callable[[str, Floats], object] | None
-    on_timing: Callable[[Timing], object] | None
-    on_rounding: Callable[[str, Floats], object] | None
 
 
 class Options(LoadOptions, SessionOptions, total=False):
@@ -96,28 +89,17 @@ def pick(options: Mapping[str, Any], table: Any) -> dict[str, Any]:
 
 
 def session_options(options: Mapping[str, Any], run: Callable[[Job], object]) -> c.SessionOptions:
-    """`run` gets each call of an observer. Its arrays are copies, which it may keep."""
+    """`run` gets each call of the observer. Its arrays are copies, which it may keep."""
 
     def on_tap(_: int, pointer: Any) -> None:
         tap = pointer[0]
         values = copy_from(tap.values, (tap.rows, tap.width))
         run(partial(options["on_tap"], tap.name.decode(), values))
 
-    def on_timing(_: int, pointer: Any) -> None:
-        run(partial(options["on_timing"], read(Timing, pointer[0])))
-
-    def on_rounding(_: int, name: bytes, address: int, rows: int, width: int) -> None:
-        values = copy_from(address, (rows, width))
-        run(partial(options["on_rounding"], name.decode(), values.view()))
-        ctypes.memmove(address, values.ctypes.data, values.nbytes)
-
-    observers = {
-        "on_tap": c.OnTap(on_tap),
-        "on_timing": c.OnTiming(on_timing),
-        "on_rounding": c.OnRounding(on_rounding),
-    }
     chosen = pick(options, SessionOptions)
-    return make(c.SessionOptions, **{name: observers.get(name, chosen[name]) for name in chosen})
+    if "on_tap" in chosen:
+        chosen["on_tap"] = c.OnTap(on_tap)
+    return make(c.SessionOptions, **chosen)
 
 
 def calls_back(options: Mapping[str, Any]) -> bool:

@@ -20,7 +20,7 @@ from ._values import encode, wrong_type
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-# The options that the library passes over for the other kind of model.
+# The options that only one kind of model takes.
 POLICY_ONLY = ("max_frame_width", "max_frame_height", "allow_missing_cameras")
 LANGUAGE_ONLY = ("context_length", "prefill_chunk", "chat_template")
 

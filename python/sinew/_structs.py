@@ -28,7 +28,6 @@ enum = unsigned
 
 Clock = CFUNCTYPE(double, address)
 OnProgress = CFUNCTYPE(boolean, address, double)
-OnRounding = CFUNCTYPE(None, address, text, address, count, count)
 OnSpan = CFUNCTYPE(boolean, address, address, count)
 OnToken = CFUNCTYPE(boolean, address, int32, address, count)
 
@@ -53,51 +52,37 @@ class Tap(Struct):
     _fields_ = fields((text, "name"), (address, "values"), (count, "rows width"))
 
 
-class Timing(Struct):
-    _fields_ = fields(
-        (text, "stage operation"),
-        (count, "rows inputs outputs"),
-        (double, "arithmetic seconds"),
-        (boolean, "threaded"),
-        (text, "device"),
-        (uint64, "packets"),
-    )
-
-
 OnTap = CFUNCTYPE(None, address, POINTER(Tap))
-OnTiming = CFUNCTYPE(None, address, POINTER(Timing))
 
 
 class SessionOptions(Struct):
     _fields_ = fields(
-        (count, "size threads max_frame_width max_frame_height"),
-        (boolean, "allow_missing_cameras thread_everything"),
+        (count, "size threads"),
         (OnTap, "on_tap"),
-        (OnTiming, "on_timing"),
         (address, "observer_context"),
+        (count, "max_frame_width max_frame_height"),
+        (boolean, "allow_missing_cameras"),
         (count, "context_length prefill_chunk"),
-        (OnRounding, "on_rounding"),
+        (address, "diagnostics"),
     )
 
 
 class LoadOptions(Struct):
     _fields_ = fields(
         (count, "size"),
-        (enum, "precision isa"),
+        (enum, "precision device isa"),
         (count, "threads"),
-        (text, "tokenizer backbone"),
-        (boolean, "no_fusion"),
         (OnProgress, "progress"),
         (address, "progress_context"),
-        (text, "mmproj chat_template"),
-        (enum, "device"),
-        (boolean, "no_reordering npu_flush_everything"),
-        (count, "npu_threads npu_pool_bytes"),
-        (double, "npu_timeout_seconds"),
-        (POINTER(SessionOptions), "npu_session"),
-        (text, "npu_program_folder"),
+        (text, "tokenizer backbone base mmproj chat_template"),
         (count, "solver_steps action_rows"),
-        (text, "base embodiment statistics trained_with rename"),
+        (text, "embodiment statistics trained_with rename"),
+        (count, "npu_threads npu_pool_bytes"),
+        (POINTER(SessionOptions), "npu_session"),
+        (double, "npu_timeout_seconds"),
+        (boolean, "npu_flush_everything"),
+        (text, "npu_program_folder"),
+        (address, "diagnostics"),
     )
 
 
@@ -144,40 +129,40 @@ class Range(Struct):
 class ModelInfo(Struct):
     _fields_ = fields(
         (text, "architecture device isa precision"),
-        (POINTER(POINTER(CameraInfo)), "cameras"),
-        (count, "camera_count"),
-        (boolean, "needs_every_camera needs_task"),
-        (count, "state_size environment_state_size"),
-        (address, "typical_state typical_environment_state"),
-        (count, "chunk_size action_size action_steps noise_width weight_bytes"),
+        (count, "weight_bytes"),
         (POINTER(POINTER(StageInfo)), "stages"),
         (count, "stage_count"),
         (POINTER(text), "warnings"),
         (count, "warning_count"),
         (POINTER(LanguageInfo), "language"),
         (POINTER(NpuInfo), "npu"),
-        (count, "noise_rows solver_steps trained_chunk_size trained_solver_steps"),
-        (text, "default_task"),
-        (count, "observation_steps noise_steps"),
-        (boolean, "resizes_frames"),
+        (boolean, "npu_passed_test"),
+        (POINTER(POINTER(CameraInfo)), "cameras"),
+        (count, "camera_count"),
+        (boolean, "needs_every_camera resizes_frames"),
+        (count, "spare_camera_count"),
+        (boolean, "needs_task"),
+        (text, "default_task task_key"),
+        (count, "state_size environment_state_size observation_steps"),
+        (address, "typical_state typical_environment_state"),
+        (count, "chunk_size action_size action_steps"),
+        (boolean, "has_relative_actions takes_overlap ensembles"),
+        (POINTER(text), "action_names"),
+        (POINTER(Range), "state_range action_range"),
         (POINTER(Group), "state_groups action_groups"),
         (count, "state_group_count action_group_count"),
-        (text, "task_key"),
-        (boolean, "has_relative_actions"),
-        (POINTER(Range), "state_range action_range"),
-        (count, "spare_camera_count"),
-        (boolean, "takes_overlap ensembles"),
+        (count, "solver_steps noise_rows noise_width noise_steps"),
+        (count, "trained_chunk_size trained_solver_steps"),
     )
 
 
 class SessionInfo(Struct):
     _fields_ = fields(
         (count, "threads arena_bytes missing_cameras task_tokens dropped_tokens"),
-        (count, "context_length token_bytes"),
+        (address, "normalised_actions"),
+        (count, "context_length token_bytes snapshot_count snapshot_bytes"),
         (uint64, "cpu_operations npu_operations npu_calls"),
         (double, "npu_submit_seconds npu_cache_seconds npu_compute_seconds"),
-        (count, "snapshot_count snapshot_bytes"),
-        (address, "normalised_actions"),
     )
 
 
@@ -214,10 +199,10 @@ class Observation(Struct):
         (text, "task"),
         *span("noise", "noise_size"),
         (uint64, "seed"),
+        (POINTER(Overlap), "overlap"),
         (boolean, "has_resized_frames has_normalised_state"),
         (boolean, "wants_normalised_actions wants_continuous_gripper"),
         *span("tokens", "token_count"),
-        (POINTER(Overlap), "overlap"),
     )
 
 
@@ -304,7 +289,9 @@ class Request(Struct):
         (count, "size"),
         (POINTER(Message), "messages"),
         (count, "message_count"),
-        (text, "template_variables text"),
+        (text, "template_variables tools"),
+        (enum, "thinking"),
+        (text, "text"),
         *span("tokens", "token_count"),
         (POINTER(Frame), "pictures"),
         (count, "picture_count max_picture_tokens"),
@@ -318,25 +305,23 @@ class Request(Struct):
         *span("stop_tokens", "stop_token_count"),
         *span("forced_tokens", "forced_token_count"),
         (OnProgress, "on_progress"),
-        (OnSpan, "on_logits on_text"),
-        (address, "context"),
-        (text, "tools"),
-        (enum, "thinking"),
-        (OnSpan, "on_reasoning"),
-        (OnToolCall, "on_tool_call"),
+        (OnSpan, "on_logits"),
         (OnToken, "on_token"),
+        (OnSpan, "on_text on_reasoning"),
+        (OnToolCall, "on_tool_call"),
+        (address, "context"),
     )
 
 
 class Answer(Struct):
     _fields_ = fields(
-        *span("text", "length"),
+        (address, "text reasoning"),
+        (count, "length reasoning_length"),
+        (POINTER(ToolCall), "tool_calls"),
+        (count, "tool_call_count"),
+        (enum, "ending"),
         (POINTER(int32), "tokens prompt_tokens"),
         (count, "token_count prompt_token_count"),
-        (enum, "ending"),
         (count, "cached_token_count view_count reduced_picture_count"),
         (double, "prompt_seconds vision_seconds answer_seconds"),
-        (address, "reasoning"),
-        (POINTER(ToolCall), "tool_calls"),
-        (count, "reasoning_length tool_call_count"),
     )

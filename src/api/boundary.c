@@ -10,17 +10,17 @@ enum {
 
 /* A field added in padding would leave `size` as it was, so no growing struct may end in any. */
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type))
-_Static_assert(ENDS_WITH(sinew_load_options, rename), "tail padding");
-_Static_assert(ENDS_WITH(sinew_session_options, on_rounding), "tail padding");
 /* NOLINTBEGIN(bugprone-sizeof-expression): it is the pointer's size that counts */
-_Static_assert(ENDS_WITH(sinew_observation, overlap), "tail padding");
+_Static_assert(ENDS_WITH(sinew_load_options, diagnostics), "tail padding");
+_Static_assert(ENDS_WITH(sinew_session_options, diagnostics), "tail padding");
 _Static_assert(ENDS_WITH(sinew_prepared, overlap), "tail padding");
 /* NOLINTEND(bugprone-sizeof-expression) */
+_Static_assert(ENDS_WITH(sinew_observation, token_count), "tail padding");
 _Static_assert(ENDS_WITH(sinew_overlap, state), "tail padding");
 _Static_assert(ENDS_WITH(sinew_stream_options, min_latency), "tail padding");
 _Static_assert(ENDS_WITH(sinew_stream_status, limited_ticks), "tail padding");
 _Static_assert(ENDS_WITH(sinew_message, tool_call_id), "tail padding");
-_Static_assert(ENDS_WITH(sinew_request, on_token), "tail padding");
+_Static_assert(ENDS_WITH(sinew_request, context), "tail padding");
 
 const char *sinew_version(void)
 {

@@ -157,6 +157,7 @@ bool describe_model(sinew_model *model, Error *error)
     const Program *program = &model->program;
     sinew_model_info *info = &model->info;
     info->device = program->npu.pool ? NPU_NAME : CPU_NAME;
+    info->npu_passed_test = model->device.passed_test;
     info->npu = program->npu.pool ? &program->npu.info : NULL;
     info->isa = program->cpu.kernels.isa;
     info->precision = precisions[program_arithmetic(program)];

@@ -121,8 +121,9 @@ static bool compile_model(const Load *load, ProgramOptions compile)
 static bool load_model(Load *load, const char *path)
 {
     const sinew_load_options *options = load->options;
-    ProgramOptions compile = {.fuse = !options->no_fusion,
-                              .bundle = !options->no_fusion && !options->no_reordering,
+    Diagnostics diagnostics = diagnostics_or_none(options->diagnostics);
+    ProgramOptions compile = {.fuse = !diagnostics.no_fusion,
+                              .bundle = !diagnostics.no_fusion && !diagnostics.no_reordering,
                               .on_packed = on_packed,
                               .context = load};
     load->model->warnings.region = &load->model->region;
@@ -133,6 +134,9 @@ static bool load_model(Load *load, const char *path)
     sinew_model *model = load->model;
     if (model->language && !refuse_policy_options(load))
         return false;
+    if (!model->language && options->chat_template)
+        return fail(load->error, SINEW_BAD_INPUT,
+                    "--chat-template (chat_template) is for language models, but this is a policy");
     if (model->language && options->precision == SINEW_PRECISION_DEFAULT)
         compile.cpu.byte_stages = 1U << model->language->network.text.stage.index;
 

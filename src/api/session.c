@@ -32,6 +32,10 @@ static bool check_sizes(const sinew_model *model, const sinew_session_options *o
         return fail(error, SINEW_BAD_INPUT,
                     "a context of %zu tokens was asked for, but the model was made for %zu",
                     options->context_length, most);
+    if (!model->language && (options->context_length || options->prefill_chunk))
+        return fail(error, SINEW_BAD_INPUT, "%s is for language models, but this is a policy",
+                    options->context_length ? "--context (context_length)"
+                                            : "--prefill-chunk (prefill_chunk)");
     if (!model->language &&
         larger(options->max_frame_width, options->max_frame_height) > MAX_FRAME_SIDE)
         return fail(error, SINEW_BAD_INPUT, "a frame's side may be at most %d", MAX_FRAME_SIDE);
@@ -117,13 +121,14 @@ static bool start_session(sinew_session *session, const sinew_session_options *o
     if (failed(error))
         return false;
 
+    Diagnostics diagnostics = diagnostics_or_none(options->diagnostics);
     runner->program = &session->model->program;
     runner->observer = (Observer){.on_tap = options->on_tap,
-                                  .on_timing = options->on_timing,
-                                  .on_rounding = options->on_rounding,
+                                  .on_timing = diagnostics.on_timing,
+                                  .on_rounding = diagnostics.on_rounding,
                                   .context = options->observer_context};
     runner->totals = &session->info;
-    runner->workspace.thread_everything = options->thread_everything;
+    runner->workspace.thread_everything = diagnostics.thread_everything;
     runner->workspace.pool = pool_create(options->threads, error);
     if (failed(error) || !runner_reserve(runner, error))
         return false;

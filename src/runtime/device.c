@@ -42,6 +42,7 @@ void device_judge(Device *device, SelfTest test)
 {
     bool is_right = test.i16_error <= MOST_I16_ERROR && test.i8_error <= MOST_I8_ERROR;
     bool is_faster = test.npu_seconds < test.cpu_seconds;
+    device->passed_test = is_right;
     if (is_right)
         snprintf(device->reason, sizeof device->reason,
                  "the NPU's self-test was right %s: %.2f ms against the CPU's %.2f ms",

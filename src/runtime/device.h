@@ -7,6 +7,7 @@
 typedef struct {
     struct Link *link; /* NULL for the CPU */
     size_t pool_bytes;
+    bool passed_test;
     char reason[sizeof(Error)];
 } Device;
 

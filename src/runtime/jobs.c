@@ -52,16 +52,16 @@ bool may_go_on(Runner *runner)
     return !failed(runner->error);
 }
 
-sinew_timing describe_job(const Call *call, const char *device)
+Timing describe_job(const Call *call, const char *device)
 {
     const Graph *graph = call->graph;
     const Node *node = &graph->nodes[call->members[0].id];
-    sinew_timing timing = {.stage = graph->stages[node->stage.index],
-                           .operation = op_name(node->op),
-                           .rows = cpu_rows_written(call),
-                           .inputs = channels_of(graph, node->inputs[has_weight(node) ? 1 : 0]),
-                           .arithmetic = cpu_arithmetic(call),
-                           .device = device};
+    Timing timing = {.stage = graph->stages[node->stage.index],
+                     .operation = op_name(node->op),
+                     .rows = cpu_rows_written(call),
+                     .inputs = channels_of(graph, node->inputs[has_weight(node) ? 1 : 0]),
+                     .arithmetic = cpu_arithmetic(call),
+                     .device = device};
     for (size_t member = 0; member < call->member_count; member++)
         timing.outputs += channels_of(graph, call->members[member]);
     return timing;
@@ -69,7 +69,7 @@ sinew_timing describe_job(const Call *call, const char *device)
 
 static void run_timed(const Runner *runner, const Call *call)
 {
-    sinew_timing timing = describe_job(call, CPU_NAME);
+    Timing timing = describe_job(call, CPU_NAME);
     double start = clock_seconds();
     timing.threaded = cpu_run(call, &runner->workspace);
     timing.seconds = clock_seconds() - start;

@@ -16,6 +16,6 @@ bool may_go_on(Runner *runner);
 void run_on_host(Runner *runner, const Call *call);
 
 /* All but what has to be measured. */
-sinew_timing describe_job(const Call *call, const char *device);
+Timing describe_job(const Call *call, const char *device);
 
 #endif

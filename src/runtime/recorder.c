@@ -295,7 +295,7 @@ static void account_for_job(Runner *runner, const Call *call, const Binding *bin
         memcpy(binding->buffer.values, binding->appended, rows * node->channels * sizeof(float));
 
     if (runner->observer.on_timing) {
-        sinew_timing timing = describe_job(call, NPU_NAME);
+        Timing timing = describe_job(call, NPU_NAME);
         timing.threaded = runner->program->npu.info.threads > 1;
         batch_add_costs(&runner->recorder->batch, (Span){binding->command, call->member_count},
                         &timing);

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/diagnostics.h"
 #include "runtime/program.h"
 
 #define CPU_NAME "cpu"
@@ -11,7 +12,7 @@
 
 typedef struct {
     void (*on_tap)(void *context, const sinew_tap *tap);
-    void (*on_timing)(void *context, const sinew_timing *timing);
+    void (*on_timing)(void *context, const Timing *timing);
     void *context;
     void (*on_rounding)(void *context, const char *name, float *values, size_t rows, size_t width);
 } Observer;

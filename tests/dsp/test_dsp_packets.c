@@ -93,7 +93,7 @@ typedef struct {
     double multiply_adds, packets;
 } Count;
 
-static void count_operation(void *context, const sinew_timing *timing)
+static void count_operation(void *context, const Timing *timing)
 {
     Count *count = context;
     bool multiplies = timing->arithmetic > (double)(timing->rows * timing->outputs);
@@ -101,7 +101,7 @@ static void count_operation(void *context, const sinew_timing *timing)
     count->packets += (double)timing->packets;
 }
 
-static void count_attention(void *context, const sinew_timing *timing)
+static void count_attention(void *context, const Timing *timing)
 {
     if (strcmp(timing->operation, "attention") == 0)
         count_operation(context, timing);

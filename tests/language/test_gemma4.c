@@ -138,7 +138,7 @@ static void special_tokens_are_the_same_in_both_forms(void **state)
     }
 }
 
-static void count_attending_rows(void *context, const sinew_timing *timing)
+static void count_attending_rows(void *context, const Timing *timing)
 {
     if (strcmp(timing->stage, "decoder") == 0 && strcmp(timing->operation, "attention") == 0)
         *(size_t *)context += timing->rows;
@@ -148,8 +148,10 @@ static void count_attending_rows(void *context, const sinew_timing *timing)
 static void only_the_last_row_passes_the_last_cache(void **state)
 {
     size_t rows = 0;
-    sinew_session_options options = {
-        .on_timing = count_attending_rows, .observer_context = &rows, .prefill_chunk = 50};
+    sinew_session_options options = {.diagnostics =
+                                         &(Diagnostics){.on_timing = count_attending_rows},
+                                     .observer_context = &rows,
+                                     .prefill_chunk = 50};
     sinew_request request = recorded_question(*state)->request;
     request.max_tokens = 1;
 

@@ -5,10 +5,11 @@
 
 static void compare_sessions(const sinew_model *model, sinew_request request, Scored expected)
 {
+    static const Diagnostics threaded = {.thread_everything = true};
     static const sinew_session_options variants[] = {
-        {.threads = 2, .thread_everything = true, .prefill_chunk = 7},
-        {.threads = 5, .thread_everything = true, .prefill_chunk = 100},
-        {.threads = 16, .thread_everything = true, .prefill_chunk = 1000},
+        {.threads = 2, .diagnostics = &threaded, .prefill_chunk = 7},
+        {.threads = 5, .diagnostics = &threaded, .prefill_chunk = 100},
+        {.threads = 16, .diagnostics = &threaded, .prefill_chunk = 1000},
         {.threads = 3, .prefill_chunk = 1},
         {.threads = 1, .prefill_chunk = 255, .context_length = 777}};
     for (size_t i = 0; i < COUNT_OF(variants); i++)
@@ -22,7 +23,7 @@ static void compare_load(const LanguageFixture *fixture, sinew_load_options opti
     sinew_model *model = load_language(fixture, options);
     require(same_logits(score_in_new_session(model, (sinew_session_options){0}, request), expected),
             "%s, %s fusion, changes the logits", sinew_model_describe(model)->isa,
-            options.no_fusion ? "without" : "with");
+            options.diagnostics ? "without" : "with");
     sinew_model_free(model);
 }
 
@@ -41,9 +42,9 @@ static void nothing_changes_the_logits(void **state)
         expect_caches_change_nothing(model, asking, expected);
         sinew_model_free(model);
 
-        options.no_fusion = true;
+        options.diagnostics = &(Diagnostics){.no_fusion = true};
         compare_load(fixture, options, asking->request, expected);
-        options.no_fusion = false;
+        options.diagnostics = NULL;
         for (options.isa = SINEW_ISA_PORTABLE; options.isa <= SINEW_ISA_NEON; options.isa++)
             if (kernels_select(&(Kernels){0}, options.isa, &(Error){0}))
                 compare_load(fixture, options, asking->request, expected);

@@ -29,7 +29,7 @@ static void count_run(void *context, const sinew_tap *tap)
     ((Talk *)context)->runs += strcmp(tap->name, "embeddings") == 0;
 }
 
-static void count_down(void *context, const sinew_timing *timing)
+static void count_down(void *context, const Timing *timing)
 {
     (void)timing;
     Talk *talk = context;
@@ -41,10 +41,11 @@ static Talk *talk_open(const LanguageFixture *fixture, size_t chunk)
 {
     Talk *talk = fixture_allocate(fixture->files, 1, sizeof *talk);
     talk->model = load_language(fixture, (sinew_load_options){0});
-    talk->session = create_session(talk->model, (sinew_session_options){.on_tap = count_run,
-                                                                        .on_timing = count_down,
-                                                                        .observer_context = talk,
-                                                                        .prefill_chunk = chunk});
+    talk->session = create_session(
+        talk->model, (sinew_session_options){.on_tap = count_run,
+                                             .diagnostics = &(Diagnostics){.on_timing = count_down},
+                                             .observer_context = talk,
+                                             .prefill_chunk = chunk});
     talk->request =
         (sinew_request){.size = sizeof talk->request, .messages = talk->messages, .max_tokens = 3};
     return talk;

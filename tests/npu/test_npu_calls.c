@@ -17,7 +17,7 @@ typedef struct {
     Hash order;
 } Observed;
 
-static void note_job(void *context, const sinew_timing *timing)
+static void note_job(void *context, const Timing *timing)
 {
     Observed *observed = context;
     observed->jobs++;
@@ -45,7 +45,8 @@ static void a_request_is_one_call_on_one_mapping(void **state)
     for (size_t i = 0; i < info->stage_count; i++)
         assert_string_equal(info->stages[i]->device, "hexagon");
 
-    sinew_session *session = create_session(model, (sinew_session_options){.prefill_chunk = CHUNK});
+    sinew_session *session =
+        create_session(model, (sinew_session_options){.prefill_chunk = chunk_for(model, CHUNK)});
     Attempt first = subject_run(*state, session);
     size_t calls = expected_calls(&first, CHUNK);
     Attempt second = subject_run(*state, session);
@@ -72,11 +73,11 @@ static Observed observe(const Subject *subject, sinew_device device)
 {
     Observed observed = {.order = hash_begin(HASH_SHA256)};
     sinew_model *model = subject_load(subject, (sinew_load_options){.device = device});
-    sinew_session *session =
-        create_session(model, (sinew_session_options){.on_tap = note_tap,
-                                                      .on_timing = note_job,
-                                                      .observer_context = &observed,
-                                                      .prefill_chunk = CHUNK});
+    sinew_session *session = create_session(
+        model, (sinew_session_options){.on_tap = note_tap,
+                                       .diagnostics = &(Diagnostics){.on_timing = note_job},
+                                       .observer_context = &observed,
+                                       .prefill_chunk = chunk_for(model, CHUNK)});
     Attempt attempt = subject_run(subject, session);
 
     const sinew_session_info *totals = sinew_session_describe(session);
@@ -156,8 +157,8 @@ static void a_request_allocates_nothing(void **state)
     size_t pool_bytes = 0;
     for (size_t pass = 0; pass < 3; pass++) {
         sinew_model *model = subject_load(*state, ON_NPU(.npu_pool_bytes = pool_bytes));
-        sinew_session *session =
-            create_session(model, (sinew_session_options){.prefill_chunk = CHUNK});
+        sinew_session *session = create_session(
+            model, (sinew_session_options){.prefill_chunk = chunk_for(model, CHUNK)});
         assert_int_equal(count_allocations(*state, session), 0);
 
         pool_bytes = sinew_model_describe(model)->npu->pool_bytes - 1;

@@ -10,7 +10,7 @@ static void ignore_tap(void *context, const sinew_tap *tap)
     (void)tap;
 }
 
-static void ignore_timing(void *context, const sinew_timing *timing)
+static void ignore_timing(void *context, const Timing *timing)
 {
     (void)context;
     (void)timing;
@@ -20,9 +20,11 @@ static void compare_sessions(const Subject *subject, const sinew_model *model,
                              const Attempt *expected)
 {
     /* The first takes over the pool's room, with whatever the last session left in it. */
-    static const sinew_session_options variants[] = {
+    const sinew_session_options variants[] = {
         {.threads = 1},
-        {.on_tap = ignore_tap, .on_timing = ignore_timing, .prefill_chunk = 7},
+        {.on_tap = ignore_tap,
+         .diagnostics = &(Diagnostics){.on_timing = ignore_timing},
+         .prefill_chunk = chunk_for(model, 7)},
         {.prefill_chunk = 1},
         {.prefill_chunk = 1000, .context_length = 777}};
 
@@ -65,8 +67,8 @@ static void compare_variants(const Subject *subject, sinew_precision precision)
     compare_load(c, ON_NPU(.npu_threads = 2), "running on 2 threads");
     compare_load(c, ON_NPU(.npu_threads = 3), "running on 3 threads");
     compare_load(c, ON_NPU(.npu_threads = 6), "running on 6 threads");
-    compare_load(c, ON_NPU(.no_fusion = true), "fusion");
-    compare_load(c, ON_NPU(.no_reordering = true), "reordering");
+    compare_load(c, ON_NPU(.diagnostics = &(Diagnostics){.no_fusion = true}), "fusion");
+    compare_load(c, ON_NPU(.diagnostics = &(Diagnostics){.no_reordering = true}), "reordering");
     compare_load(c, ON_NPU(.npu_flush_everything = true), "flushing everything");
 }
 

@@ -10,7 +10,10 @@ enum {
     REPEATS = 3
 };
 
-static const sinew_session_options SHORT_CHUNKS = {.threads = 1, .prefill_chunk = 8};
+static sinew_session_options short_chunks(const sinew_model *model)
+{
+    return (sinew_session_options){.threads = 1, .prefill_chunk = chunk_for(model, 8)};
+}
 
 typedef struct {
     const Subject *subject;
@@ -33,12 +36,12 @@ static void sessions_take_turns_from_any_thread(void **state)
 {
     stand_in_start((StandIn){0});
     sinew_model *model = subject_load(*state, NPU_DEFAULTS);
-    Attempt expected = subject_run_anew(*state, model, SHORT_CHUNKS);
+    Attempt expected = subject_run_anew(*state, model, short_chunks(model));
 
     Caller callers[CALLERS];
     pthread_t threads[CALLERS];
     for (size_t i = 0; i < CALLERS; i++) {
-        callers[i] = (Caller){*state, create_session(model, SHORT_CHUNKS), &expected, 0};
+        callers[i] = (Caller){*state, create_session(model, short_chunks(model)), &expected, 0};
         assert_int_equal(pthread_create(&threads[i], NULL, call_repeatedly, &callers[i]), 0);
     }
     for (size_t i = 0; i < CALLERS; i++) {
@@ -58,8 +61,8 @@ static void survive(const Subject *subject, sinew_load_options options, bool han
 {
     stand_in_start((StandIn){0});
     sinew_model *model = subject_load(subject, options);
-    sinew_session *victim = create_session(model, SHORT_CHUNKS);
-    sinew_session *bystander = create_session(model, SHORT_CHUNKS);
+    sinew_session *victim = create_session(model, short_chunks(model));
+    sinew_session *bystander = create_session(model, short_chunks(model));
     Attempt expected = subject_run(subject, bystander);
 
     unsigned call = subject->language ? 2 : 1;
@@ -116,7 +119,7 @@ static void a_death_leaves_the_action_queue_alone(void **state)
     sinew_model *model = subject_load(*state, NPU_DEFAULTS);
     Chunk actions[2] = {0};
     for (size_t dies = 0; dies < COUNT_OF(actions); dies++) {
-        sinew_session *session = create_session(model, SHORT_CHUNKS);
+        sinew_session *session = create_session(model, short_chunks(model));
         Chunk first = {0};
         assert_int_equal(tick(*state, session, &first), SINEW_OK);
         if (dies) {
@@ -146,8 +149,8 @@ static void the_request_after_a_cancel_works(void **state)
 {
     stand_in_start((StandIn){0});
     sinew_model *model = subject_load(*state, NPU_DEFAULTS);
-    Attempt expected = subject_run_anew(*state, model, SHORT_CHUNKS);
-    sinew_session *session = create_session(model, SHORT_CHUNKS);
+    Attempt expected = subject_run_anew(*state, model, short_chunks(model));
+    sinew_session *session = create_session(model, short_chunks(model));
 
     pthread_t other;
     stand_in_start((StandIn){.delay_milliseconds = 200});
@@ -169,7 +172,7 @@ static void the_request_after_an_overflow_works(void **state)
     const Subject *subject = *state;
     stand_in_start((StandIn){0});
     sinew_model *model = subject_load(subject, NPU_DEFAULTS);
-    sinew_session *session = create_session(model, SHORT_CHUNKS);
+    sinew_session *session = create_session(model, short_chunks(model));
     Attempt expected = subject_run(subject, session);
 
     sinew_observation *observation = &subject->files->observation;

@@ -62,7 +62,8 @@ static void expect_parity(const Subject *subject, size_t pool_bytes)
 /* Returns the bytes that go to the NPU for a request. */
 static uint64_t expect_few_calls(const Subject *subject, const sinew_model *model, Parts parts)
 {
-    sinew_session *session = create_session(model, (sinew_session_options){.prefill_chunk = CHUNK});
+    sinew_session *session =
+        create_session(model, (sinew_session_options){.prefill_chunk = chunk_for(model, CHUNK)});
     const sinew_session_info *info = sinew_session_describe(session);
     Attempt first = subject_run(subject, session);
     size_t calls = expected_calls(&first, CHUNK);
@@ -88,7 +89,7 @@ typedef struct {
     bool npu_ran_in_loop;
 } Loop;
 
-static void note_job(void *context, const sinew_timing *timing)
+static void note_job(void *context, const Timing *timing)
 {
     Loop *loop = context;
     bool is_on_npu = strcmp(timing->device, "hexagon") == 0;
@@ -111,8 +112,9 @@ static void the_denoising_loop_is_never_cut(void **state)
     Loop loop = {0};
     sinew_model *model = subject_load(*state, ON_NPU(.npu_pool_bytes = pool_bytes));
     subject_run_anew(*state, model,
-                     (sinew_session_options){
-                         .on_tap = note_step, .on_timing = note_job, .observer_context = &loop});
+                     (sinew_session_options){.on_tap = note_step,
+                                             .diagnostics = &(Diagnostics){.on_timing = note_job},
+                                             .observer_context = &loop});
     assert_true(loop.steps > 1 && loop.npu_jobs > 0 && loop.cpu_jobs > loop.steps);
     assert_false(loop.npu_ran_in_loop);
     sinew_model_free(model);

@@ -37,8 +37,10 @@ static void threads_kernels_and_fewer_rows_keep_the_bytes(void **state)
 {
     const Overlaps *overlaps = *state;
     sinew_session_options one = {.threads = 1};
-    sinew_session_options three = {.threads = 3, .thread_everything = true};
-    sinew_load_options plain = {.isa = SINEW_ISA_PORTABLE, .no_fusion = true};
+    sinew_session_options three = {.threads = 3,
+                                   .diagnostics = &(Diagnostics){.thread_everything = true}};
+    sinew_load_options plain = {.isa = SINEW_ISA_PORTABLE,
+                                .diagnostics = &(Diagnostics){.no_fusion = true}};
     Chunk usual = first_trial_with(overlaps, USUAL_OPTIONS, one);
     assert_true(same_bytes(first_trial_with(overlaps, USUAL_OPTIONS, three), usual));
     assert_true(same_bytes(first_trial_with(overlaps, plain, one), usual));

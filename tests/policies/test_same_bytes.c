@@ -13,7 +13,8 @@ static void compare_sessions(const Fixture *fixture, const sinew_model *model, C
 {
     static const size_t thread_counts[] = {2, 5, 16};
     for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
-        sinew_session_options options = {.threads = thread_counts[i], .thread_everything = true};
+        sinew_session_options options = {.threads = thread_counts[i],
+                                         .diagnostics = &(Diagnostics){.thread_everything = true}};
         Chunk chunk = predict_in_new_session(model, options, &fixture->observation);
         require(same_bytes(chunk, expected), "%zu threads change the actions", thread_counts[i]);
     }
@@ -32,7 +33,7 @@ static void compare_variants(const Fixture *fixture, sinew_precision precision)
     compare_sessions(fixture, model, expected);
     sinew_model_free(model);
 
-    options.no_fusion = true;
+    options.diagnostics = &(Diagnostics){.no_fusion = true};
     model = load_model(fixture, options);
     Chunk unfused = predict_in_new_session(model, ONE_THREAD, &fixture->observation);
     require(same_bytes(unfused, expected), "fusion changes the actions");

@@ -75,7 +75,7 @@ static void sessions_share_a_model_across_threads(void **state)
     sinew_model *model = load_model(*state, (sinew_load_options){0});
     sinew_session_options options = ANY_CAMERAS;
     options.threads = 2;
-    options.thread_everything = true;
+    options.diagnostics = &(Diagnostics){.thread_everything = true};
 
     Caller callers[2];
     for (size_t i = 0; i < COUNT_OF(callers); i++) {
@@ -158,7 +158,7 @@ static void a_cut_task_is_reported(void **state)
     runner_close(runner);
 }
 
-static void cancel_once(void *context, const sinew_timing *timing)
+static void cancel_once(void *context, const Timing *timing)
 {
     sinew_session **session = context;
     (void)timing;
@@ -172,7 +172,8 @@ static void cancelling_stops_one_prediction(void **state)
     const Fixture *fixture = *state;
     sinew_model *model = load_model(fixture, (sinew_load_options){0});
     sinew_session *to_cancel = NULL;
-    sinew_session_options options = {.on_timing = cancel_once, .observer_context = &to_cancel};
+    sinew_session_options options = {.diagnostics = &(Diagnostics){.on_timing = cancel_once},
+                                     .observer_context = &to_cancel};
     sinew_session *session = create_session(model, options);
     Chunk expected = predict(session, &fixture->observation);
 

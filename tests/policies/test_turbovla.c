@@ -84,7 +84,7 @@ static void tokens_find_their_length_or_bring_it(void **state)
     runner_close(runner);
 }
 
-static void count_task_work(void *count, const sinew_timing *timing)
+static void count_task_work(void *count, const Timing *timing)
 {
     *(size_t *)count += strcmp(timing->stage, "task") == 0;
 }
@@ -95,7 +95,8 @@ static void bert_runs_once_for_each_task(void **state)
     size_t work = 0;
     sinew_model *model = load_model(fixture, USUAL_OPTIONS);
     sinew_session *session = create_session(
-        model, (sinew_session_options){.on_timing = count_task_work, .observer_context = &work});
+        model, (sinew_session_options){.diagnostics = &(Diagnostics){.on_timing = count_task_work},
+                                       .observer_context = &work});
 
     Chunk first = predict(session, &fixture->observation);
     size_t once = work;

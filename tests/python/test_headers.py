@@ -43,7 +43,7 @@ def declarations() -> dict[str, Any]:
         elif is_own:
             own.append(line.replace("_Bool", "bool"))
     tree = c_parser.CParser().parse("typedef int bool;" + "\n".join(own))
-    return {node.name: node.type for node in tree.ext if node.name.startswith("sinew_")}
+    return {node.name: node.type for node in tree.ext if str(node.name).startswith("sinew_")}
 
 
 DECLARED = declarations()
@@ -138,8 +138,8 @@ def test_every_enum_value_is_mirrored(name: str) -> None:
 @pytest.mark.parametrize(
     ("struct", "public", "others"),
     [
-        ("LoadOptions", sinew.Options, "progress_context npu_session"),
-        ("SessionOptions", sinew.Options, "observer_context"),
+        ("LoadOptions", sinew.Options, "progress_context npu_session diagnostics"),
+        ("SessionOptions", sinew.Options, "observer_context diagnostics"),
         ("StreamOptions", sinew.StreamOptions, "session clock_context"),
         (
             "Observation",
@@ -158,7 +158,6 @@ def test_every_enum_value_is_mirrored(name: str) -> None:
                 "StageInfo",
                 "NpuInfo",
                 "LanguageInfo",
-                "Timing",
                 "Guidance",
                 "StreamStatus",
             )

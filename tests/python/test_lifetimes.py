@@ -78,7 +78,7 @@ def test_an_exception_in_a_callback_comes_out_of_the_call(is_on_main_thread: boo
         raise LookupError
 
     def calls() -> None:
-        policy = sinew.Policy(DEMO, threads=1, on_timing=fail)
+        policy = sinew.Policy(DEMO, threads=1, on_tap=fail)
         model = sinew.LanguageModel(CALLER, threads=1)
         for call in (
             partial(sinew.Policy, DEMO, progress=fail),
@@ -232,7 +232,7 @@ def test_fork_in_the_middle_of_a_call() -> None:
             inside.set()
             forked.wait()
 
-        idle = sinew.Policy(DEMO, threads=2, thread_everything=True, solver_steps=1)
+        idle = sinew.Policy(DEMO, threads=2, solver_steps=1)
         busy = sinew.Policy(idle, on_tap=pause)
         expected = idle.predict(*SEEN)
         threading.Thread(target=busy.predict, args=SEEN).start()

@@ -33,8 +33,8 @@ Checkpoint = Callable[[str], Path]
     [
         ({}, ""),
         ({"precision": "f32", "isa": "portable"}, "--precision f32"),
-        ({"precision": "i8", "device": "cpu", "no_fusion": True}, "--precision i8"),
-        ({"solver_steps": 3, "action_rows": 2, "no_reordering": True}, "--steps 3 --actions 2"),
+        ({"precision": "i8", "device": "cpu"}, "--precision i8"),
+        ({"solver_steps": 3, "action_rows": 2}, "--steps 3 --actions 2"),
         ({"tokenizer": DEMO / "backbone", "backbone": str(DEMO / "backbone"), "base": None}, ""),
     ],
 )
@@ -140,15 +140,6 @@ def test_rename_takes_a_dictionary(policy: sinew.Policy) -> None:
     assert same_bytes(renamed, policy.predict(*SEEN))
 
 
-def test_on_rounding_may_overwrite_its_rows(checkpoint: Checkpoint) -> None:
-    plain = sinew.Policy(checkpoint("policies/bitvla_basic"), threads=1)
-    seen = made_up(plain.info)
-    watched = sinew.Policy(plain, on_rounding=lambda name, rows: None)
-    erased = sinew.Policy(plain, on_rounding=lambda name, rows: rows.fill(1))
-    assert same_bytes(watched.predict(*seen), plain.predict(*seen))
-    assert not same_bytes(erased.predict(*seen), plain.predict(*seen))
-
-
 def test_a_session_has_room_for_the_frames_that_it_is_told(checkpoint: Checkpoint) -> None:
     small = sinew.Policy(checkpoint("policies/act_basic"), threads=1)
     images, state, _ = made_up(small.info)
@@ -163,13 +154,10 @@ def test_a_session_has_room_for_the_frames_that_it_is_told(checkpoint: Checkpoin
         sinew.Policy(large, precision="f32")
 
 
-def test_observers() -> None:
+def test_progress_rises_to_one() -> None:
     fractions: list[float] = []
-    timings: list[sinew.Timing] = []
-    policy = sinew.Policy(DEMO, threads=1, progress=fractions.append, on_timing=timings.append)
+    sinew.Policy(DEMO, threads=1, progress=fractions.append)
     assert fractions == sorted(fractions) and fractions[-1] == 1
-    policy.predict(*SEEN)
-    assert {each.stage for each in timings} == {stage.name for stage in policy.info.stages}
 
 
 def test_warnings_point_at_the_caller(checkpoint: Checkpoint, tmp_path: Path) -> None:
@@ -205,7 +193,7 @@ def test_errors_have_the_programs_message_and_pickle(tmp_path: Path) -> None:
         ({"threads": -1}, sinew.BadInputError, "threads must be from 0"),
         ({"threads": 2**64 + 1}, sinew.BadInputError, "threads must be from 0"),
         ({"threads": 1.5}, TypeError, "a whole number, not float"),
-        ({"no_fusion": "false"}, TypeError, "True or False, not str"),
+        ({"npu_flush_everything": "false"}, TypeError, "True or False, not str"),
         ({"embodiment": "a\0b"}, sinew.BadInputError, "zero character"),
         ({"on_tap": 1}, TypeError, "on_tap must be callable"),
         ({"context_length": 9}, sinew.BadInputError, "no effect on a Policy"),

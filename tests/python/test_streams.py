@@ -211,8 +211,8 @@ def test_ctrl_c_fork_and_exit_while_it_predicts() -> None:
 
         warnings.simplefilter("ignore", DeprecationWarning)
         released = threading.Event()
-        pause = lambda _: released.wait()
-        stream = sinew.Stream(DEMO, threads=2, clock=time.monotonic, on_timing=pause)
+        pause = lambda *_: released.wait()
+        stream = sinew.Stream(DEMO, threads=2, clock=time.monotonic, on_tap=pause)
         stream.observe(*SEEN)
 
         signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -15,7 +15,7 @@ typedef struct {
     sinew_session_options options;
 } Gate;
 
-static void pass_gate(void *context, const sinew_timing *timing)
+static void pass_gate(void *context, const Timing *timing)
 {
     (void)timing;
     Gate *gate = context;
@@ -30,7 +30,7 @@ static Loop *open_gated(Fixture *fixture, Gate *gate)
     *gate = (Gate){.options = {.size = sizeof gate->options,
                                .threads = 2,
                                .allow_missing_cameras = true,
-                               .on_timing = pass_gate,
+                               .diagnostics = &(Diagnostics){.on_timing = pass_gate},
                                .observer_context = gate}};
     sem_init(&gate->reached, 0, 0);
     sem_init(&gate->opened, 0, 0);

@@ -5,6 +5,7 @@
 
 #include "support/fixture_test.h"
 
+#include "base/diagnostics.h"
 #include "base/sizes.h"
 #include "format/safetensors.h"
 

@@ -91,7 +91,7 @@ Chunk predict_in_new_model(const Fixture *fixture, sinew_load_options options)
     return chunk;
 }
 
-static void add_arithmetic(void *total, const sinew_timing *timing)
+static void add_arithmetic(void *total, const Timing *timing)
 {
     if (strcmp(timing->operation, "linear") == 0)
         *(double *)total += timing->arithmetic;
@@ -101,8 +101,9 @@ double projection_arithmetic(const Fixture *fixture, sinew_load_options load)
 {
     double total = 0;
     sinew_model *model = load_model(fixture, load);
-    sinew_session_options options = {
-        .threads = 1, .on_timing = add_arithmetic, .observer_context = &total};
+    sinew_session_options options = {.threads = 1,
+                                     .diagnostics = &(Diagnostics){.on_timing = add_arithmetic},
+                                     .observer_context = &total};
     predict_in_new_session(model, options, &fixture->observation);
     sinew_model_free(model);
     return total;

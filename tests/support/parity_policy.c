@@ -108,8 +108,9 @@ static void expect_stages(Fixture *fixture, const sinew_model *model, sinew_prec
     assert_true(trace.count > 0);
 
     const sinew_model_info *info = sinew_model_describe(model);
-    sinew_session_options options = {
-        .on_tap = collect, .on_rounding = follow_recording, .observer_context = &trace};
+    sinew_session_options options = {.on_tap = collect,
+                                     .diagnostics = &(Diagnostics){.on_rounding = follow_recording},
+                                     .observer_context = &trace};
     Chunk chunk = predict_in_new_session(model, options, &fixture->observation);
     collect(&trace, &(sinew_tap){"actions", chunk.values, info->chunk_size, info->action_size});
 
@@ -139,7 +140,8 @@ static void expect_within_spread(Fixture *fixture, const sinew_model *model)
 static void expect_near(Fixture *fixture, const sinew_model *model)
 {
     Trace trace = expected_trace(fixture);
-    sinew_session_options options = {.on_rounding = follow_recording, .observer_context = &trace};
+    sinew_session_options options = {.diagnostics = &(Diagnostics){.on_rounding = follow_recording},
+                                     .observer_context = &trace};
     Chunk chunk = predict_in_new_session(model, options, &fixture->observation);
     double error = relative_error(chunk.values, recorded_rows(fixture, STAGE_PREFIX "actions"));
     require(error < 0.04, "the actions are off by %.2e in i8", error);

@@ -58,4 +58,10 @@ size_t expected_calls(const Attempt *attempt, size_t prefill_chunk);
 /* Beyond those, in a request of a model with a recurrent state. */
 size_t most_snapshot_calls(const sinew_session *session);
 
+/* For prefill_chunk, which a policy refuses. */
+static inline size_t chunk_for(const sinew_model *model, size_t tokens)
+{
+    return sinew_model_describe(model)->language ? tokens : 0;
+}
+
 #endif

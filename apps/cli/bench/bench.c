@@ -9,7 +9,7 @@
 #include "cli/inputs.h"
 #include "cli/settings.h"
 
-static void keep_timing(void *context, const sinew_timing *timing)
+static void keep_timing(void *context, const Timing *timing)
 {
     Side *side = context;
     if (side->tally)
@@ -21,7 +21,8 @@ static bool add_side(Bench *bench, const Context *context)
     Side *side = &bench->sides[bench->side_count++];
     side->context = *context;
     sinew_session_options options = session_options(context, &bench->workload.observation);
-    options.on_timing = context->arguments->profile ? keep_timing : NULL;
+    options.diagnostics =
+        &(Diagnostics){.on_timing = context->arguments->profile ? keep_timing : NULL};
     options.observer_context = side;
 
     double start = clock_seconds();

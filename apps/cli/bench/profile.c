@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_alike(const sinew_timing *a, const sinew_timing *b)
+static bool is_alike(const Timing *a, const Timing *b)
 {
     return a->rows == b->rows && a->inputs == b->inputs && a->outputs == b->outputs &&
            a->threaded == b->threaded && strcmp(a->stage, b->stage) == 0 &&
            strcmp(a->operation, b->operation) == 0 && strcmp(a->device, b->device) == 0;
 }
 
-void profile_add(Profile *profile, const sinew_timing *timing, Error *error)
+void profile_add(Profile *profile, const Timing *timing, Error *error)
 {
     for (size_t i = 0; i < profile->count; i++) {
         ProfileRow *row = &profile->rows[i];
@@ -46,13 +46,13 @@ void profile_sort(Profile *profile)
         qsort(profile->rows, profile->count, sizeof(ProfileRow), slowest_first);
 }
 
-static double rate(const sinew_timing *timing)
+static double rate(const Timing *timing)
 {
     return timing->arithmetic / timing->seconds / 1e9;
 }
 
 /* The arithmetic of any other operation counts its elements. */
-static uint64_t multiply_adds(const sinew_timing *timing)
+static uint64_t multiply_adds(const Timing *timing)
 {
     const char *name = timing->operation;
     bool is_product =
@@ -71,7 +71,7 @@ static Totals totals_of(const ProfileRow *rows, size_t count)
     Totals totals = {0};
     uint64_t counted = 0;
     for (size_t i = 0; i < count; i++) {
-        const sinew_timing *timing = &rows[i].total;
+        const Timing *timing = &rows[i].total;
         totals.packets += timing->packets;
         totals.multiply_adds += multiply_adds(timing);
         counted += timing->packets ? multiply_adds(timing) : 0;
@@ -82,7 +82,7 @@ static Totals totals_of(const ProfileRow *rows, size_t count)
 
 static void print_row(const ProfileRow *row, size_t runs, double seconds)
 {
-    const sinew_timing *t = &row->total;
+    const Timing *t = &row->total;
     printf("%-12s %-11s %6zu %6zu %7zu %5zu %9.3f %5.1f%% %7.1f  %-8s %7s", t->stage, t->operation,
            t->rows, t->inputs, t->outputs, row->calls / runs, t->seconds * 1e3 / (double)runs,
            100 * t->seconds / seconds, rate(t), t->threaded ? "yes" : "no", t->device);

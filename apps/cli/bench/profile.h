@@ -2,10 +2,11 @@
 #ifndef SINEW_CLI_BENCH_PROFILE_H
 #define SINEW_CLI_BENCH_PROFILE_H
 
+#include "base/diagnostics.h"
 #include "cli/json_writer.h"
 
 typedef struct {
-    sinew_timing total;
+    Timing total;
     size_t calls;
 } ProfileRow;
 
@@ -14,7 +15,7 @@ typedef struct {
     size_t count, capacity;
 } Profile;
 
-void profile_add(Profile *profile, const sinew_timing *timing, Error *error);
+void profile_add(Profile *profile, const Timing *timing, Error *error);
 
 /* Puts the slowest first. */
 void profile_sort(Profile *profile);

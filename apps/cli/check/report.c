@@ -42,9 +42,9 @@ static Listing settings_of(const Context *context)
         if (numbers[i].value > 0)
             listing_add(&settings, "%s=%.12g", numbers[i].name, numbers[i].value);
 
-    if (load->no_fusion)
+    if (arguments->diagnostics.no_fusion)
         listing_add(&settings, "no-fusion=true");
-    if (load->no_reordering)
+    if (arguments->diagnostics.no_reordering)
         listing_add(&settings, "no-reordering=true");
     if (load->npu_program_folder)
         listing_add(&settings, "npu-programs=...");
@@ -60,6 +60,7 @@ typedef struct {
 static Advice advice_for(const Context *context)
 {
     const sinew_load_options *load = &context->arguments->load;
+    const Diagnostics *passes = &context->arguments->diagnostics;
     sinew_status status = context->error->status;
     bool has_run = context->info || status == SINEW_DEVICE_FAILED;
     const struct {
@@ -72,8 +73,8 @@ static Advice advice_for(const Context *context)
         {has_run && !load->npu_flush_everything,
          "--npu-cache everything, which rules out stale caches"},
         {has_run && load->npu_threads != 1, "--npu-threads 1, which rules out the threads"},
-        {has_run && !load->no_fusion, "--no-fusion, which runs each operation on its own"},
-        {has_run && !load->no_reordering, "--no-reordering, which leaves projections apart"}};
+        {has_run && !passes->no_fusion, "--no-fusion, which runs each operation on its own"},
+        {has_run && !passes->no_reordering, "--no-reordering, which leaves projections apart"}};
 
     Advice advice = {0};
     for (size_t i = 0; status != SINEW_OK && i < COUNT_OF(all); i++)

@@ -117,7 +117,8 @@ bool trace_inputs(const Context *context, const sinew_model *model, const Inputs
     sinew_session *session;
     sinew_session_options options = session_options(context, &inputs->observation);
     options.on_tap = trace->has_only_results ? NULL : keep_tap;
-    options.on_rounding = trace->keeps_unrounded || trace->guide ? follow_guide : NULL;
+    options.diagnostics =
+        &(Diagnostics){.on_rounding = trace->keeps_unrounded || trace->guide ? follow_guide : NULL};
     options.observer_context = &listener;
     options.allow_missing_cameras |= context->arguments->reference != NULL;
     if (sinew_session_create(model, &options, &session, context->error) != SINEW_OK)
@@ -142,6 +143,8 @@ bool trace_on_cpu(const Context *context, sinew_load_options options, const Inpu
 {
     options.device = SINEW_DEVICE_CPU;
     options.isa = SINEW_ISA_BEST;
+    if (!options.diagnostics)
+        options.diagnostics = &context->arguments->diagnostics;
 
     sinew_model *model;
     bool is_traced =
@@ -155,7 +158,7 @@ bool trace_in_f32(const Context *context, sinew_load_options options, const Inpu
                   Trace *trace)
 {
     options.precision = SINEW_PRECISION_F32;
-    options.no_fusion = true;
+    options.diagnostics = &(Diagnostics){.no_fusion = true};
     *trace = (Trace){.origin = "sinew in f32", .keeps_unrounded = true, .guide = trace->guide};
     return trace_on_cpu(context, options, inputs, trace);
 }

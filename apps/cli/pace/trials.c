@@ -173,9 +173,8 @@ static bool try_setup(void *context, Setup setup, double *seconds)
 static bool may_try_npu(const Context *context)
 {
     const sinew_load_options *load = &context->arguments->load;
-    const char *reason = context->info->stages[0]->reason;
     return load->device == SINEW_DEVICE_CPU || load->precision == SINEW_PRECISION_F32 ||
-           (reason && strstr(reason, "self-test was right"));
+           context->info->npu_passed_test;
 }
 
 static unsigned levers_for(const Trials *trials, size_t threads)

@@ -103,7 +103,7 @@ bool batch_send(Batch *batch, bool is_timed, const atomic_bool *is_cancelled, Re
     return true;
 }
 
-void batch_add_costs(const Batch *batch, Span commands, sinew_timing *timing)
+void batch_add_costs(const Batch *batch, Span commands, Timing *timing)
 {
     const uint8_t *list = extent_bytes(batch->regions[REGION_OUTPUTS]) + batch->used.output_bytes;
     const CommandCost *costs = (const CommandCost *)list + commands.first;

@@ -3,6 +3,7 @@
 #define SINEW_BACKEND_HEXAGON_BATCH_H
 
 #include "backend/hexagon/regions.h"
+#include "base/diagnostics.h"
 #include "base/sizes.h"
 
 /* The bytes are those of rows, each lot in whole vectors. */
@@ -56,7 +57,7 @@ bool batch_send(Batch *batch, bool is_timed, const atomic_bool *is_cancelled, Re
                 Error *error);
 
 /* Adds what these commands of a timed call cost. */
-void batch_add_costs(const Batch *batch, Span commands, sinew_timing *timing);
+void batch_add_costs(const Batch *batch, Span commands, Timing *timing);
 
 static inline void batch_clear(Batch *batch)
 {
