@@ -49,6 +49,8 @@ def faults_in(path: Path) -> list[str]:
     faults = [f"{name}: may not include {other}/" for other in sorted(included - ALLOWED[layer])]
     if layer in PORTABLE:
         faults += [f"{name}: may not know of {word}" for word in MACHINE_WORDS.findall(text)]
+    if '#include "models/policies/' in text and not name.is_relative_to("src/models/policies"):
+        faults.append(f"{name}: only a policy may include models/policies/")
     if name.parts[0] == "dsp":
         headers = re.findall(r"#include <(.+?)>", text)
         hosted = [header for header in headers if not FREESTANDING.fullmatch(header)]

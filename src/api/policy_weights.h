@@ -4,7 +4,7 @@
 
 #include "format/json.h"
 #include "format/shards.h"
-#include "models/import.h"
+#include "models/import/import.h"
 
 typedef struct {
     TensorSet set;

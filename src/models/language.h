@@ -31,8 +31,9 @@ typedef struct {
     const char *spare_template; /* for a GGUF file that has no chat template, or NULL */
 } Language;
 
-/* The two kinds of row in languages.c. From a folder, the first builds the decoder and any tower.
- * From a GGUF file it builds only the decoder, and the mmproj's projector type picks the second. */
+/* The two kinds of row in languages/table.c. From a folder, the first builds the decoder and any
+ * tower. From a GGUF file it builds only the decoder, and the mmproj's projector type picks the
+ * second. */
 typedef void LanguageBuilder(Language *language, const LanguageSource *source);
 typedef Vision MmprojBuilder(const LanguageSource *source, const TextConfig *text);
 

@@ -3,8 +3,8 @@
 #define SINEW_MODELS_POLICY_H
 
 #include "base/warnings.h"
-#include "models/common.h"
-#include "models/import.h"
+#include "models/import/import.h"
+#include "models/shared/common.h"
 
 enum {
     MAX_CAMERAS = 32,

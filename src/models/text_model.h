@@ -2,7 +2,7 @@
 #ifndef SINEW_MODELS_TEXT_MODEL_H
 #define SINEW_MODELS_TEXT_MODEL_H
 
-#include "models/common.h"
+#include "models/shared/common.h"
 #include "nn/positions.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* MiniCPM-V's slices against transformers' processor. */
 #include "image/samples.h"
 
-#include "models/minicpm_slices.h"
+#include "models/languages/minicpm/slices.h"
 
 #define PLANS FIXTURES "sliced/plans.txt"
 

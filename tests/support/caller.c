@@ -5,8 +5,8 @@
 
 #include "api/frame.h"
 #include "api/session.h"
-#include "models/groot_n17_config.h"
-#include "models/qwen3_vl_backbone.h"
+#include "models/backbones/qwen3_vl.h"
+#include "models/policies/groot_n17/config.h"
 
 /* A policy that turns floats back into bytes rounds them down. */
 #define NUDGE 2e-7f

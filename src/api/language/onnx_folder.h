@@ -4,7 +4,7 @@
 
 #include "api/location.h"
 #include "base/warnings.h"
-#include "models/onnx_weights.h"
+#include "models/import/onnx_weights.h"
 
 /* Whether the user named such a file, or the folder has them and no safetensors. */
 bool takes_onnx(const Location *location, Error *error);

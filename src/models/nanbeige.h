@@ -1,8 +1,0 @@
-#ifndef SINEW_MODELS_NANBEIGE_H
-#define SINEW_MODELS_NANBEIGE_H
-
-#include "models/language.h"
-
-LanguageBuilder build_nanbeige_folder, build_nanbeige_gguf;
-
-#endif

@@ -1,0 +1,101 @@
+#include "models/shared/common.h"
+
+#include <math.h>
+#include <string.h>
+
+MapOp read_activation(Json name, MapOp fallback)
+{
+    static const struct {
+        const char *name;
+        MapOp op;
+    } known[] = {{"relu", MAP_RELU},          {"gelu", MAP_GELU},
+                 {"silu", MAP_SILU},          {"swish", MAP_SILU},
+                 {"gelu_new", MAP_GELU_TANH}, {"gelu_pytorch_tanh", MAP_GELU_TANH}};
+
+    const char *text = json_text(name, NULL);
+    for (size_t i = 0; text && i < COUNT_OF(known); i++)
+        if (strcmp(text, known[i].name) == 0)
+            return known[i].op;
+
+    if (text)
+        json_refuse(name, SINEW_UNSUPPORTED, "sinew has only relu, gelu, tanh gelu and silu");
+    return fallback;
+}
+
+ResnetConfig read_resnet(Json name)
+{
+    ResnetConfig config = {0};
+    if (!resnet_named(json_text(name, "resnet18"), &config))
+        json_refuse(name, SINEW_UNSUPPORTED, "it must be resnet18, 34, 50, 101 or 152");
+    return config;
+}
+
+size_t read_layer_count(Json count, size_t fallback)
+{
+    return (size_t)json_integer(count, (int64_t)fallback, 0, MAX_LAYERS);
+}
+
+size_t read_padded_width(Json width, size_t fallback, size_t real_size)
+{
+    size_t padded = json_size(width, fallback);
+    if (padded < real_size)
+        error_set(width.error, SINEW_BAD_FILE, "%s: %s is %zu, but its feature has %zu values",
+                  width.file, width.key, padded, real_size);
+    return padded;
+}
+
+float read_unsigned(Json number, float fallback)
+{
+    float value = (float)json_number(number, fallback);
+    if (value >= 0 && isfinite(value))
+        return value;
+
+    json_refuse(number, SINEW_BAD_FILE, "it must be a float that is not negative");
+    return fallback;
+}
+
+float read_positive(Json number, float fallback)
+{
+    float value = read_unsigned(number, fallback);
+    if (value == 0)
+        json_refuse(number, SINEW_BAD_FILE, "it must be above 0");
+    return value > 0 ? value : 1;
+}
+
+Grid read_sides(Json pair, size_t most)
+{
+    if (pair.value &&
+        (json_length(pair) != 2 || !json_item(pair, 0).value || !json_item(pair, 1).value))
+        json_refuse(pair, SINEW_BAD_FILE, "it must be a height and a width");
+
+    size_t height = (size_t)json_integer(json_item(pair, 0), 0, 1, (int64_t)most);
+    return (Grid){height, (size_t)json_integer(json_item(pair, 1), 0, 1, (int64_t)most)};
+}
+
+void fill_tokens(Runner *runner, Slot slot, const int32_t *tokens, size_t count)
+{
+    float *ids = runner_fill(runner, slot, sequence(count));
+    for (size_t i = 0; ids && i < count; i++)
+        ids[i] = (float)tokens[i];
+}
+
+void fill_causal_ranges(Runner *runner, Slot slot, Span positions, size_t open)
+{
+    float *visible = runner_fill(runner, slot, sequence(positions.count));
+    for (size_t row = 0; visible && row < positions.count; row++) {
+        visible[2 * row] = 0;
+        visible[2 * row + 1] = (float)larger(positions.first + row + 1, open);
+    }
+}
+
+Easel runner_easel(const Runner *runner)
+{
+    return (Easel){runner->workspace.pool, runner->host, runner->limits.host_bytes, runner->error};
+}
+
+void fill_picture(Runner *runner, Slot slot, const Picture *picture, Layout layout)
+{
+    float *canvas = runner_fill(runner, slot, (Grid){layout.canvas_height, layout.canvas_width});
+    if (canvas)
+        picture_draw(runner->workspace.pool, picture, &layout, canvas);
+}

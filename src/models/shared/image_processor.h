@@ -1,0 +1,33 @@
+/* What transformers' image processors have in common. Errors latch. */
+#ifndef SINEW_MODELS_SHARED_IMAGE_PROCESSOR_H
+#define SINEW_MODELS_SHARED_IMAGE_PROCESSOR_H
+
+#include "base/file.h"
+#include "models/shared/common.h"
+
+/* A byte stands for (byte rescale - mean) / deviation. */
+typedef struct {
+    double rescale;
+    float mean[COLOURS], deviation[COLOURS];
+} PixelScaling;
+
+typedef struct {
+    Path paths[2];
+    Json processor; /* processor_config.json, which may have no value */
+    Json older;
+    Json settings; /* the image processor's, from one of those */
+} ProcessorFiles;
+
+/* Close them even after an error. */
+void open_processor_files(ProcessorFiles *files, const char *folder, Error *error);
+void close_processor_files(ProcessorFiles *files);
+
+/* One number for all the colours, or one for each. `colours` holds the fallbacks. */
+void read_colours(Json json, bool is_divisor, float *colours);
+
+/* `usual` is that of the processor's class. */
+PixelScaling read_pixel_scaling(Json settings, PixelScaling usual);
+
+void fill_scaled_levels(const PixelScaling *scaling, Levels *levels);
+
+#endif
