@@ -124,6 +124,12 @@ class Comparison:
             named = [each for each in questions.COLOURS if each in text.lower()]
             self.report(named == [colour], f"the {colour} disc: {text!r}")
 
+    def check_knowledge(self, model: str) -> None:
+        print(f"\n== {model}, a known answer", flush=True)
+        scenario = Scenario(model, "capital", "What is the capital of France?")
+        texts = {self.ask(scenario)["text"] for _ in range(3)}
+        self.report(len(texts) == 1 and "Paris" in min(texts), f"three runs give {texts}")
+
     def check_file(self, scenario: Scenario, kind: str) -> None:
         files = [gguf_file(self.work, scenario.model, kind)]
         model: list[object] = [files[0]]
@@ -183,6 +189,8 @@ def main() -> None:
         scenarios = [each for each in questions.SCENARIOS if each.model == model]
         for scenario in scenarios if "answers" in options.parts else []:
             comparison.check_answer(scenario)
+        if "answers" in options.parts:
+            comparison.check_knowledge(model)
         if "discs" in options.parts and any(each.pictures for each in scenarios):
             comparison.check_colours(model)
         if "gguf" in options.parts and model in questions.FORCED_SCENARIOS:

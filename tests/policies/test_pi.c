@@ -123,6 +123,14 @@ static void pi0_takes_the_other_name_of_its_time_mlp(void **state)
     assert_true(same_bytes(actions(*state), expected));
 }
 
+static void either_embedding_table_will_do(void **state)
+{
+    Chunk expected = actions(*state);
+    rename_tensor(*state, WEIGHTS, "paligemma_with_expert.paligemma.lm_head.weight",
+                  "paligemma_with_expert.paligemma.model.language_model.embed_tokens.weight");
+    assert_true(same_bytes(actions(*state), expected));
+}
+
 static void missing_tensors_are_named(void **state)
 {
     rename_tensor(*state, WEIGHTS, EXPERT "model.layers.2.self_attn.k_proj.weight", "a");
@@ -204,6 +212,7 @@ int main(void)
         FIXTURE_TEST(pi05_folds_its_adaptive_norms, "pi05_openpi"),
         FIXTURE_TEST(dead_weights_are_never_read, "pi0_basic"),
         FIXTURE_TEST(pi0_takes_the_other_name_of_its_time_mlp, "pi0_basic"),
+        FIXTURE_TEST(either_embedding_table_will_do, "pi05_openpi"),
         FIXTURE_TEST(missing_tensors_are_named, "pi0_basic"),
         FIXTURE_TEST(the_backbones_config_gives_the_towers_heads, "pi0_basic"),
         FIXTURE_TEST(the_gated_tokenizer_is_asked_for, "pi05_openpi"),

@@ -5,13 +5,17 @@
 #include <nettle/base64.h>
 #include <string.h>
 
+#include "image/decode.h"
 #include "support/asking.h"
 #include "support/fixture_edit.h"
+#include "support/program_inputs.h"
+#include "support/stand_in.h"
 #include "support/temporary.h"
 
 #define HI "'messages': [{'role': 'user', 'content': 'Hi'}]"
 #define CONTENT "/choices/0/message/content"
 #define ENDING "/choices/0/finish_reason"
+#define IMAGES SOURCE_DIR "/tests/fixtures/image/"
 #define CACHED "/usage/prompt_tokens_details/cached_tokens"
 
 static Served serve_fixture(const LanguageFixture *fixture, Command options)
@@ -98,9 +102,8 @@ static json_object *ask_about(const Served *served, const char *file, const char
 static void a_picture_is_seen_and_cached(void **state)
 {
     const LanguageFixture *fixture = *state;
-    const char *files[] = {fixture->pictures[0].file.text,
-                           SOURCE_DIR "/tests/fixtures/image/rotated.jpg",
-                           SOURCE_DIR "/tests/fixtures/image/lossy_alpha.webp"};
+    const char *files[] = {fixture->pictures[0].file.text, IMAGES "rotated.jpg",
+                           IMAGES "lossy_alpha.webp"};
     Served served = serve_fixture(fixture, COMMAND(NULL));
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         json_object *asked =
@@ -118,6 +121,39 @@ static void a_picture_is_seen_and_cached(void **state)
 
     assert_true(number_at(ask_about(&served, files[0], "low"), "/usage/prompt_tokens") <
                 number_at(ask_about(&served, files[0], "high"), "/usage/prompt_tokens"));
+    finish(served);
+}
+
+/* The cache knows a picture by the hash of its pixels, so a hit shows that they are the same. */
+static void expect_seen_as(const Served *served, const char *file, const char *plain_file)
+{
+    ask_about(served, plain_file, "auto");
+    json_object *reply = ask_about(served, file, "auto");
+    require(number_at(reply, CACHED) == number_at(reply, "/usage/prompt_tokens") - 1,
+            "%s is not seen as %s", file, plain_file);
+}
+
+/* Each is sent as image/png. */
+static void a_photo_is_seen_upright_and_on_white_whatever_its_type(void **state)
+{
+    static const char *const kinds[] = {"big.jpg", "exif.png", "exif.webp"};
+    static const char *const transparent[] = {"rgba.png", "palette_alpha.png", "lossy_alpha.webp"};
+    const LanguageFixture *fixture = *state;
+    Served served = serve_fixture(fixture, COMMAND(NULL));
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        for (int turn = 1; turn <= 8; turn++)
+            expect_seen_as(&served, path_format(IMAGES "photos/turned_%d_%s", turn, kinds[i]).text,
+                           IMAGES "photos/upright.png");
+
+    for (size_t i = 0; i < COUNT_OF(transparent); i++) {
+        Image image;
+        Error error = {0};
+        Path path = path_format(IMAGES "%s", transparent[i]);
+        require(photo_read(&image, path.text, &error), "%s", error.message);
+        sinew_frame frame = {"white", image.pixels, .width = image.width, .height = image.height};
+        expect_seen_as(&served, path.text, strchr(image_argument(fixture->files, &frame), '=') + 1);
+        image_free(&image);
+    }
     finish(served);
 }
 
@@ -273,17 +309,35 @@ static void the_model_is_listed(void **state)
     finish(served);
 }
 
+static void the_npu_serves_too(void **state)
+{
+    const LanguageFixture *fixture = *state;
+    stand_in_start((StandIn){0});
+    json_object *asked = expect_json(COMMAND("ask", fixture->folder.text, "--prompt", "Hi",
+                                             "--device", "hexagon", "--max-tokens", "9", "--json"));
+    Served served = serve_fixture(fixture, COMMAND("--device", "hexagon"));
+    uint64_t calls = stand_in_counters().calls;
+    json_object *reply = openai_ask(&served, CHAT, "{'max_tokens': 9, " HI "}");
+    assert_true(json_object_equal(found_at(reply, CONTENT), found_at(asked, "/text")));
+    assert_true(stand_in_counters().calls > calls);
+    json_object_put(asked);
+    finish(served);
+    stand_in_remove();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         LANGUAGE_TEST(sampling_is_that_of_ask, "llama"),
         LANGUAGE_TEST(a_picture_is_seen_and_cached, "smolvlm"),
+        LANGUAGE_TEST(a_photo_is_seen_upright_and_on_white_whatever_its_type, "smolvlm"),
         LANGUAGE_TEST(strangers_share_no_cache, "llama"),
         LANGUAGE_TEST(logprobs_are_the_models_own, "llama"),
         LANGUAGE_TEST(text_and_ids_are_continued, "llama"),
         LANGUAGE_TEST(escapes_mean_their_characters, "llama"),
         LANGUAGE_TEST(a_gguf_file_spells_its_tokens, "smolvlm"),
         LANGUAGE_TEST(the_model_is_listed, "llama"),
+        LANGUAGE_TEST(the_npu_serves_too, "llama"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

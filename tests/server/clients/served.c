@@ -27,7 +27,7 @@ static Served start_program(const char *model, const char *protocol, Command opt
     setenv("HF_HUB_OFFLINE", "1", 1);
     unsetenv("SINEW_API_KEY");
     Command command = joined(COMMAND(PROGRAM, "serve", model, "--protocol", protocol, "--port", "0",
-                                     "--monitor-port", "0", "--json"),
+                                     "--monitor-port", "0"),
                              options);
     Served served = {.folder = temporary_folder()};
     int log = open(path_format("%s/log", served.folder.text).text, O_WRONLY | O_CREAT | O_CLOEXEC,
@@ -51,7 +51,7 @@ static Served start_program(const char *model, const char *protocol, Command opt
 Served begin_serving(const char *model, const char *protocol, Command options)
 {
     static const char before_port[] = "monitor on http://127.0.0.1:";
-    Served served = start_program(model, protocol, options, -1);
+    Served served = start_program(model, protocol, joined(COMMAND("--json"), options), -1);
     for (int waited = 0; served.monitor_port == 0; waited += RETRY_MILLISECONDS) {
         poll(NULL, 0, RETRY_MILLISECONDS);
         char *log = served_log(&served);
@@ -64,20 +64,25 @@ Served begin_serving(const char *model, const char *protocol, Command options)
     return served;
 }
 
-Served serve(const char *model, const char *protocol, Command options)
+Served serve_until_line(const char *model, const char *protocol, Command options, ReadyLine *line)
 {
     int ends[2];
     require(pipe2(ends, O_CLOEXEC) == 0, "cannot make a pipe");
     Served served = start_program(model, protocol, options, ends[1]);
     close(ends[1]);
 
-    char line[4096];
     FILE *output = fdopen(ends[0], "r");
-    require(output && fgets(line, sizeof line, output), "it did not start: %s",
+    require(output && fgets(line->text, sizeof line->text, output), "it did not start: %s",
             served_log(&served));
     fclose(output);
+    return served;
+}
 
-    json_object *ready = json_tokener_parse(line);
+Served serve(const char *model, const char *protocol, Command options)
+{
+    ReadyLine line;
+    Served served = serve_until_line(model, protocol, joined(COMMAND("--json"), options), &line);
+    json_object *ready = json_tokener_parse(line.text);
     served.port = (int)number_at(ready, "/port");
     served.monitor_port = (int)number_at(ready, "/monitor_port");
     json_object_put(ready);

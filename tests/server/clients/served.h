@@ -22,6 +22,13 @@ Served serve(const char *model, const char *protocol, Command options);
  * goes to the log. */
 Served begin_serving(const char *model, const char *protocol, Command options);
 
+typedef struct {
+    char text[4096];
+} ReadyLine;
+
+/* Returns at its first line of standard output, with neither port set. */
+Served serve_until_line(const char *model, const char *protocol, Command options, ReadyLine *line);
+
 /* Requires a clean exit on SIGTERM. */
 void stop_serving(Served served);
 
