@@ -48,6 +48,9 @@ static void print_policy(const sinew_model_info *info)
         printf("task          %s\n", info->needs_task ? "needed" : "not read");
     printf("actions       %zu rows of %zu values; %zu to execute before predicting again\n",
            info->chunk_size, info->action_size, info->action_steps);
+    for (size_t i = 0; info->action_names && i < info->action_size; i++)
+        printf("%s%s%s", i == 0 ? "joints        " : "", info->action_names[i],
+               i + 1 < info->action_size ? ", " : "\n");
     if (info->chunk_size < info->trained_chunk_size)
         printf("whole chunk   %zu rows\n", info->trained_chunk_size);
     if (info->observation_steps > 1)

@@ -96,6 +96,23 @@ static void read_ensembling(Features *features, Json coefficient)
         json_refuse(coefficient, SINEW_BAD_FILE, "ensembling needs n_action_steps to be 1");
 }
 
+/* They are copied from the dataset, whose names need not be one for each joint. */
+static const char *const *read_action_names(sinew_model *model, Json list)
+{
+    size_t count = model->features.action_size;
+    if (!json_object_is_type(list.value, json_type_array) || json_length(list) != count)
+        return NULL;
+
+    const char **names = region_allocate(&model->region, count, sizeof *names, list.error);
+    for (size_t i = 0; names && i < count; i++) {
+        Json name = json_item(list, i);
+        if (!json_object_is_type(name.value, json_type_string))
+            return NULL;
+        names[i] = region_format(&model->region, list.error, "%s", json_text(name, ""));
+    }
+    return names;
+}
+
 bool read_policy_config(sinew_model *model, Json config)
 {
     const Architecture *architecture = model->architecture;
@@ -111,6 +128,7 @@ bool read_policy_config(sinew_model *model, Json config)
 
     Json action = json_required(json_required(config, "output_features"), ACTION_KEY);
     features->action_size = read_vector_size(action);
+    model->info.action_names = read_action_names(model, json_field(config, "action_feature_names"));
     features->chunk_size =
         (size_t)json_integer(json_field(config, "chunk_size"),
                              (int64_t)architecture->default_chunk_size, 1, MAX_CHUNK_SIZE);

@@ -19,6 +19,21 @@ static void info_gives_the_names_that_the_robot_uses(void **state)
     expect_output(COMMAND("info", fixture->folder.text), COMMAND("camera1", "camera2", "front"));
 }
 
+static void info_gives_the_order_of_the_joints(void **state)
+{
+    const Fixture *fixture = *state;
+    expect_output(COMMAND("info", fixture->folder.text),
+                  COMMAND("\njoints        pan, lift, elbow, flex, Gripper.pos\n"));
+
+    static const char *const unfit[] = {"[\"motors\"]", "[1, 2, 3, 4, 5]", "{}", "null"};
+    for (size_t i = 0; i < COUNT_OF(unfit); i++) {
+        edit_json(fixture, "config.json", "/action_feature_names", unfit[i]);
+        Outcome outcome = run_sinew(COMMAND("info", fixture->folder.text));
+        assert_true(outcome.status == 0 && !strstr(outcome.output, "\njoints"));
+        outcome_free(outcome);
+    }
+}
+
 static void check_passes_in_both_precisions(void **state)
 {
     const Fixture *fixture = *state;
@@ -97,6 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(info_describes_the_policy, "smolvla_basic"),
         FIXTURE_TEST(info_gives_the_names_that_the_robot_uses, "smolvla_few_expert_layers"),
+        FIXTURE_TEST(info_gives_the_order_of_the_joints, "pi0_basic"),
         FIXTURE_TEST(check_passes_in_both_precisions, "act_renamed_relative"),
         FIXTURE_TEST(check_passes_in_both_precisions, "act_ensemble_no_images"),
         FIXTURE_TEST(check_passes_in_both_precisions, "smolvla_empty_cameras"),
