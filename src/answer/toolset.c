@@ -1,27 +1,17 @@
 #include "answer/toolset.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "base/sizes.h"
+#include "format/json_syntax.h"
 
 enum {
     MAX_NAME_BYTES = 256,
     MAX_SCHEMA_PARTS = 64 /* for one argument, as references may go round in a circle */
 };
-
-static json_object *parse_plain_json(const JsonOutput *plain, const char *what, Error *error)
-{
-    json_tokener *tokener = json_tokener_new_ex(MAX_VALUE_DEPTH + 1);
-    json_object *value =
-        tokener ? json_tokener_parse_ex(tokener, plain->bytes, (int)plain->length) : NULL;
-    if (!value)
-        error_set(error, SINEW_OUT_OF_MEMORY, "out of memory for %s", what);
-    if (tokener)
-        json_tokener_free(tokener);
-    return value;
-}
 
 json_object *parse_given_json(const char *text, JsonKind kind, const char *what, Error *error)
 {
@@ -43,9 +33,11 @@ json_object *parse_given_json(const char *text, JsonKind kind, const char *what,
 
     plain = (JsonOutput){allocate(plain.length, 1, error), .capacity = plain.length};
     scanner.at = 0;
-    json_object *value = plain.bytes && value_reader_read_all(&(ValueReader){0}, &scanner, &plain)
-                             ? parse_plain_json(&plain, what, error)
-                             : NULL;
+    json_object *value = NULL;
+    if (plain.bytes && value_reader_read_all(&(ValueReader){0}, &scanner, &plain) &&
+        !json_parse_value(plain.bytes, plain.length, what, &value, error) &&
+        error->status == SINEW_BAD_FILE)
+        error->status = SINEW_BAD_INPUT;
     free(plain.bytes);
     return value;
 }
@@ -109,8 +101,16 @@ static unsigned own_kinds(json_object *schema)
     return kinds;
 }
 
+/* Only errno tells a link that leads nowhere from one that json-c had no memory to follow. */
+static bool follow_link(json_object *root, const char *link, json_object **target, Error *error)
+{
+    errno = 0;
+    return json_pointer_get(root, link, target) == 0 ||
+           (errno == ENOMEM && fail(error, SINEW_OUT_OF_MEMORY, "out of memory for the tools"));
+}
+
 /* Every kind that the schema or one of its parts names, or all kinds if they name none. */
-static unsigned schema_kinds(json_object *schema, json_object *root)
+static unsigned schema_kinds(json_object *schema, json_object *root, Error *error)
 {
     static const char *const joins[] = {"anyOf", "oneOf", "allOf"};
     json_object *parts[MAX_SCHEMA_PARTS] = {schema};
@@ -121,7 +121,7 @@ static unsigned schema_kinds(json_object *schema, json_object *root)
         kinds |= own_kinds(parts[part]);
         const char *link = json_object_get_string(field_of(parts[part], "$ref", json_type_string));
         if (link && link[0] == '#' && count < MAX_SCHEMA_PARTS)
-            count += json_pointer_get(root, link + 1, &parts[count]) == 0;
+            count += follow_link(root, link + 1, &parts[count], error);
 
         for (size_t join = 0; join < COUNT_OF(joins); join++) {
             json_object *list = json_object_object_get(parts[part], joins[join]);
@@ -142,10 +142,10 @@ static bool read_parameters(Tool *tool, json_object *schema, Region *region, Err
 
     for (JsonCursor cursor = json_fields(properties); json_next(&cursor);)
         tool->parameters[tool->parameter_count++] =
-            (ToolParameter){cursor.field.key, schema_kinds(cursor.field.value, schema)};
+            (ToolParameter){cursor.field.key, schema_kinds(cursor.field.value, schema, error)};
     tool->other_kinds =
-        schema_kinds(json_object_object_get(schema, "additionalProperties"), schema);
-    return true;
+        schema_kinds(json_object_object_get(schema, "additionalProperties"), schema, error);
+    return !failed(error);
 }
 
 /* Templates write a name without escapes, so it may hold nothing that ends one. */

@@ -6,6 +6,7 @@
 #include "api/language/onnx_folder.h"
 #include "api/model.h"
 #include "base/float_mode.h"
+#include "base/watch.h"
 
 typedef struct {
     sinew_model *model;
@@ -73,6 +74,14 @@ static bool read_model(const Load *load, const char *name)
     return is_read;
 }
 
+static bool read_under_watch(const Load *load, const char *name)
+{
+    Watch watch = {load->error, name};
+    bool is_read = watch_begin(&watch) && read_model(load, name);
+    watch_end();
+    return is_read && !failed(load->error);
+}
+
 /* Dropping the file's pages as weights are packed keeps each weight resident only once. */
 static bool on_packed(void *context, double fraction)
 {
@@ -128,7 +137,7 @@ static bool load_model(Load *load, const char *path)
                               .context = load};
     load->model->warnings.region = &load->model->region;
     if (!choose_cpu(&compile.cpu, options, load->error) ||
-        !check_device_options(options, load->error) || !read_model(load, path))
+        !check_device_options(options, load->error) || !read_under_watch(load, path))
         return false;
 
     sinew_model *model = load->model;

@@ -1,11 +1,12 @@
 #include "api/location.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/folder.h"
 #include "base/strings.h"
+#include "base/watch.h"
 #include "format/gguf.h"
 #include "format/hub.h"
 #include "format/onnx_files.h"
@@ -34,21 +35,18 @@ static bool is_better_tower(const char *path, const char *best)
 /* Counts a folder's GGUF files of one kind, and gives the best. */
 static size_t find_ggufs(const char *folder, bool wants_towers, Path *best, Listing *names)
 {
-    DIR *listing = opendir(folder);
     size_t count = 0;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        Path path = path_format("%s/%s", folder, entry->d_name);
-        bool is_tower = strstr(entry->d_name, "mmproj") != NULL;
+    for (FolderCursor entry = folder_entries(folder); folder_next(&entry);) {
+        Path path = path_format("%s/%s", folder, entry.name);
+        bool is_tower = strstr(entry.name, "mmproj") != NULL;
         if (!ends_with(path.text, ".gguf") || is_tower != wants_towers || !is_file(path.text))
             continue;
 
         if (count++ == 0 || is_better_tower(path.text, best->text))
             *best = path;
-        listing_add(names, "%s", entry->d_name);
+        listing_add(names, "%s", entry.name);
     }
 
-    if (listing)
-        closedir(listing);
     return count;
 }
 
@@ -77,7 +75,7 @@ static bool look_inside(Location *location, Error *error)
 static bool locate_onnx(const char *file, Location *location)
 {
     char folder[PATH_MAX];
-    if (!realpath(sibling_path(file, ".").text, folder))
+    if (!resolve_path(sibling_path(file, ".").text, folder))
         return false;
 
     Path above = path_format("%.*s", (int)(base_name(folder) - folder) - 1, folder);

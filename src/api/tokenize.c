@@ -5,6 +5,7 @@
 #include "api/boundary.h"
 #include "api/language/model.h"
 #include "api/model.h"
+#include "base/watch.h"
 
 struct sinew_tokenizer {
     Tokenizer *inner;
@@ -77,8 +78,11 @@ sinew_status sinew_tokenizer_load(const char *path, const sinew_load_options *op
     sinew_tokenizer *loaded = NULL;
     if (adopt_struct(&own, sizeof own, options, "sinew_load_options", &outcome))
         loaded = allocate(1, sizeof *loaded, &outcome);
-    if (loaded)
+
+    Watch watch = {&outcome, path};
+    if (loaded && watch_begin(&watch))
         loaded->inner = open_any(path, &own, &outcome);
+    watch_end();
 
     if (failed(&outcome))
         sinew_tokenizer_free(loaded);

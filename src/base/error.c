@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/sizes.h"
+#include "base/watch.h"
+
 void make_printable(char *text)
 {
     for (; *text; text++)
@@ -13,15 +16,20 @@ void make_printable(char *text)
 
 void error_set(Error *error, sinew_status status, const char *format, ...)
 {
-    if (failed(error))
-        return;
+    const Watch *watch = status == SINEW_OUT_OF_MEMORY ? current_watch() : NULL;
+    Error *const targets[] = {error, watch ? watch->error : error};
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        Error *target = targets[i];
+        if (failed(target))
+            continue;
 
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    make_printable(error->message);
-    error->status = status;
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(target->message, sizeof target->message, format, arguments);
+        va_end(arguments);
+        make_printable(target->message);
+        target->status = status;
+    }
 }
 
 void listing_add(Listing *listing, const char *format, ...)

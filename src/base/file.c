@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/watch.h"
+
 Path path_format(const char *format, ...)
 {
     Path path;
@@ -25,13 +27,24 @@ Path path_format(const char *format, ...)
 bool is_file(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    if (stat(path, &status) == 0)
+        return S_ISREG(status.st_mode);
+
+    if (errno == ENOENT)
+        note_broken_link(path);
+    else
+        note_unreadable(path);
+    return false;
 }
 
 bool is_folder(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (stat(path, &status) == 0)
+        return S_ISDIR(status.st_mode);
+
+    note_unreadable(path);
+    return false;
 }
 
 bool has_file(const char *folder, const char *name)
@@ -45,17 +58,11 @@ const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static bool fail_from_errno(const char *path, Error *error)
-{
-    sinew_status status = errno == ENOMEM ? SINEW_OUT_OF_MEMORY : SINEW_BAD_FILE;
-    return fail(error, status, "cannot read %s: %s", path, strerror(errno));
-}
-
 static bool map_descriptor(MappedFile *file, int descriptor, const char *path, Error *error)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
-        return fail_from_errno(path, error);
+        return fail_to_read(path, error);
     if (!S_ISREG(status.st_mode))
         return fail(error, SINEW_BAD_FILE, "%s is not a regular file", path);
     if (status.st_size == 0)
@@ -63,7 +70,7 @@ static bool map_descriptor(MappedFile *file, int descriptor, const char *path, E
 
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED)
-        return fail_from_errno(path, error);
+        return fail_to_read(path, error);
 
     *file = (MappedFile){bytes, (size_t)status.st_size};
     return true;
@@ -82,7 +89,7 @@ bool file_map(MappedFile *file, const char *path, Error *error)
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
-        return fail_from_errno(path, error);
+        return fail_to_read(path, error);
 
     bool mapped = map_descriptor(file, descriptor, path, error);
     close(descriptor);

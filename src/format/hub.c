@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "base/watch.h"
 
 const char *const TOKENIZER_FILES[] = {"tokenizer.json", "tokenizer.model", "spiece.model",
                                        "vocab.json", "vocab.txt"};
@@ -47,12 +48,13 @@ Path hub_model_folder(const char *name)
 
 bool hub_read_reference(const char *name, const char *revision, Commit *commit)
 {
-    FILE *file = fopen(path_format("%s/refs/%s", hub_model_folder(name).text, revision).text, "re");
-    if (!file)
-        return false;
-
-    bool has_commit = fscanf(file, "%64[0-9a-zA-Z]", commit->text) == 1;
-    fclose(file);
+    Path path = path_format("%s/refs/%s", hub_model_folder(name).text, revision);
+    FILE *file = fopen(path.text, "re");
+    bool has_commit = file && fscanf(file, "%64[0-9a-zA-Z]", commit->text) == 1;
+    if (!file || ferror(file))
+        note_unreadable(path.text);
+    if (file)
+        fclose(file);
     return has_commit;
 }
 

@@ -1,57 +1,26 @@
 #include "format/json.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "format/json_syntax.h"
+#include "format/json_write.h"
 
 enum {
-    MAX_DEPTH = 64,
     MAX_DIMENSION = 1 << 24
 };
-
-static void check_parse(Json *root, json_tokener *tokener, const char *text, size_t length)
-{
-    enum json_tokener_error cause = json_tokener_get_error(tokener);
-    size_t end = json_tokener_get_parse_end(tokener);
-    while (cause == json_tokener_success && end < length && isspace((unsigned char)text[end]))
-        end++;
-
-    if (cause == json_tokener_continue)
-        error_set(root->error, SINEW_BAD_FILE, "%s is truncated: its JSON stops after %zu bytes",
-                  root->file, length);
-    else if (cause != json_tokener_success)
-        error_set(root->error, SINEW_BAD_FILE, "%s is not valid JSON: %s at byte %zu", root->file,
-                  json_tokener_error_desc(cause), end);
-    else if (end < length || !json_object_is_type(root->value, json_type_object))
-        error_set(root->error, SINEW_BAD_FILE, "%s does not hold one JSON object", root->file);
-    else
-        return;
-
-    json_object_put(root->value);
-    root->value = NULL;
-}
 
 Json json_parse(const char *text, size_t length, const char *file, Error *error)
 {
     Json root = {.file = file, .key = "the top level", .error = error};
-    if (length > INT_MAX) {
-        error_set(error, SINEW_BAD_FILE, "%s holds over 2 GB of JSON", file);
-        return root;
+    if (json_parse_value(text, length, file, &root.value, error) &&
+        !json_object_is_type(root.value, json_type_object)) {
+        error_set(error, SINEW_BAD_FILE, "%s does not hold one JSON object", file);
+        json_close(root);
+        root.value = NULL;
     }
-
-    json_tokener *tokener = json_tokener_new_ex(MAX_DEPTH);
-    if (!tokener) {
-        error_set(error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s", file);
-        return root;
-    }
-
-    root.value = json_tokener_parse_ex(tokener, text, (int)length);
-    check_parse(&root, tokener, text, length);
-    json_tokener_free(tokener);
     return root;
 }
 
@@ -61,10 +30,7 @@ Json json_open(const char *path, Error *error)
     if (!file_map(&file, path, error))
         return (Json){.file = path, .key = "the top level", .error = error};
 
-    /* Editors on Windows may put a byte order mark first. */
-    const char *text = (const char *)file.bytes;
-    size_t mark = file.size > 3 && text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf';
-    Json root = json_parse(text + 3 * mark, file.size - 3 * mark, path, error);
+    Json root = json_parse((const char *)file.bytes, file.size, path, error);
     file_unmap(&file);
     return root;
 }
@@ -81,10 +47,9 @@ void json_close(Json root)
 
 bool json_refuse(Json json, sinew_status status, const char *reason)
 {
-    int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
-    const char *found = json_object_to_json_string_ext(json.value, flags);
-    return fail(json.error, status, "%s: %.200s is %.200s, but %s", json.file, json.key,
-                found ? found : "set", reason);
+    const char *found = failed(json.error) ? NULL : json_spelling(json);
+    return found && fail(json.error, status, "%s: %.200s is %.200s, but %s", json.file, json.key,
+                         found, reason);
 }
 
 static bool holds(Json json, json_type type, const char *reason)
@@ -154,9 +119,20 @@ bool json_flag(Json json, bool fallback)
     return is_bool ? json_object_get_boolean(json.value) : fallback;
 }
 
+/* People and scripts write 16.0 or 1e3 for a count. */
+static bool is_whole_fraction(Json json)
+{
+    const double most_exact = 0x1p53;
+    if (!json_object_is_type(json.value, json_type_double))
+        return false;
+
+    double value = json_object_get_double(json.value);
+    return fabs(value) <= most_exact && value == trunc(value);
+}
+
 int64_t json_integer(Json json, int64_t fallback, int64_t least, int64_t most)
 {
-    if (!holds(json, json_type_int, "it must be a whole number"))
+    if (!is_whole_fraction(json) && !holds(json, json_type_int, "it must be a whole number"))
         return fallback;
 
     int64_t value = json_object_get_int64(json.value);

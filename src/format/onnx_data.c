@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/strings.h"
+#include "base/watch.h"
 #include "format/hub.h"
 
 typedef struct OnnxMapping {
@@ -73,7 +74,7 @@ static bool lies_within(const char *folder, const char *path)
 {
     char outer[PATH_MAX];
     char inner[PATH_MAX];
-    if (!realpath(folder, outer) || !realpath(path, inner))
+    if (!resolve_path(folder, outer) || !resolve_path(path, inner))
         return false;
 
     const char *repository = strstr(outer, "/models--");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "format/json_write.h"
 
 AuthorsLayout authors_layout(Json config)
 {
@@ -20,7 +21,7 @@ AuthorsLayout authors_layout(Json config)
         return LAYOUT_OCTO;
 
     /* Its release's config is only an index of the checkpoints. */
-    const char *text = json_object_to_json_string(config.value);
+    const char *text = json_spelling(config);
     return text && strcasestr(text, "turbovla") ? LAYOUT_TURBOVLA : LAYOUT_OTHER;
 }
 

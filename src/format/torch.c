@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/strings.h"
+#include "format/json_write.h"
 #include "format/torch_tensors.h"
 
 #define PICKLE_ENTRY "data.pkl"
@@ -60,17 +61,12 @@ static void add_tensor(Walk *walk, const Pickle *value)
     }
 }
 
-static json_object *run_out_of_memory(const Walk *walk, json_object *to_release)
-{
-    json_object_put(to_release);
-    error_set(walk->archive.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s",
-              walk->archive.path);
-    return NULL;
-}
-
 static json_object *made(const Walk *walk, json_object *json)
 {
-    return json ? json : run_out_of_memory(walk, NULL);
+    if (!json)
+        error_set(walk->archive.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s",
+                  walk->archive.path);
+    return json;
 }
 
 static bool has_room_for_text(Walk *walk, size_t size)
@@ -105,6 +101,7 @@ static json_object *read_container(Walk *walk, const Pickle *container, bool is_
 {
     static const Pickle no_key = {.kind = PICKLE_NONE};
     json_object *json = made(walk, is_keyed ? json_object_new_object() : json_object_new_array());
+    Json parent = {json, walk->archive.path, "a container", walk->archive.error};
     size_t used = strlen(walk->name);
     size_t count = is_keyed ? container->count / 2 : container->count;
     for (size_t i = 0; i < count && !failed(walk->archive.error); i++) {
@@ -113,10 +110,9 @@ static json_object *read_container(Walk *walk, const Pickle *container, bool is_
         if (is_torch_tensor(value)) {
             add_tensor(walk, value);
         } else {
-            json_object *item = read_value(walk, value);
-            if (is_keyed ? json_object_object_add(json, key, item)
-                         : json_object_array_add(json, item))
-                run_out_of_memory(walk, item);
+            Json item = {.value = read_value(walk, value)};
+            json_set(parent, is_keyed ? key : NULL, item);
+            json_close(item);
         }
         walk->name[used] = '\0';
     }

@@ -1,8 +1,9 @@
 #include "format/training_run.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/folder.h"
 
 #define POLICY "pretrained_model"
 
@@ -15,13 +16,12 @@ static bool holds_policy(const char *step)
 static Path latest_step(const char *steps)
 {
     Path latest = path_format("%s/last", steps);
-    DIR *listing = holds_policy(latest.text) ? NULL : opendir(steps);
-    if (!listing)
+    if (holds_policy(latest.text))
         return latest;
 
     unsigned long long highest = 0;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        const char *name = entry->d_name;
+    for (FolderCursor entry = folder_entries(steps); folder_next(&entry);) {
+        const char *name = entry.name;
         unsigned long long number = strtoull(name, NULL, 10);
         Path step = path_format("%s/%s", steps, name);
         if (!name[strspn(name, "0123456789")] && number >= highest && holds_policy(step.text)) {
@@ -29,7 +29,6 @@ static Path latest_step(const char *steps)
             latest = step;
         }
     }
-    closedir(listing);
     return latest;
 }
 

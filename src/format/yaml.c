@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/strings.h"
+#include "format/json_syntax.h"
+#include "format/json_write.h"
 
 #define BLANKS " \t\r"
 #define DIGITS "0123456789"
@@ -69,7 +71,7 @@ static char *find_colon(char *line)
     return is_item(line) || strchr("[{", *line) ? NULL : colon;
 }
 
-static json_object *plain_scalar(const char *text)
+static json_object *plain_scalar(const Reader *reader, const char *text)
 {
     static const char *const yes[] = {"true", "True", "TRUE", "yes", "on", NULL};
     static const char *const no[] = {"false", "False", "FALSE", "no", "off", NULL};
@@ -82,10 +84,13 @@ static json_object *plain_scalar(const char *text)
     if (count > 0 && !digits[count] && (count == 1 || *digits != '0'))
         return json_object_new_int64(strtoll(text, NULL, 10));
 
-    /* Unlike strtod, json-c does not depend on the locale. */
+    /* What only looks like a number, such as a date or a version, is a string. */
     bool is_real = count > 0 && digits[count] && !digits[strspn(digits, DIGITS ".eE+-")];
-    json_object *number = is_real ? json_tokener_parse(text) : NULL;
-    return number ? number : json_object_new_string(text);
+    json_object *number = NULL;
+    Error fault = {0};
+    if (is_real && json_parse_value(text, strlen(text), reader->file, &number, &fault))
+        return number;
+    return fault.status == SINEW_OUT_OF_MEMORY ? NULL : json_object_new_string(text);
 }
 
 /* Joins to `text` the lines that go on with it, which lie further on in the same copy. */
@@ -111,7 +116,7 @@ static json_object *read_scalar(Reader *reader, char *text, size_t indent)
     if (!was_quoted && is_listed(nothing, text))
         return NULL;
 
-    json_object *value = was_quoted ? json_object_new_string(text) : plain_scalar(text);
+    json_object *value = was_quoted ? json_object_new_string(text) : plain_scalar(reader, text);
     if (!value)
         error_set(reader->error, SINEW_OUT_OF_MEMORY, "out of memory in %s", reader->file);
     return value;
@@ -120,10 +125,12 @@ static json_object *read_scalar(Reader *reader, char *text, size_t indent)
 /* NOLINTNEXTLINE(misc-no-recursion): at most MAX_DEPTH deep */
 static json_object *read_mapping(Reader *reader, size_t depth)
 {
-    json_object *mapping = json_object_new_object();
+    Json mapping = {json_object_new_object(), reader->file, "a mapping", reader->error};
     size_t indent = reader->indent;
-    bool has_room = mapping != NULL;
-    while (has_room && reader->line && reader->indent == indent && !failed(reader->error)) {
+    if (!mapping.value)
+        error_set(reader->error, SINEW_OUT_OF_MEMORY, "out of memory in %s", reader->file);
+
+    while (reader->line && reader->indent == indent && !failed(reader->error)) {
         char *key = reader->line;
         char *colon = find_colon(key);
         if (!colon || starts_with(key, "<<") || depth == MAX_DEPTH)
@@ -142,18 +149,15 @@ static json_object *read_mapping(Reader *reader, size_t depth)
         bool nests = !*text && reader->line && reader->indent > indent && find_colon(reader->line);
         json_object *value =
             nests ? read_mapping(reader, depth + 1) : read_scalar(reader, text, indent);
-        has_room = json_object_object_add(mapping, key, value) == 0;
-        if (!has_room)
-            json_object_put(value);
+        json_set(mapping, key, (Json){.value = value});
+        json_object_put(value);
     }
 
-    if (!has_room)
-        error_set(reader->error, SINEW_OUT_OF_MEMORY, "out of memory in %s", reader->file);
     if (reader->line && (reader->indent >= indent || depth == 0))
         error_set(reader->error, SINEW_BAD_FILE,
                   "%s: line %zu is not a \"key: value\" of the YAML that sinew reads", reader->file,
                   reader->number);
-    return mapping;
+    return mapping.value;
 }
 
 Json yaml_parse(const char *text, size_t length, const char *file, Error *error)

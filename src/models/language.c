@@ -19,7 +19,7 @@ int32_t markup_token(const LanguageSource *source, const char *spelling, Json de
                   settings.file, spelling);
     else if (declared.value && json_integer(declared, token, 0, INT32_MAX) != token)
         error_set(settings.error, SINEW_BAD_FILE,
-                  "%s: %s is %s, but the tokenizer has another id for %s", declared.file,
-                  declared.key, json_object_get_string(declared.value), spelling);
+                  "%s: %s is %d, but the tokenizer has another id for %s", declared.file,
+                  declared.key, json_object_get_int(declared.value), spelling);
     return token;
 }

@@ -1,25 +1,10 @@
 #include "template/template.h"
 
-#include <locale.h>
 #include <stdlib.h>
 
+#include "base/plain_locale.h"
 #include "template/interpreter.h"
 #include "template/strings.h"
-
-/* Numbers and dates must not follow the program's locale. Returns the thread's own, or NULL. */
-static locale_t enter_plain_locale(Error *error)
-{
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        error_set(error, SINEW_OUT_OF_MEMORY, "out of memory for the C locale");
-    return plain ? uselocale(plain) : NULL;
-}
-
-static void leave_plain_locale(locale_t own)
-{
-    if (own)
-        freelocale(uselocale(own));
-}
 
 Template *template_parse(const char *source, size_t length, const char *name, Error *error)
 {

@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "format/hub.h"
+#include "format/json_write.h"
 #include "format/published.h"
 #include "text/fields.h"
 #include "text/pipeline.h"
@@ -34,23 +35,6 @@ void follow_transformers_4(Json settings)
         json_object_object_del(settings.value, "tokenizer_class");
 }
 
-/* It takes over the value. */
-static void set_field(Json object, const char *key, json_object *value)
-{
-    if (json_object_object_add(object.value, key, value) != 0) {
-        error_set(object.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s", object.file);
-        json_object_put(value);
-    }
-}
-
-static void set_fields(Json object, const char *text)
-{
-    Json fields = json_parse(text, strlen(text), object.file, object.error);
-    for (JsonCursor cursor = json_fields(fields); json_next(&cursor);)
-        set_field(object, cursor.field.key, json_object_get(cursor.field.value));
-    json_close(fields);
-}
-
 /* Keeps only the vocabulary, the merges and the tokens that the file adds. */
 static void rewrite(Json root, const char *stages, const char *options)
 {
@@ -67,25 +51,26 @@ static void rewrite(Json root, const char *stages, const char *options)
         json_object_object_del(root.value, old_stages[i]);
     for (size_t i = 0; i < COUNT_OF(old_options); i++)
         json_object_object_del(model.value, old_options[i]);
-    set_fields(root, stages);
-    set_fields(model, options);
+    json_set_fields(root, "%s", stages);
+    json_set_fields(model, "%s", options);
 }
 
 /* Of T5's normalizer, only the character map stays. */
 static void rewrite_t5(Json root)
 {
     Steps steps = field_steps(json_field(root, "normalizer"), "normalizers");
-    json_object *map = NULL;
-    for (size_t i = 0; i < steps.count && !map; i++)
+    Json map = {0};
+    for (size_t i = 0; i < steps.count && !map.value; i++)
         if (field_has_type(steps.items[i], "Precompiled"))
-            map = json_object_get(steps.items[i].value);
+            map = steps.items[i];
 
     Json model = json_field(root, "model");
     if (json_field(model, "vocab").value)
-        set_fields(model, "{'" EXACT_SCORES "': true}");
-    set_field(root, "normalizer", map);
-    set_fields(root, "{'pre_tokenizer': {'type': 'Sequence', 'pretokenizers': [{'type': "
-                     "'WhitespaceSplit'}, {'type': 'Metaspace', 'replacement': '" MARK "'}]}}");
+        json_set_fields(model, "{'" EXACT_SCORES "': true}");
+    json_set(root, "normalizer", map);
+    json_set_fields(root,
+                    "{'pre_tokenizer': {'type': 'Sequence', 'pretokenizers': [{'type': "
+                    "'WhitespaceSplit'}, {'type': 'Metaspace', 'replacement': '" MARK "'}]}}");
 }
 
 /* The settings overrule the file on case and accents. */
@@ -96,11 +81,10 @@ static void rewrite_bert(Json root, Json settings)
     normalizer_follow_bert(&normalizer, settings);
 
     BertSteps bert = normalizer.bert;
-    Path stages =
-        path_format("{'normalizer': {'type': 'BertNormalizer', 'handle_chinese_chars': %s, "
+    json_set_fields(root,
+                    "{'normalizer': {'type': 'BertNormalizer', 'handle_chinese_chars': %s, "
                     "'strip_accents': %s, 'lowercase': %s}}",
                     flags[bert.isolates_han], flags[bert.strips_accents], flags[bert.lowers]);
-    set_fields(root, stages.text);
 }
 
 Tokenizer *tokenizer_open_auto(const char *path, Json settings)
@@ -108,7 +92,6 @@ Tokenizer *tokenizer_open_auto(const char *path, Json settings)
     if (names_sentencepiece(path) || names_vocabulary(path))
         return tokenizer_open_with(path, settings, settings.error);
 
-    /* json-c accepts single quotes. */
     Json root = json_open(path, settings.error);
     if (names_class(settings, "GPT2Tokenizer"))
         rewrite(root,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/sizes.h"
+#include "format/json_syntax.h"
 #include "text/fields.h"
 
 enum {
@@ -25,8 +26,8 @@ void unigram_finish(TokenModel *model, double lowest_score)
 static double read_as_tokenizers(Json number)
 {
     double exact = json_number(number, 0);
-    const char *text = number.value ? json_object_get_string(number.value) : "";
-    const char *point = strchr(text, '.');
+    const char *text = json_fraction_text(number);
+    const char *point = text ? strchr(text, '.') : NULL;
     if (!point || strlen(text) > MAX_SCORE_LENGTH || text[strspn(text, "-.0123456789")])
         return exact;
 

@@ -5,6 +5,7 @@
 
 #include "answer/toolset.h"
 #include "api/language/chat.h"
+#include "format/json_write.h"
 
 /* The messages so far, as the template will see them. */
 typedef struct {
@@ -23,14 +24,7 @@ typedef struct {
 /* Takes the value over, as a field or, without a key, as an item. Returns it, or NULL. */
 static json_object *attach(json_object *parent, const char *key, json_object *value, Error *error)
 {
-    if (parent && value &&
-        (key ? json_object_object_add(parent, key, value) : json_object_array_add(parent, value)) ==
-            0)
-        return value;
-
-    json_object_put(value);
-    error_set(error, SINEW_OUT_OF_MEMORY, "out of memory for the conversation");
-    return NULL;
+    return json_add((Json){parent, "the conversation", "a message", error}, key, value).value;
 }
 
 static void attach_text(json_object *parent, const char *key, const char *text, Error *error)

@@ -1,8 +1,8 @@
 #include "api/language/onnx_folder.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 
+#include "base/folder.h"
 #include "format/onnx_files.h"
 #include "format/shards.h"
 
@@ -24,16 +24,13 @@ static void add_path(Paths *list, const char *path, Error *error)
 /* Subfolders are listed too, with a slash at their end. */
 static void add_entries(Paths *list, const char *folder, const char *prefix, Error *error)
 {
-    DIR *listing = opendir(path_format("%s/%s", folder, prefix).text);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        bool has_more = is_folder(path_format("%s/%s%s", folder, prefix, entry->d_name).text);
-        if (entry->d_name[0] != '.')
-            add_path(list, path_format("%s%s%s", prefix, entry->d_name, has_more ? "/" : "").text,
+    Path path = path_format("%s/%s", folder, prefix);
+    for (FolderCursor entry = folder_entries(path.text); folder_next(&entry);) {
+        bool has_more = is_folder(path_format("%s/%s%s", folder, prefix, entry.name).text);
+        if (entry.name[0] != '.')
+            add_path(list, path_format("%s%s%s", prefix, entry.name, has_more ? "/" : "").text,
                      error);
     }
-
-    if (listing)
-        closedir(listing);
 }
 
 /* The folder's files, and those one level down. It borrows `list`, which the caller frees. */

@@ -2,11 +2,11 @@
 #include "models/import/import.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "format/hub.h"
+#include "format/json_write.h"
 
 const WeightFile *import_open(Import *import, const char *path)
 {
@@ -38,20 +38,10 @@ static Json keep_document(Import *import, const char *name, Json root)
 
 Json import_document(Import *import, const char *name, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    Json root = json_format_list(import->path, import->error, format, arguments);
     va_end(arguments);
-
-    Json root = {0};
-    if (length < 0) {
-        error_set(import->error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s",
-                  import->path);
-    } else {
-        root = json_parse(text, (size_t)length, import->path, import->error);
-        free(text);
-    }
     return keep_document(import, name, root);
 }
 

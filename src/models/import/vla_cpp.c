@@ -1,7 +1,5 @@
 #include "models/import/vla_cpp.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/strings.h"
@@ -49,37 +47,10 @@ size_t vla_cpp_size(GgufKeys keys, const char *name)
     return json_size(gguf_required(keys, name), 1);
 }
 
-void set_json_field(Json object, const char *key, Json value)
-{
-    if (failed(object.error) || !object.value)
-        return;
-
-    if (json_object_object_add(object.value, key, json_object_get(value.value)) != 0) {
-        error_set(object.error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s", object.file);
-        json_object_put(value.value);
-    }
-}
-
-void set_json_fields(Json object, const char *format, ...)
-{
-    Path text;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text.text, sizeof text.text, format, arguments);
-    va_end(arguments);
-    if (failed(object.error) || !object.value)
-        return;
-
-    Json fields = json_parse(text.text, strlen(text.text), object.file, object.error);
-    for (JsonCursor c = json_fields(fields); json_next(&c);)
-        set_json_field(object, c.field.key, c.field);
-    json_close(fields);
-}
-
 void vla_cpp_copy(Json object, GgufKeys keys, const Renaming *fields)
 {
     for (const Renaming *field = fields; field->ours; field++)
-        set_json_field(object, field->ours, gguf_required(keys, field->theirs));
+        json_set(object, field->ours, gguf_required(keys, field->theirs));
 }
 
 Json vla_cpp_document(Import *import, GgufKeys keys, const char *key, const char *name)

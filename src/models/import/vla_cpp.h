@@ -2,6 +2,7 @@
 #ifndef SINEW_MODELS_IMPORT_VLA_CPP_H
 #define SINEW_MODELS_IMPORT_VLA_CPP_H
 
+#include "format/json_write.h"
 #include "models/import/gguf_keys.h"
 #include "models/policy.h"
 
@@ -16,12 +17,6 @@ size_t vla_cpp_size(GgufKeys keys, const char *name);
 
 /* Gives an object of a document the values of required keys. A row without `ours` ends them. */
 void vla_cpp_copy(Json object, GgufKeys keys, const Renaming *fields);
-
-/* Sets a field to a value that stays its owner's too. */
-void set_json_field(Json object, const char *key, Json value);
-
-/* Sets the fields of an object that is given as formatted text. */
-PRINTF_LIKE(2) void set_json_fields(Json object, const char *format, ...);
 
 /* Supplies the document `name` from a required key that holds JSON as text. */
 Json vla_cpp_document(Import *import, GgufKeys keys, const char *key, const char *name);

@@ -38,7 +38,7 @@ Json vla_cpp_backbone(Import *import, GgufKeys keys, const char *layers, const c
     Json root = import_document(import, BACKBONE_DOCUMENT, "%s", text);
     Json decoder = json_parse(qwen3, strlen(qwen3), import->path, import->error);
     vla_cpp_copy(decoder, keys, sizes);
-    set_json_field(root, "text_config", decoder);
+    json_set(root, "text_config", decoder);
     json_close(decoder);
     return root;
 }

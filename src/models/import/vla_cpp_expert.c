@@ -118,7 +118,7 @@ static void take_mmproj(const ExpertFile *file, const ExpertLayout *layout)
     const WeightFile *mmproj = import_open(import, path);
     GgufKeys keys = {mmproj->contents, "clip.vision"};
     vla_cpp_copy(json_field(file->backbone, "vision_config"), keys, MMPROJ_FIELDS);
-    set_json_field(file->backbone, "scale_factor", gguf_key(keys, "projector.scale_factor"));
+    json_set(file->backbone, "scale_factor", gguf_key(keys, "projector.scale_factor"));
     take_mmproj_tensors(import, layout, mmproj->tensors, vla_cpp_size(keys, "feed_forward_length"));
     import->takes_mmproj = true;
 }
@@ -127,8 +127,8 @@ static void take_own_tower(const ExpertFile *file)
 {
     Json tower = json_field(file->backbone, "vision_config");
     vla_cpp_copy(tower, file->keys, TOWER_FIELDS);
-    set_json_field(tower, "intermediate_size", gguf_key(file->keys, "vit_inter"));
-    set_json_field(file->backbone, "scale_factor", gguf_key(file->keys, "vit_pixel_shuffle"));
+    json_set(tower, "intermediate_size", gguf_key(file->keys, "vit_inter"));
+    json_set(file->backbone, "scale_factor", gguf_key(file->keys, "vit_pixel_shuffle"));
 }
 
 /* The converter never reads the backbone's config, and writes the published count of the tower's
@@ -174,7 +174,7 @@ Json describe_expert_policy(const ExpertFile *file, ExpertSteps steps)
     features.action_size = vla_cpp_size(keys, "real_action_dim");
     Json config = vla_cpp_config(import, features);
     vla_cpp_copy(config, keys, POLICY_FIELDS);
-    set_json_field(config, "n_action_steps", gguf_key(keys, "n_action_steps"));
+    json_set(config, "n_action_steps", gguf_key(keys, "n_action_steps"));
     vla_cpp_statistics(import, config, steps.first, steps.second);
 
     Path text_steps =

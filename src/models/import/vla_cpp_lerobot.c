@@ -148,9 +148,9 @@ void vla_cpp_statistics(Import *import, Json config, const char *first, const ch
 static void configure_first_step(Json pipeline, Json config, Json epsilon)
 {
     Json step = json_field(json_item(json_field(pipeline, "steps"), 0), "config");
-    set_json_field(step, "features", json_field(config, "input_features"));
-    set_json_field(step, "norm_map", json_required(config, "normalization_mapping"));
-    set_json_field(step, "eps", epsilon);
+    json_set(step, "features", json_field(config, "input_features"));
+    json_set(step, "norm_map", json_required(config, "normalization_mapping"));
+    json_set(step, "eps", epsilon);
 }
 
 void vla_cpp_processors(Import *import, Json config, Json epsilon, const char *steps)

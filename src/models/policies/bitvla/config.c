@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "format/hub.h"
+#include "format/json_write.h"
 #include "models/policies/prismatic/files.h"
 #include "models/shared/siglip_config.h"
 #include "nn/bitnet.h"
@@ -178,7 +179,7 @@ static Json turn_variables(const PolicySource *source)
         if (json_object_is_type(token.value, json_type_object))
             token = json_field(token, "content");
         if (token.value)
-            json_object_object_add(variables.value, names[i], json_object_get(token.value));
+            json_set(variables, names[i], token);
     }
     return variables;
 }

@@ -169,11 +169,9 @@ static void add_extreme(Import *import, Json vector, const char *owner, const ch
 
     float values[PADDED_WIDTH];
     tensor_read(&tensor, values);
-    Json list = {json_object_new_array_ext(PADDED_WIDTH), vector.file, end, import->error};
-    for (size_t i = 0; list.value && i < size; i++)
-        json_object_array_add(list.value, json_object_new_double(values[i]));
-    set_json_field(vector, end, list);
-    json_close(list);
+    Json list = json_add(vector, end, json_object_new_array());
+    for (size_t i = 0; i < size; i++)
+        json_add(list, NULL, json_object_new_double(values[i]));
 }
 
 static void add_range(Import *import, GgufKeys keys, Json vector, const char *owner)

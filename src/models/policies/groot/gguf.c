@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/plain_locale.h"
 #include "format/published.h"
 #include "models/import/vla_cpp_backbone.h"
 #include "models/import/vla_cpp_lerobot.h"
@@ -171,10 +172,12 @@ void import_groot_n16(Import *import)
     import_tensors(import, import->file->tensors, N16);
     supply_folder(import, keys, GROOT_N16_TYPE);
 
+    locale_t own = enter_plain_locale(import->error);
     Path eagle = path_format("{'select_layer': -1, 'downsample_ratio': %.17g, 'vision_config':"
                              " {'model_type': 'siglip2_vision_model', 'use_rope': false,"
                              " 'use_windows_attn': false}}",
                              1 / (double)vla_cpp_size(keys, "vit_pixel_shuffle"));
+    leave_plain_locale(own);
     vla_cpp_copy(supply_eagle(import, keys, eagle.text), keys, table);
 
     size_t side = vla_cpp_size(keys, "image_size");

@@ -127,12 +127,12 @@ static void describe_camera(Import *import, GgufKeys keys, Json config, const ch
     Shape patches = shape_of(import, path_format("obs.%s.patch_embd.weight", name).text);
     size_t side = vla_cpp_size(keys, path_format("image.%s_size", name).text);
     take_positions(import, "obs", name);
-    set_json_fields(json_field(json_field(config, "model"), "observation_tokenizers"),
+    json_set_fields(json_field(json_field(config, "model"), "observation_tokenizers"),
                     "{'%s': {" CLASS "'ImageTokenizer', 'kwargs': {'encoder': {" CLASS
                     "'SmallStem16', "
                     "'kwargs': {'features': [%s], 'kernel_sizes': [%s], 'num_features': %zu}}}}}",
                     name, widths.text, sizes.text, patches.sides[0]);
-    set_json_fields(json_field(json_field(config, "export"), "inputs"),
+    json_set_fields(json_field(json_field(config, "export"), "inputs"),
                     "{'%s': {'image_%s': [%zu, %zu, 3]}}", name, name, side, side);
 }
 
@@ -148,27 +148,21 @@ static void describe_bins(Import *import, Json config, Json options, size_t coun
     tensor_read(&tensor, edges);
     float step = (edges[count] - edges[0]) / (float)count;
     bool is_uniform = fabsf(edges[1] - edges[0] - step) < tolerance * step;
-    set_json_fields(options,
+    json_set_fields(options,
                     "{'discretize': true, 'n_bins': %zu, 'bin_type': '%s', 'low': %.9g, "
                     "'high': %.9g}",
                     count, is_uniform ? "uniform" : "normal", edges[0], edges[count]);
 
-    Json list = {json_object_new_array(), .error = import->error};
-    for (size_t i = 0; list.value && i <= count; i++) {
-        json_object *edge = json_object_new_double(edges[i]);
-        if (!edge || json_object_array_add(list.value, edge) != 0)
-            error_set(import->error, SINEW_OUT_OF_MEMORY, "out of memory while reading %s",
-                      import->path);
-    }
-    set_json_field(json_field(config, "export"), "bin_edges", list);
-    json_close(list);
+    Json list = json_add(json_field(config, "export"), "bin_edges", json_object_new_array());
+    for (size_t i = 0; i <= count; i++)
+        json_add(list, NULL, json_object_new_double(edges[i]));
 }
 
 static void describe_state(Import *import, Json config)
 {
     Json tokenizers = json_field(json_field(config, "model"), "observation_tokenizers");
-    set_json_fields(tokenizers, "{'proprio': {" CLASS "'LowdimObsTokenizer', 'kwargs': {}}}");
-    set_json_fields(json_field(json_field(config, "export"), "inputs"),
+    json_set_fields(tokenizers, "{'proprio': {" CLASS "'LowdimObsTokenizer', 'kwargs': {}}}");
+    json_set_fields(json_field(json_field(config, "export"), "inputs"),
                     "{'proprio': {'proprio': [%zu]}}",
                     take_positions(import, "obs", "proprio").sides[1]);
 
@@ -183,7 +177,7 @@ static void describe_task(Import *import, Json config)
     Shape table = shape_of(import, "t5.tok_embd.weight");
     Shape biases = shape_of(import, "t5.blk.0.attn_rel_b.weight");
     size_t joined_heads = shape_of(import, "t5.blk.0.attn_q.weight").sides[0];
-    set_json_fields(json_field(config, "export"),
+    json_set_fields(json_field(config, "export"),
                     "{'text_encoder': {'model_type': 't5', 'vocab_size': %zu, 'd_model': %zu, "
                     "'d_ff': %zu, 'num_layers': %zu, 'relative_attention_num_buckets': %zu, "
                     "'num_heads': %zu, 'd_kv': %zu}}",
@@ -191,7 +185,7 @@ static void describe_task(Import *import, Json config)
                     shape_of(import, "t5.blk.0.ffn_up.weight").sides[0],
                     count_layers(import, "t5.blk", "attn_q.weight"), biases.sides[0],
                     biases.sides[1], joined_heads / larger(biases.sides[1], 1));
-    set_json_fields(
+    json_set_fields(
         config,
         "{'text_processor': {" CLASS "'HFTokenizer', 'kwargs': {'tokenizer_name': 't5-base', "
         "'tokenizer_kwargs': {'max_length': %zu, 'padding': 'max_length', 'truncation': true}}}}",
@@ -211,7 +205,7 @@ static void describe_head(Import *import, GgufKeys keys, Json model)
     if (!diffuses && strcmp(name, "l1") != 0 && strcmp(name, "mse") != 0)
         json_refuse(type, SINEW_UNSUPPORTED, "it must be diffusion, l1 or mse");
 
-    set_json_fields(model,
+    json_set_fields(model,
                     "{'heads': {'action': {" CLASS "'%s', "
                     "'kwargs': {'readout_key': 'readout_action', 'use_map': %s}}}}",
                     diffuses ? "DiffusionActionHead" : "ContinuousActionHead",
@@ -227,7 +221,7 @@ static void describe_head(Import *import, GgufKeys keys, Json model)
         json_refuse(schedule, SINEW_UNSUPPORTED, "Octo's schedule is cosine");
     if ((float)json_number(offset, 0.008) != 0.008f)
         json_refuse(offset, SINEW_UNSUPPORTED, "Octo's is 0.008");
-    set_json_fields(options, "{'time_dim': %zu, 'hidden_dim': %zu, 'num_blocks': %zu}",
+    json_set_fields(options, "{'time_dim': %zu, 'hidden_dim': %zu, 'num_blocks': %zu}",
                     shape_of(import, "head.diffusion.cond.1.weight").sides[0],
                     shape_of(import, "head.diffusion.reverse.in.weight").sides[0],
                     count_layers(import, "head.diffusion.reverse.blk", "fc1.weight"));

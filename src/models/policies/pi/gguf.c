@@ -36,7 +36,7 @@ static void describe_pi(const ExpertFile *file, ExpertSteps steps)
     steps.tokenizer = PALIGEMMA_NAME;
     Json config = describe_expert_policy(file, steps);
     vla_cpp_copy(config, keys, POLICY_FIELDS);
-    set_json_fields(config, "{'image_resolution': [%zu, %zu]}", file->canvas.height,
+    json_set_fields(config, "{'image_resolution': [%zu, %zu]}", file->canvas.height,
                     file->canvas.width);
     vla_cpp_tokenizer(file->import, keys, "{'add_bos_token': true}");
 }

@@ -1,7 +1,6 @@
 #include "models/policies/prismatic/files.h"
 
-#include <dirent.h>
-
+#include "base/folder.h"
 #include "base/strings.h"
 #include "models/policies/prismatic/film.h"
 
@@ -39,16 +38,13 @@ const char *prismatic_text_type(const Import *import)
 static bool find_part(Import *import, const char *part, Path *path)
 {
     size_t count = 0;
-    DIR *listing = opendir(import->folder);
-    for (struct dirent *entry; listing && (entry = readdir(listing));) {
-        const char *name = entry->d_name;
+    for (FolderCursor entry = folder_entries(import->folder); folder_next(&entry);) {
+        const char *name = entry.name;
         if (starts_with(name, part) && strstr(name, "checkpoint") && is_torch_name(name)) {
             *path = path_format("%s/%s", import->folder, name);
             count++;
         }
     }
-    if (listing)
-        closedir(listing);
 
     if (count > 1)
         error_set(import->error, SINEW_BAD_FILE,

@@ -73,8 +73,8 @@ Json import_prismatic_gguf(Import *import, GgufKeys keys, const NameRule *own)
         "\"text_config\": {}}",
         side, side, vla_cpp_size(keys, "vit.dino.heads"), vla_cpp_size(keys, "vit.sig.heads"),
         vla_cpp_size(keys, "vit.dino.layers"), vla_cpp_size(keys, "vit.sig.layers"));
-    set_json_field(config, "num_actions_chunk", gguf_required(keys, "action.chunk"));
-    set_json_field(config, "num_images_in_input", gguf_key(keys, "vit.num_images"));
+    json_set(config, "num_actions_chunk", gguf_required(keys, "action.chunk"));
+    json_set(config, "num_images_in_input", gguf_key(keys, "vit.num_images"));
     vla_cpp_copy(json_field(config, "text_config"), keys, TEXT_KEYS);
     return config;
 }

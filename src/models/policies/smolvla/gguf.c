@@ -44,13 +44,13 @@ void import_smolvla_gguf(Import *import)
     ExpertFile file = open_expert_file(import, LAYOUT);
     Json text = json_field(file.backbone, "text_config");
     vla_cpp_copy(text, file.keys, TEXT_FIELDS);
-    set_json_fields(text, "{'rms_norm_eps': 1e-5}"); /* SmolVLM2's, which the file leaves out */
+    json_set_fields(text, "{'rms_norm_eps': 1e-5}"); /* SmolVLM2's, which the file leaves out */
 
     Json config =
         describe_expert_policy(&file, (ExpertSteps){"MEAN_STD", "mean", "std",
                                                     "smolvla_new_line_processor", SMOLVLM_NAME});
     vla_cpp_copy(config, file.keys, POLICY_FIELDS);
-    set_json_fields(config, "{'resize_imgs_with_padding': [%zu, %zu], 'attention_mode': '%s'}",
+    json_set_fields(config, "{'resize_imgs_with_padding': [%zu, %zu], 'attention_mode': '%s'}",
                     file.canvas.width, file.canvas.height,
                     only_attends_to_itself(&file) ? "self_attn" : "cross_attn");
 }

@@ -2,8 +2,7 @@
  * RoboTwin, StarVLA saves the weights alone, below a folder with its config.yaml. */
 #include "models/policies/turbovla/files.h"
 
-#include <dirent.h>
-
+#include "base/folder.h"
 #include "base/strings.h"
 #include "format/hub.h"
 #include "format/published.h"
@@ -132,7 +131,7 @@ static void convert_star_config(Json root, Json config)
         const char *section = is_older ? setting->old_section : setting->section;
         Json value = name ? json_field(json_field(framework, section), name) : (Json){0};
         if (value.value)
-            set_json_field(json_field(config, setting->section), setting->key, value);
+            json_set(json_field(config, setting->section), setting->key, value);
     }
 }
 
@@ -212,9 +211,8 @@ typedef struct {
 /* NOLINTNEXTLINE(misc-no-recursion): at most two folders deep */
 static void search_folder(Search *search, const char *folder, size_t depth)
 {
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        const char *name = entry->d_name;
+    for (FolderCursor entry = folder_entries(folder); folder_next(&entry);) {
+        const char *name = entry.name;
         Path path = path_format("%s/%s", folder, name);
         if (is_weight_file_name(name) && is_wanted(path.text, search->embodiment, &search->fault)) {
             search->count++;
@@ -224,8 +222,6 @@ static void search_folder(Search *search, const char *folder, size_t depth)
             search_folder(search, path.text, depth + 1);
         }
     }
-    if (listing)
-        closedir(listing);
 }
 
 static Search find_models(const char *folder, const char *embodiment)
