@@ -15,7 +15,7 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
 target_link_libraries(test_support PUBLIC internals dsp_native PkgConfig::CMOCKA)
 add_dependencies(test_support hexagon_native)
 
-# Only the server's tests link its libraries.
+# Only the tests that serve link the server's libraries.
 file(GLOB client_sources CONFIGURE_DEPENDS server/clients/*.c)
 add_library(test_clients STATIC ${client_sources} ../examples/tabletop/world.c)
 target_include_directories(test_clients PRIVATE ../examples)
@@ -31,7 +31,7 @@ foreach(source ${test_sources})
   endif()
   add_executable(${program} ${source})
   target_link_libraries(${program} PRIVATE test_support)
-  if(name MATCHES "^server/")
+  if(name MATCHES "^(server|promises)/")
     target_link_libraries(${program} PRIVATE test_clients)
   endif()
   add_dependencies(${program} sinew)
@@ -49,6 +49,10 @@ if(NOT SINEW_SANITIZERS)
                                         ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR})
   add_test(NAME library/imports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh
                                         ${PROJECT_BINARY_DIR}/libsinew.a)
+  add_test(NAME promises/library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/promises/library.sh)
+  add_test(NAME promises/flags
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/promises/flags.sh ${PROJECT_BINARY_DIR})
+  add_test(NAME docs/manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual.sh)
 endif()
 
 if(SINEW_EXAMPLES)
