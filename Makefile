@@ -110,6 +110,7 @@ test-hexagon: everything hexagon-sim
 	cd $(BUILD) && SINEW_TEST_ENGINE=qemu ctest -j $(JOBS) --output-on-failure \
 	    -R '^(link|dsp|npu)/|[/_]npu' $(HEXAGON_FLAGS)
 
+NEON_FLAGS ?=
 test-aarch64: all aarch64 hexagon-sim
 	@tools/install-packages qemu-user:qemu-aarch64 curl:curl
 	@cmake --build $(ARM_BUILD) -j $(JOBS) --target qemu_driver sinew_static digests \
@@ -118,7 +119,7 @@ test-aarch64: all aarch64 hexagon-sim
 	tests/imports.sh $(ARM_BUILD)/libsinew.a aarch64-linux-gnu-nm
 	tests/aarch64.sh $(BUILD) $(ARM_SYSROOT)
 	tests/install/arm64_deb.sh $(BUILD) $(ARM_SYSROOT)
-	tests/neon.sh $(BUILD) $(ARM_SYSROOT)
+	tests/neon.sh $(BUILD) $(ARM_SYSROOT) $(NEON_FLAGS)
 
 test-python: all
 	@tools/install-packages python3:python3 python3-venv

@@ -1,16 +1,18 @@
 #!/bin/sh
 # The Arm kernels under QEMU, as one processor of each tier: it chooses its own tier, the kernels give
 # the portable ones' bytes, and tiny models give this machine's bytes in every precision.
-# Usage: neon.sh BUILD SYSROOT
+# Usage: neon.sh BUILD SYSROOT [--quick]
 set -eu
 build=$1
 sysroot=$2
+quick=${3:-}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 MODELS="act_basic smolvla_basic diffusion_no_images pi05_openpi groot_n15_basic groot_n17_grouped
     vla_jepa_basic evo1_basic bitvla_basic
     --language llama qwen3 idefics3 quantised_blocks quantised_k quantised_vision"
+[ -z "$quick" ] || MODELS="smolvla_basic diffusion_no_images bitvla_basic --language qwen3 quantised_blocks"
 
 on_arm() {
     program=$build/aarch64-build/tests/$1
@@ -46,7 +48,8 @@ start() {
 jobs=
 start cortex-a53 neon --quick
 start cortex-a76 "with dot" --quick
-start max,sve=off,pauth=off "with i8mm"
+# shellcheck disable=SC2086
+start max,sve=off,pauth=off "with i8mm" $quick
 
 status=0
 processor=cortex-a53

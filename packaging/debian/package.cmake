@@ -32,6 +32,8 @@ elseif(CMAKE_C_LIBRARY_ARCHITECTURE STREQUAL aarch64-linux-gnu AND SINEW_STATIC_
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.${glibc}), libcurl4 (>= 7.68)")
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libmicrohttpd12 (>= 0.9.75)" libmsgpackc2 libnghttp2-14
                                       libprotobuf-c1 libwslay1 libzmq5)
+  set(linked_in libjson-c5 libpcre2-8-0 libutf8proc2 libnettle8 libjpeg62-turbo libpng16-16 zlib1g
+                libwebp7)
 else()
   return()
 endif()
@@ -58,6 +60,10 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(debian COMPONENT debian EXCLUDE_FROM_ALL)
 install(FILES ${here}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} ${debian})
+foreach(package ${linked_in})
+  install(FILES ${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright
+          DESTINATION ${CMAKE_INSTALL_DOCDIR}/linked-in RENAME ${package}.copyright ${debian})
+endforeach()
 install(FILES ${here}/lintian-overrides DESTINATION share/lintian/overrides RENAME sinew ${debian})
 install(CODE "execute_process(COMMAND \"${here}/finish\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
                   RESULT_VARIABLE status)

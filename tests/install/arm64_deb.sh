@@ -18,4 +18,5 @@ done
 for version in 68 69; do
     cmp "$build/dsp/libsinew_v${version}_skel.so" unpacked/usr/lib/sinew/libsinew_v${version}_skel.so
 done
-echo "The arm64 package gives the same actions, and holds the NPU's programs."
+grep -q LGPL unpacked/usr/share/doc/sinew/linked-in/libnettle8.copyright
+echo "The arm64 package gives the same actions, and holds the NPU's programs and the licences."
