@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 #include "api/boundary.h"
+#include "api/fit.h"
 #include "api/language/generator.h"
 #include "runtime/state.h"
 
-static PolicyLimits choose_limits(const sinew_model *model, const sinew_session_options *options)
+PolicyLimits policy_limits(const sinew_model *model, const sinew_session_options *options)
 {
     Grid declared = {0, 0};
     for (size_t camera = 0; camera < model->features.camera_count; camera++) {
@@ -42,6 +43,17 @@ static bool check_sizes(const sinew_model *model, const sinew_session_options *o
     return true;
 }
 
+SlotLimits session_limits(const sinew_model *model, const sinew_session_options *options,
+                          bool uses_npu)
+{
+    SlotLimits limits = {0};
+    if (model->language)
+        generator_limit(&model->language->network, options, uses_npu, &limits);
+    else
+        model->architecture->limit(model->policy, policy_limits(model, options), &limits);
+    return limits;
+}
+
 bool planned_npu_limits(const sinew_model *model, const sinew_session_options *given,
                         SlotLimits *limits, Error *error)
 {
@@ -51,10 +63,7 @@ bool planned_npu_limits(const sinew_model *model, const sinew_session_options *g
         !check_sizes(model, &options, error))
         return false;
 
-    if (model->language)
-        generator_limit(&model->language->network, &options, true, limits);
-    else
-        model->architecture->limit(model->policy, choose_limits(model, &options), limits);
+    *limits = session_limits(model, &options, true);
     return true;
 }
 
@@ -101,7 +110,7 @@ static bool prepare_policy(sinew_session *session, const sinew_session_options *
                            Error *error)
 {
     const sinew_model *model = session->model;
-    session->limits = choose_limits(model, options);
+    session->limits = policy_limits(model, options);
     session->allows_missing_cameras = options->allow_missing_cameras;
     model->architecture->limit(model->policy, session->limits, &session->runner.limits);
     return allocate_inputs(session, error);
@@ -161,10 +170,12 @@ sinew_status sinew_session_create(const sinew_model *model, const sinew_session_
     if (created)
         created->model = model;
 
-    if (created && start_session(created, &own, &outcome))
+    if (created && start_session(created, &own, &outcome)) {
         *session = created;
-    else
+    } else if (created) {
         sinew_session_free(created);
+        explain_unfit_session(model, &own, &outcome);
+    }
     return report(&outcome, error);
 }
 

@@ -43,6 +43,11 @@ struct sinew_session {
     sinew_session_info info;
 };
 
+/* What a session with these options makes room for. */
+PolicyLimits policy_limits(const sinew_model *model, const sinew_session_options *options);
+SlotLimits session_limits(const sinew_model *model, const sinew_session_options *options,
+                          bool uses_npu);
+
 /* Predicts from the last of these, with the others as its whole history, and leaves the needed rows
  * in `chunk` and `normalised`. Unlike a public call, it heeds a cancel from before it began. */
 bool predict_from_history(sinew_session *session, const sinew_observation *observations,

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/capacity.h"
 #include "base/watch.h"
 
 Path path_format(const char *format, ...)
@@ -68,11 +69,15 @@ static bool map_descriptor(MappedFile *file, int descriptor, const char *path, E
     if (status.st_size == 0)
         return fail(error, SINEW_BAD_FILE, "%s is truncated: it is empty", path);
 
-    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    size_t size = (size_t)status.st_size;
+    if (!check_fit(capacity_for(size, LIMIT_ADDRESSES), path, size, "", error))
+        return false;
+
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED)
         return fail_to_read(path, error);
 
-    *file = (MappedFile){bytes, (size_t)status.st_size};
+    *file = (MappedFile){bytes, size};
     return true;
 }
 

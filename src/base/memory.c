@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/capacity.h"
 #include "base/sizes.h"
 
 struct RegionBlock {
@@ -15,7 +16,8 @@ struct RegionBlock {
 
 static void *refuse(size_t bytes, Error *error)
 {
-    error_set(error, SINEW_OUT_OF_MEMORY, "out of memory: %zu bytes were needed", bytes);
+    if (check_fit(capacity_for(bytes, LIMITS_OF_USING), "a buffer", bytes, "", error))
+        error_set(error, SINEW_OUT_OF_MEMORY, "out of memory: %zu bytes were needed", bytes);
     return NULL;
 }
 
@@ -111,9 +113,11 @@ static bool map_pages(Pages *pages, size_t size, int flags, Error *error)
     return true;
 }
 
+/* The system promises more than it has, and ends the process that then uses it. */
 bool pages_allocate(Pages *pages, size_t size, Error *error)
 {
-    return map_pages(pages, size, 0, error);
+    return check_fit(capacity_for(size, LIMIT_PHYSICAL), "a buffer", size, "", error) &&
+           map_pages(pages, size, 0, error);
 }
 
 bool pages_reserve(Pages *pages, size_t size, Error *error)

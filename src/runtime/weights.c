@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/capacity.h"
 #include "runtime/npu_plan.h"
 
 typedef struct {
@@ -158,11 +159,38 @@ static bool pack_all(Program *program, const ProgramOptions *options, const Weig
     return true;
 }
 
+/* The finest precision whose weights fit in `room`, or else the coarsest. */
+static Listing advise_precision(Program trial, size_t bytes, size_t room)
+{
+    static const char *const names[] = {[IN_I16] = "i16", [IN_I8] = "i8"};
+    size_t needed = bytes;
+    while (needed > room && trial.cpu.arithmetic < IN_I8) {
+        trial.cpu.arithmetic++;
+        WeightLayout layout;
+        needed = lay_out(&layout, &trial) ? layout.cpu_bytes : bytes;
+        free(layout.storage);
+    }
+
+    Listing advice = {0};
+    if (needed < bytes)
+        listing_add(&advice, "%s--precision %s would need %zu MB", needed > room ? "even " : "",
+                    names[trial.cpu.arithmetic], megabytes_up(needed));
+    return advice;
+}
+
+static bool allocate_weights(Program *program, size_t bytes)
+{
+    Error *error = program->graph->error;
+    Capacity capacity = capacity_for(bytes, LIMITS_OF_USING);
+    Listing advice = advise_precision(*program, bytes, capacity.left);
+    return check_fit(capacity, "the model", bytes, advice.text, error) &&
+           pages_allocate(&program->weights, bytes, error);
+}
+
 bool pack_weights(Program *program, const ProgramOptions *options)
 {
     WeightLayout layout;
-    bool is_packed = lay_out(&layout, program) &&
-                     pages_allocate(&program->weights, layout.cpu_bytes, program->graph->error) &&
+    bool is_packed = lay_out(&layout, program) && allocate_weights(program, layout.cpu_bytes) &&
                      pack_all(program, options, &layout);
     free(layout.storage);
     return is_packed;

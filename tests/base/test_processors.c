@@ -5,22 +5,19 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/pool.h"
 #include "base/processors.h"
 #include "base/sizes.h"
+#include "support/made_up_system.h"
 #include "support/temporary.h"
-
-#define UNIFIED(top) "30 24 0:26 " top " /cg rw,nosuid shared:4 master:1 - cgroup2 cgroup2 rw\n"
-#define CONTROLLER(top, names) "31 24 0:27 " top " /" names " rw - cgroup cgroup rw," names "\n"
 
 typedef struct {
     const char *name;
     size_t quota;
     const char *groups, *mounts;
-    const char *files[4][2];
+    SystemFile files[MAX_SYSTEM_FILES];
 } System;
 
 static const System SYSTEMS[] = {
@@ -68,28 +65,6 @@ static const System SYSTEMS[] = {
     {"outside the namespace", SIZE_MAX, "0::/../b\n", UNIFIED("/"), {{"cg/cpu.max", "1 1\n"}}},
     {"nonsense", SIZE_MAX, "0\n0::/\n:", "1 2\n-\n" UNIFIED("/"), {{"cg/cpu.max", "100000 0"}}}};
 
-static void put_file(const char *root, const char *name, const char *text)
-{
-    for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/'))
-        mkdir(path_format("%s/%.*s", root, (int)(slash - name), name).text, 0700);
-    write_whole_file(path_format("%s/%s", root, name).text, text, strlen(text));
-}
-
-static Path make_system(const System *system)
-{
-    /* A container's first mount is an overlay, whose options name all of its layers. */
-    char mounts[8000];
-    snprintf(mounts, sizeof mounts, "20 1 0:20 / / rw - overlay overlay rw,lowerdir=%06000d\n%s", 0,
-             system->mounts);
-
-    Path root = temporary_folder();
-    put_file(root.text, "proc/self/cgroup", system->groups);
-    put_file(root.text, "proc/self/mountinfo", mounts);
-    for (size_t i = 0; i < COUNT_OF(system->files) && system->files[i][0]; i++)
-        put_file(root.text, system->files[i][0], system->files[i][1]);
-    return root;
-}
-
 static cpu_set_t affinity(void)
 {
     cpu_set_t mask;
@@ -102,7 +77,7 @@ static void the_tightest_quota_counts(void **state)
     (void)state;
     cpu_set_t mask = affinity();
     for (const System *system = SYSTEMS; system < SYSTEMS + COUNT_OF(SYSTEMS); system++) {
-        Path root = make_system(system);
+        Path root = make_system(system->groups, system->mounts, system->files);
         size_t quota = processor_quota(root.text);
         require(quota == system->quota, "%s: the quota is %zu", system->name, quota);
         assert_int_equal(usable_processors(root.text), smaller(quota, (size_t)CPU_COUNT(&mask)));

@@ -24,8 +24,7 @@ Command joined(Command first, Command second)
     return first;
 }
 
-static int run_redirected(Command command, const char *input, const char *output,
-                          const char *errors)
+static int run_redirected(Command whole, const char *input, const char *output, const char *errors)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -34,8 +33,7 @@ static int run_redirected(Command command, const char *input, const char *output
     posix_spawn_file_actions_addopen(&files, STDERR_FILENO, errors, O_WRONLY | O_CREAT, S_IRWXU);
 
     pid_t child;
-    Command whole = joined(COMMAND(PROGRAM), command);
-    int problem = posix_spawn(&child, PROGRAM, &files, NULL, (char **)whole.words, environ);
+    int problem = posix_spawn(&child, whole.words[0], &files, NULL, (char **)whole.words, environ);
     posix_spawn_file_actions_destroy(&files);
     require(!problem, "cannot run " PROGRAM ": %s", strerror(problem));
 
@@ -53,12 +51,7 @@ static void stay_offline_without_a_mock(void)
         setenv("HF_HUB_OFFLINE", "1", 1);
 }
 
-Outcome run_sinew(Command command)
-{
-    return run_sinew_with_input(command, "");
-}
-
-Outcome run_sinew_with_input(Command command, const char *text)
+static Outcome run_whole(Command command, const char *text)
 {
     stay_offline_without_a_mock();
     Path folder = temporary_folder();
@@ -74,15 +67,30 @@ Outcome run_sinew_with_input(Command command, const char *text)
     return outcome;
 }
 
+Outcome run_sinew(Command command)
+{
+    return run_sinew_with_input(command, "");
+}
+
+Outcome run_sinew_with_input(Command command, const char *text)
+{
+    return run_whole(joined(COMMAND(PROGRAM), command), text);
+}
+
+Outcome run_sinew_in_shell(const char *line, Command command)
+{
+    const char *program = PROGRAM;
+    return run_whole(joined(COMMAND("/bin/sh", "-c", line, "sh", program), command), "");
+}
+
 void outcome_free(Outcome outcome)
 {
     free(outcome.output);
     free(outcome.errors);
 }
 
-static Outcome expect_status(Command command, int status)
+static Outcome expect_status(Outcome outcome, int status)
 {
-    Outcome outcome = run_sinew(command);
     require(outcome.status == status, "exit %d, expected %d: %s%s", outcome.status, status,
             outcome.errors, outcome.output);
     return outcome;
@@ -96,14 +104,14 @@ static void expect_mentions(const char *text, Command mentions)
 
 void expect_output(Command command, Command mentions)
 {
-    Outcome outcome = expect_status(command, EXIT_SUCCESS);
+    Outcome outcome = expect_status(run_sinew(command), EXIT_SUCCESS);
     expect_mentions(outcome.output, mentions);
     outcome_free(outcome);
 }
 
 json_object *expect_json(Command command)
 {
-    Outcome outcome = expect_status(command, EXIT_SUCCESS);
+    Outcome outcome = expect_status(run_sinew(command), EXIT_SUCCESS);
     json_tokener *parser = json_tokener_new();
     json_tokener_set_flags(parser, JSON_TOKENER_STRICT);
     json_object *object = json_tokener_parse_ex(parser, outcome.output, -1);
@@ -141,7 +149,12 @@ const char *text_at(json_object *object, const char *pointer)
 
 void expect_refusal(Command command, Command mentions)
 {
-    Outcome outcome = expect_status(command, EXIT_REFUSED);
+    expect_refused_outcome(run_sinew(command), mentions);
+}
+
+void expect_refused_outcome(Outcome outcome, Command mentions)
+{
+    expect_status(outcome, EXIT_REFUSED);
     const char *line_end = strchr(outcome.errors, '\n');
     require(line_end && !line_end[1], "not one line: %s", outcome.errors);
     assert_string_equal(outcome.output, "");

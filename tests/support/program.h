@@ -31,6 +31,9 @@ typedef struct {
 
 Outcome run_sinew(Command command);
 Outcome run_sinew_with_input(Command command, const char *text);
+
+/* The shell's line runs the program as "$@", such as `ulimit -t 5; exec "$@" >&-`. */
+Outcome run_sinew_in_shell(const char *line, Command command);
 void outcome_free(Outcome outcome);
 
 /* Requires exit 0, and each of `mentions` on standard output. */
@@ -46,5 +49,8 @@ const char *text_at(json_object *object, const char *pointer);
 
 /* Requires exit 1, no output, and one line on standard error with each of `mentions`. */
 void expect_refusal(Command command, Command mentions);
+
+/* The same of a run that is over. It frees the outcome. */
+void expect_refused_outcome(Outcome outcome, Command mentions);
 
 #endif

@@ -7,11 +7,23 @@ enum {
     PROMPT_TAIL_BYTES = 64 /* enough for a marker and the blanks after it */
 };
 
+static size_t json_room(size_t tokens, const Tokenizer *tokenizer)
+{
+    return size_product(size_product(tokens, tokenizer_longest(tokenizer)), LONGEST_JSON_ESCAPE);
+}
+
+size_t answer_room_bytes(size_t tokens, const Tokenizer *tokenizer)
+{
+    const size_t texts = 6;
+    const size_t stores = 2;
+    return size_sum(size_product(transcript_bytes(tokens, tokenizer_longest(tokenizer)), texts),
+                    size_product(json_room(tokens, tokenizer), stores));
+}
+
 void answer_room_create(AnswerRoom *room, size_t tokens, const Tokenizer *tokenizer, Error *error)
 {
-    size_t longest = tokenizer_longest(tokenizer);
-    size_t bytes = transcript_bytes(tokens, longest);
-    size_t json_bytes = size_product(size_product(tokens, longest), LONGEST_JSON_ESCAPE);
+    size_t bytes = transcript_bytes(tokens, tokenizer_longest(tokenizer));
+    size_t json_bytes = json_room(tokens, tokenizer);
 
     Buffers *buffers = &room->buffers;
     room->text = buffers_add(buffers, bytes, 1, error);

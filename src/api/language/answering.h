@@ -22,6 +22,8 @@ typedef struct {
     Buffers buffers;
 } AnswerRoom;
 
+size_t answer_room_bytes(size_t tokens, const Tokenizer *tokenizer);
+
 /* Free it even after an error. */
 void answer_room_create(AnswerRoom *room, size_t tokens, const Tokenizer *tokenizer, Error *error);
 void answer_room_free(AnswerRoom *room);

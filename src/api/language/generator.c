@@ -32,6 +32,12 @@ void generator_limit(const Language *network, const sinew_session_options *optio
         vision->family->limit(vision, first_view_room(vision, length, uses_npu), limits);
 }
 
+size_t generator_bytes(const Tokenizer *tokenizer, size_t context_length)
+{
+    size_t prompt = size_product(context_length, sizeof(int32_t) + sizeof(Coordinates));
+    return size_sum(size_product(prompt, 2), answer_room_bytes(context_length, tokenizer));
+}
+
 Generator *generator_create(const sinew_model *model, const sinew_session_options *options,
                             Runner *runner, Error *error)
 {
@@ -50,7 +56,8 @@ Generator *generator_create(const sinew_model *model, const sinew_session_option
                              .runner = runner,
                              .context_length = length,
                              .chunk = chunk,
-                             .view_room = first_view_room(&network->vision, length, uses_npu)};
+                             .view_room = first_view_room(&network->vision, length, uses_npu),
+                             .memory = memory_capacity("", LIMIT_PHYSICAL)};
     generator->cached = prompt_create(length, error);
     generator->incoming = prompt_create(length, error);
     answer_room_create(&generator->room, length, model->tokenizer, error);
@@ -86,6 +93,25 @@ void embed_tokens(Generator *generator, Span rows)
     }
 }
 
+/* The rest of the process may have shrunk since the session began, so it is not counted. */
+bool check_caches_fit(const Generator *generator, size_t tokens)
+{
+    const Runner *runner = generator->runner;
+    Capacity memory = generator->memory;
+    size_t held = runner->program->weights.size + runner->arena.size;
+    size_t token_bytes = runner->workspace.cache_stride / BLOCK;
+    size_t bytes = size_product(tokens, token_bytes);
+    memory.left = memory.total - smaller(held, memory.total);
+    if (bytes <= memory.left)
+        return true;
+
+    Listing what = {0};
+    Listing advice = {0};
+    listing_add(&what, "the cache of %zu tokens", tokens);
+    listing_add(&advice, "at most %zu tokens could fit", memory.left / token_bytes);
+    return check_fit(memory, what.text, bytes, advice.text, runner->error);
+}
+
 bool make_room_for_views(Generator *generator, const TokenPrompt *prompt)
 {
     size_t most = 0;
@@ -117,6 +143,9 @@ const float *run_last_token(Generator *generator)
 {
     TokenPrompt *cached = &generator->cached;
     size_t row = cached->count;
+    if (!check_caches_fit(generator, row + 1))
+        return NULL;
+
     cached->coordinates[row] = text_coordinates(cached->next_position + row - cached->length);
     embed_tokens(generator, (Span){row, 1});
 

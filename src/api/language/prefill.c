@@ -130,7 +130,7 @@ const float *prefill(Generator *generator, const sinew_request *request)
 {
     TokenPrompt prompt = generator->incoming;
     Prefill p = {.generator = generator, .request = request, .count = prompt.count};
-    if (!make_room_for_views(generator, &prompt))
+    if (!check_caches_fit(generator, prompt.count) || !make_room_for_views(generator, &prompt))
         return NULL;
 
     /* The last token runs even if it is cached, for its logits. */
