@@ -9,6 +9,7 @@
 
 #include <sinew.h>
 
+#include "observation.h"
 #include "streaming.h"
 
 enum {
@@ -57,24 +58,12 @@ static sinew_status load(demo *run, const options *given)
 
 static sinew_status predict(demo *run, const world_view *view, float *actions)
 {
-    sinew_frame frame = {
-        .camera = "top",
-        .pixels = view->pixels,
-        .width = WORLD_SIDE,
-        .height = WORLD_SIDE,
-    };
-    sinew_observation observation = {
-        .size = sizeof observation,
-        .frames = &frame,
-        .frame_count = 1,
-        .state = view->state,
-        .state_size = WORLD_STATE_SIZE,
-        .task = view->task,
+    sinew_frame frame;
+    sinew_observation observation = observation_of(view, &frame);
 
-        /* Only so that LeRobot can be given the same noise. A robot would set `seed` instead. */
-        .noise = view->noise,
-        .noise_size = CHUNK_VALUES,
-    };
+    /* Only so that LeRobot can be given the same noise. A robot would set `seed` instead. */
+    observation.noise = view->noise;
+    observation.noise_size = CHUNK_VALUES;
     return sinew_predict(run->session, &observation, actions, CHUNK_VALUES, &run->error);
 }
 

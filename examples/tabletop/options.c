@@ -40,6 +40,10 @@ static const struct option FLAGS[] = {
     {0},
 };
 
+static const char *const PRECISIONS[] = {"f32", "i16", NULL};
+static const char *const DEVICES[] = {"auto", "cpu", "hexagon", NULL};
+static const char *const SEAMS[] = {"guided", "ensemble", "blend", "cut", NULL};
+
 static bool parse_count(const char *flag, const char *text, size_t least, size_t *count)
 {
     char *end;
@@ -52,43 +56,20 @@ static bool parse_count(const char *flag, const char *text, size_t least, size_t
     return false;
 }
 
-static bool parse_precision(const char *text, sinew_precision *precision)
+/* The names end with NULL, and stand for the values of an enum from `first` on. */
+static bool parse_choice(const char *flag, const char *text, const char *const *names,
+                         unsigned first, unsigned *value)
 {
-    bool is_f32 = strcmp(text, "f32") == 0;
-    *precision = is_f32 ? SINEW_PRECISION_F32 : SINEW_PRECISION_I16;
-    if (is_f32 || strcmp(text, "i16") == 0)
-        return true;
-
-    fprintf(stderr, "tabletop: --precision is \"%s\"; give f32 or i16\n", text);
-    return false;
-}
-
-static bool parse_device(const char *text, sinew_device *device)
-{
-    static const char *const names[] = {[SINEW_DEVICE_AUTO] = "auto",
-                                        [SINEW_DEVICE_CPU] = "cpu",
-                                        [SINEW_DEVICE_HEXAGON] = "hexagon"};
-    for (*device = SINEW_DEVICE_AUTO; *device <= SINEW_DEVICE_HEXAGON; ++*device) {
-        if (strcmp(text, names[*device]) == 0)
+    for (unsigned index = 0; names[index]; index++) {
+        *value = first + index;
+        if (strcmp(text, names[index]) == 0)
             return true;
     }
 
-    fprintf(stderr, "tabletop: --device is \"%s\"; give auto, cpu or hexagon\n", text);
-    return false;
-}
-
-static bool parse_seam(const char *text, sinew_seam *seam)
-{
-    static const char *const names[] = {[SINEW_SEAM_GUIDED] = "guided",
-                                        [SINEW_SEAM_ENSEMBLE] = "ensemble",
-                                        [SINEW_SEAM_BLEND] = "blend",
-                                        [SINEW_SEAM_CUT] = "cut"};
-    for (*seam = SINEW_SEAM_GUIDED; *seam <= SINEW_SEAM_CUT; ++*seam) {
-        if (strcmp(text, names[*seam]) == 0)
-            return true;
-    }
-
-    fprintf(stderr, "tabletop: --seam is \"%s\"; give guided, ensemble, blend or cut\n", text);
+    fprintf(stderr, "tabletop: %s is \"%s\"; give %s", flag, text, *names);
+    while (*++names)
+        fprintf(stderr, "%s%s", names[1] ? ", " : " or ", *names);
+    fputc('\n', stderr);
     return false;
 }
 
@@ -97,7 +78,7 @@ static bool parse_flag(int flag, const char *value, options *parsed)
     parsed->streams |= flag == 's' || flag == 'l' || flag == 'w';
     switch (flag) {
     case 's':
-        return parse_seam(value, &parsed->seam);
+        return parse_choice("--seam", value, SEAMS, SINEW_SEAM_GUIDED, &parsed->seam);
     case 'l':
         return parse_count("--delay", value, 0, &parsed->delay_percent);
     case 'w':
@@ -110,9 +91,10 @@ static bool parse_flag(int flag, const char *value, options *parsed)
     case 'r':
         return parse_count("--require", value, 0, &parsed->required_successes);
     case 'p':
-        return parse_precision(value, &parsed->precision);
+        return parse_choice("--precision", value, PRECISIONS, SINEW_PRECISION_F32,
+                            &parsed->precision);
     case 'd':
-        return parse_device(value, &parsed->device);
+        return parse_choice("--device", value, DEVICES, SINEW_DEVICE_AUTO, &parsed->device);
     case 'a':
         parsed->animation = value;
         return true;

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "observation.h"
+
 enum {
     FPS = 30,
     SETTLING_TICKS = 2 * WORLD_CHUNK_SIZE, /* until no row from before a grasp has any effect */
@@ -39,16 +41,9 @@ sinew_status streaming_open(streaming *run, const sinew_model *model, const opti
 
 static sinew_status observe(streaming *run, const world_view *view, sinew_error *error)
 {
-    sinew_frame frame = {"top", view->pixels, .width = WORLD_SIDE, .height = WORLD_SIDE};
-    sinew_observation observation = {
-        .size = sizeof observation,
-        .frames = &frame,
-        .frame_count = 1,
-        .state = view->state,
-        .state_size = WORLD_STATE_SIZE,
-        .task = view->task,
-        .seed = (uint64_t)run->ticks,
-    };
+    sinew_frame frame;
+    sinew_observation observation = observation_of(view, &frame);
+    observation.seed = (uint64_t)run->ticks;
     sinew_status status = sinew_stream_observe(run->stream, &observation, error);
     return status != SINEW_OK || run->is_real_time ? status : sinew_stream_wait(run->stream, error);
 }
