@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "cli/inputs.h"
-#include "cli/joints.h"
 #include "cli/placement.h"
 #include "cli/plot/plot.h"
 #include "cli/settings.h"
+#include "cli/strange_state.h"
 
 static void print_rows(const sinew_model_info *info, const float *chunk)
 {

@@ -1,9 +1,11 @@
 #include "cli/arguments.h"
 
-#include <string.h>
+#include <ctype.h>
 
 #include "base/sizes.h"
+#include "base/strings.h"
 #include "cli/options.h"
+#include "cli/text_file.h"
 #include "server/sampling.h"
 
 static bool apply_option(Arguments *arguments, const Option *option, char *value, Error *error)
@@ -76,6 +78,37 @@ static bool check_combination(const Arguments *a, CommandKind command, Error *er
     return !failed(error);
 }
 
+/* Word processors turn two hyphens into an en dash or an em dash. */
+static bool starts_with_dash(const char *word)
+{
+    return starts_with(word, "\u2013") || starts_with(word, "\u2014");
+}
+
+/* `last` is the latest option if it took a value, and else NULL. */
+static void take_other_word(Arguments *arguments, const char *word, const Option *last)
+{
+    Error *error = arguments->error;
+    bool is_option =
+        word[0] == '-' && !(last && (isdigit((unsigned char)word[1]) || word[1] == '.'));
+    if (asks_for_help(word))
+        arguments->help = true;
+    else if (is_option)
+        error_set(error, SINEW_BAD_INPUT, "this command has no option %.200s", word);
+    else if (starts_with_dash(word))
+        error_set(error, SINEW_BAD_INPUT, "\"%.200s\" starts with a dash; type two hyphens", word);
+    else if (strcmp(word, "\r") == 0)
+        error_set(error, SINEW_BAD_INPUT,
+                  "an argument is a carriage return; save the script with LF, and not CRLF");
+    else if (!arguments->model && word[0] != '-')
+        arguments->model = with_home(word, &arguments->region, error);
+    else if (last)
+        error_set(error, SINEW_BAD_INPUT,
+                  "unexpected argument \"%.200s\"; if the value of %s has spaces, put it in quotes",
+                  word, last->name);
+    else
+        error_set(error, SINEW_BAD_INPUT, "unexpected argument \"%.200s\"", word);
+}
+
 bool parse_arguments(Arguments *arguments, CommandKind command, size_t count, char **words,
                      Error *error)
 {
@@ -86,24 +119,21 @@ bool parse_arguments(Arguments *arguments, CommandKind command, size_t count, ch
     arguments->versus.items = region_allocate(&arguments->region, count, sizeof(Change), error);
     arguments->request.stop_texts = arguments->stop_texts;
 
+    const Option *last = NULL;
     for (size_t i = 0; i < count && !failed(error); i++) {
         char *word = words[i];
         size_t length = strcspn(word, "=");
         const Option *option = find_option(command, word, length);
+        if (!option) {
+            take_other_word(arguments, word, last);
+            continue;
+        }
 
-        if (option && word[length])
-            apply_option(arguments, option, word + length + 1, error);
-        else if (option)
-            apply_option(arguments, option, option->value && i + 1 < count ? words[++i] : NULL,
-                         error);
-        else if (asks_for_help(word))
-            arguments->help = true;
-        else if (word[0] == '-')
-            error_set(error, SINEW_BAD_INPUT, "this command has no option %.200s", word);
-        else if (arguments->model)
-            error_set(error, SINEW_BAD_INPUT, "unexpected argument \"%.200s\"", word);
-        else
-            arguments->model = word;
+        char *value = word[length] ? word + length + 1 : NULL;
+        if (!value && option->value && i + 1 < count)
+            value = words[++i];
+        apply_option(arguments, option, value, error);
+        last = value ? option : NULL;
     }
 
     return check_combination(arguments, command, error);

@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     Region region;
     Error *error;
+    const char *cause; /* why a value was refused, where its form does not show that */
     const char *model;
     sinew_load_options load;
     Diagnostics diagnostics;

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/capacity.h"
+#include "base/file.h"
 #include "base/sizes.h"
 #include "format/npy.h"
 #include "image/decode.h"
@@ -95,7 +97,12 @@ bool observation_from_arguments(const Context *context, sinew_observation *obser
 /* Slopes, edges and fine grain, as a photograph has. */
 sinew_frame made_up_frame(const Context *context, size_t width, size_t height, size_t variant)
 {
-    uint8_t *pixels = region_allocate(context->region, width * height, COLOURS, context->error);
+    size_t bytes = width * height * COLOURS;
+    Path name = path_format("a frame of %zu x %zu", width, height);
+    uint8_t *pixels =
+        check_fit(capacity_for(bytes, LIMITS_OF_USING), name.text, bytes, "", context->error)
+            ? region_allocate(context->region, bytes, 1, context->error)
+            : NULL;
     sinew_frame frame = {NULL, pixels, width, height, 0, SINEW_PIXELS_RGB};
 
     uint32_t random = (uint32_t)variant + 1;

@@ -1,7 +1,11 @@
 /* The sinew program. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/sizes.h"
 #include "cli/commands.h"
@@ -73,6 +77,28 @@ static const Command COMMANDS[] = {
     {"serve", COMMAND_SERVE, run_serve, "a server for existing robot and chat clients"},
     {"pull", COMMAND_PULL, run_pull, "downloads a model into the Hugging Face cache"}};
 
+static bool finish_output(Error *error)
+{
+    int cause = fflush(stdout) != 0 ? errno : 0;
+    if (!cause && !ferror(stdout))
+        return true;
+
+    /* An answer that cannot be shown is cancelled, which is not the cause. */
+    if (error->status == SINEW_CANCELLED)
+        *error = (Error){0};
+    return fail(error, SINEW_BAD_FILE, "cannot write to standard output%s%s", cause ? ": " : "",
+                cause ? strerror(cause) : "");
+}
+
+static int conclude(bool succeeded, Error *error)
+{
+    if (finish_output(error) && succeeded)
+        return EXIT_SUCCESS;
+
+    fprintf(stderr, "sinew: %s\n", error->message);
+    return EXIT_FAILURE;
+}
+
 static int print_help(const Command *only)
 {
     printf("Usage: sinew %s MODEL [OPTION]...\n\n", only ? only->name : "COMMAND");
@@ -85,7 +111,7 @@ static int print_help(const Command *only)
         print_options(only->kind);
     else
         printf("`sinew COMMAND --help` lists a command's options.\n");
-    return EXIT_SUCCESS;
+    return conclude(true, &(Error){0});
 }
 
 static int wrong_usage(const Error *error)
@@ -141,40 +167,52 @@ static bool run(const Command *command, Arguments *arguments, Error *error)
     if (!settle_settings(&context, arguments))
         return false;
 
-    bool succeeded =
-        command->kind == COMMAND_PULL ? command->run(&context) : find_and_run(command, context);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return fail(error, SINEW_BAD_FILE, "cannot write to standard output");
-    return succeeded;
+    return command->kind == COMMAND_PULL ? command->run(&context) : find_and_run(command, context);
 }
 
 static int run_command(const Command *command, size_t count, char **words)
 {
     Error error = {0};
     Arguments arguments;
-    int status = EXIT_SUCCESS;
     bool is_parsed = parse_arguments(&arguments, command->kind, count, words, &error);
-    if (arguments.help) {
-        print_help(command);
-    } else if (!is_parsed) {
-        status = wrong_usage(&error);
-    } else if (!run(command, &arguments, &error)) {
-        fprintf(stderr, "sinew: %s\n", error.message);
-        status = EXIT_FAILURE;
-    }
-
+    int status = arguments.help ? print_help(command)
+                 : is_parsed    ? conclude(run(command, &arguments, &error), &error)
+                                : wrong_usage(&error);
     region_free(&arguments.region);
     return status;
 }
 
+/* The next file to be opened would take a closed stream's number, and be written as that stream.
+ * Opened the wrong way round, these fail as the closed ones would. */
+static void occupy_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+/* In a script that was saved on Windows, one ends each line's last word. */
+static void cut_carriage_return(char *word)
+{
+    size_t length = strlen(word);
+    if (length > 1 && word[length - 1] == '\r')
+        word[length - 1] = '\0';
+}
+
 int main(int argc, char **argv)
 {
+    /* A write past `ulimit -f` then fails like any other, and its draft is cleared away. */
+    signal(SIGXFSZ, SIG_IGN);
+    occupy_closed_streams();
+    for (int i = 1; i < argc; i++)
+        cut_carriage_return(argv[i]);
+
     const char *name = argc > 1 ? argv[1] : "";
     if (asks_for_help(name) || strcmp(name, "help") == 0)
         return print_help(NULL);
     if (strcmp(name, "--version") == 0) {
         printf("sinew %s\n", sinew_version());
-        return EXIT_SUCCESS;
+        return conclude(true, &(Error){0});
     }
 
     Listing known = {0};

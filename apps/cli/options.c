@@ -48,7 +48,8 @@ static const Option OPTIONS[] = {
     {"--environment-state", "V,V,...", OBSERVING, parse_numbers, FIELD(environment),
      "for a policy that has one"},
     {"--task", "TEXT", OBSERVING, NULL, FIELD(task), "the instruction"},
-    {"--noise", "FILE.npy", OBSERVING, NULL, FIELD(noise_path), "the sampler's starting point"},
+    {"--noise", "FILE.npy", OBSERVING, parse_path, FIELD(noise_path),
+     "the sampler's starting point"},
     {"--seed", "N", OBSERVING | COMMAND_ASK, parse_seed, FIELD(seed),
      "for the sampler (default 0)"},
     {"--allow-missing-cameras", NULL, OBSERVING | COMMAND_SERVE, NULL, FIELD(allow_missing_cameras),
@@ -57,7 +58,8 @@ static const Option OPTIONS[] = {
      "draws the cameras as the policy sees them, beside the chunk"},
 
     {"--prompt", "TEXT", PROMPTING, NULL, FIELD(prompt), "what to ask a language model"},
-    {"--prompt-file", "FILE", COMMAND_ASK, NULL, FIELD(prompt_path), "the same, from a file or -"},
+    {"--prompt-file", "FILE", COMMAND_ASK, parse_path, FIELD(prompt_path),
+     "the same, from a file or -"},
     {"--system", "TEXT", PROMPTING, NULL, FIELD(system), "the system message"},
     {"--raw", NULL, COMMAND_ASK, NULL, FIELD(raw), "continues the prompt, with no chat template"},
     {"--max-tokens", "N", PROMPTING, parse_positive, FIELD(request.max_tokens),
@@ -80,14 +82,15 @@ static const Option OPTIONS[] = {
      "subtracted for each use in the answer"},
     {"--picture-tokens", "N", PROMPTING | COMMAND_SERVE, parse_positive,
      FIELD(request.max_picture_tokens), "the most for each picture (usually 1536)"},
-    {"--tools", "FILE", COMMAND_ASK, NULL, FIELD(tools_path),
+    {"--tools", "FILE", COMMAND_ASK, parse_path, FIELD(tools_path),
      "a JSON list of functions that the model may call"},
-    {"--thinking", "on|off", COMMAND_ASK, parse_thinking, FIELD(request.thinking),
+    {"--thinking", THINKING_CHOICES, COMMAND_ASK, parse_thinking, FIELD(request.thinking),
      "whether the model reasons first (default: its template's choice)"},
     {"--template-variables", "JSON", COMMAND_ASK, NULL, FIELD(request.template_variables),
      "such as {\"date_string\": \"1 May\"}"},
-    {"--logits", "FILE.npy", COMMAND_ASK, NULL, FIELD(logits_path), "writes those of each choice"},
-    {"--file", "FILE", COMMAND_TOKENIZE, NULL, FIELD(text_path),
+    {"--logits", "FILE.npy", COMMAND_ASK, parse_path, FIELD(logits_path),
+     "writes those of each choice"},
+    {"--file", "FILE", COMMAND_TOKENIZE, parse_path, FIELD(text_path),
      "the text, or - for standard input"},
     {"--if-missing", NULL, COMMAND_PULL, NULL, FIELD(if_missing),
      "fetches only what other commands would, for a name or a local path"},
@@ -96,7 +99,7 @@ static const Option OPTIONS[] = {
 
     {"--fps", "HZ", COMMAND_INFO, parse_positive_double, FIELD(fps),
      "a control rate above 0: measures whether the policy keeps up, and what would make it"},
-    {"--reference", "FILE", COMMAND_CHECK, NULL, FIELD(reference),
+    {"--reference", "FILE", COMMAND_CHECK, parse_path, FIELD(reference),
      "a recording from upstream, which holds its own inputs"},
     {"--runs", "N", COMMAND_BENCH, parse_positive, FIELD(runs),
      "timed runs (default 10; 3 for a language model)"},
@@ -139,7 +142,7 @@ static const Option OPTIONS[] = {
      "lerobot: real-time chunking, so that a chunk starts like the last"},
     {"--rtc-horizon", "N", COMMAND_SERVE, parse_positive, FIELD(server.guidance.horizon),
      "rows that are pulled (default: the checkpoint's, or 10, or twice the delay)"},
-    {"--rtc-schedule", "linear|exp|zeros|ones", COMMAND_SERVE, parse_schedule,
+    {"--rtc-schedule", SCHEDULE_CHOICES, COMMAND_SERVE, parse_schedule,
      FIELD(server.guidance.schedule), "how the pull fades (default: the checkpoint's, or linear)"},
     {"--rtc-weight", "X", COMMAND_SERVE, parse_positive_real, FIELD(server.guidance.max_weight),
      "the strongest pull, above 0 (default: the checkpoint's, or the solver's steps up to 10)"},
@@ -147,14 +150,14 @@ static const Option OPTIONS[] = {
      "groot: the state's groups in order (default: the checkpoint's)"},
     {"--action-groups", "NAME=SIZE,...", COMMAND_SERVE, NULL, FIELD(server.action_groups),
      "groot: an action's, if they differ"},
-    {"--modality-keys", "flat|nested", COMMAND_SERVE, parse_modality_form,
+    {"--modality-keys", MODALITY_CHOICES, COMMAND_SERVE, parse_modality_form,
      FIELD(server.modality_form), "groot: describe the policy to N1.5's clients, or to later ones"},
     {"--allow-kill", NULL, COMMAND_SERVE, NULL, FIELD(server.allows_kill),
      "groot: lets any client stop the server"},
 
-    {"--mmproj", "FILE", SETTING | RUNNING | COMMAND_TOKENIZE, NULL, FIELD(load.mmproj),
+    {"--mmproj", "FILE", SETTING | RUNNING | COMMAND_TOKENIZE, parse_path, FIELD(load.mmproj),
      "the vision tower of a GGUF file"},
-    {"--chat-template", "FILE", SETTING | LANGUAGE, NULL, FIELD(load.chat_template),
+    {"--chat-template", "FILE", SETTING | LANGUAGE, parse_path, FIELD(load.chat_template),
      "Jinja, in place of the model's"},
     {"--context", "N", SETTING | LANGUAGE, parse_positive, FIELD(context_length),
      "the most tokens (default: the model's, up to 32768; 4096 on the NPU)"},
@@ -162,15 +165,15 @@ static const Option OPTIONS[] = {
      "tokens that run together; the same bytes"},
     {"--threads", "N", SETTING | RUNNING, parse_positive, FIELD(load.threads),
      "at least 1 (default: one a processor, within any CPU quota)"},
-    {"--precision", "f32|i16|i8", SETTING | RUNNING, parse_precision, FIELD(load.precision),
+    {"--precision", PRECISION_CHOICES, SETTING | RUNNING, parse_precision, FIELD(load.precision),
      "of products (default i16; i8 for a quantised decoder)"},
     {"--steps", "N", SETTING | POLICY, parse_positive, FIELD(load.solver_steps),
      "of a policy's solver, 1 to 200; changes results (default: its own)"},
     {"--actions", "K", SETTING | POLICY, parse_positive, FIELD(load.action_rows),
      "only the chunk's first K rows, at least 1; the same bytes"},
-    {"--device", "auto|cpu|hexagon", SETTING | RUNNING, parse_device, FIELD(load.device),
+    {"--device", DEVICE_CHOICES, SETTING | RUNNING, parse_device, FIELD(load.device),
      "where to run (default auto)"},
-    {"--isa", "portable|avx2|avx512|neon", SETTING | RUNNING, parse_isa, 0,
+    {"--isa", ISA_CHOICES, SETTING | RUNNING, parse_isa, FIELD(load.isa),
      "default: the best there is"},
     {"--no-fusion", NULL, SETTING | RUNNING, NULL, FIELD(diagnostics.no_fusion),
      "runs each operation on its own; the same bytes, slower"},
@@ -180,18 +183,18 @@ static const Option OPTIONS[] = {
      "default: the NPU's hardware threads less two"},
     {"--npu-pool", "SIZE", SETTING | RUNNING, parse_size, FIELD(load.npu_pool_bytes),
      "the most memory to share, in bytes or with K, M or G"},
-    {"--npu-cache", "by-role|everything", SETTING | RUNNING, parse_cache,
-     FIELD(load.npu_flush_everything), "what each call flushes (default by-role)"},
+    {"--npu-cache", CACHE_CHOICES, SETTING | RUNNING, parse_cache, FIELD(load.npu_flush_everything),
+     "what each call flushes (default by-role)"},
     {"--npu-timeout", "SECONDS", SETTING | RUNNING, parse_positive_double,
      FIELD(load.npu_timeout_seconds),
      "for one operation, before the NPU counts as hung (default 10; emulated, 600)"},
-    {"--npu-programs", "FOLDER", SETTING | RUNNING, NULL, FIELD(load.npu_program_folder),
+    {"--npu-programs", "FOLDER", SETTING | RUNNING, parse_path, FIELD(load.npu_program_folder),
      "holds libsinew_v68_skel.so and libsinew_v69_skel.so"},
-    {"--tokenizer", "PATH", SETTING | RUNNING | FINDING, NULL, FIELD(load.tokenizer),
+    {"--tokenizer", "PATH", SETTING | RUNNING | FINDING, parse_path, FIELD(load.tokenizer),
      "a tokenizer.json or tokenizer.model, or its folder"},
-    {"--backbone", "FOLDER", SETTING | POLICY | FINDING, NULL, FIELD(load.backbone),
+    {"--backbone", "FOLDER", SETTING | POLICY | FINDING, parse_path, FIELD(load.backbone),
      "holds the config.json of a policy's backbone"},
-    {"--base", "MODEL", SETTING | POLICY | FINDING, NULL, FIELD(load.base),
+    {"--base", "MODEL", SETTING | POLICY | FINDING, parse_path, FIELD(load.base),
      "what a LoRA adapter, a GR00T fine-tune or a policy's GGUF file started from"},
     {"--embodiment", "NAME", SETTING | POLICY | FINDING, NULL, FIELD(load.embodiment),
      "the robot, where a checkpoint serves several"},
@@ -201,7 +204,7 @@ static const Option OPTIONS[] = {
      "the robot's names for the cameras, in place of the saved ones"},
     {"--trained-with", "VERSION", SETTING | POLICY | FINDING, NULL, FIELD(load.trained_with),
      "of LeRobot, such as 0.4, whose pi0 and pi0.5 had other inputs"},
-    {"--config", "FILE", RUNNING, NULL, FIELD(config_path),
+    {"--config", "FILE", RUNNING, parse_path, FIELD(config_path),
      "settings, as lines such as `device = cpu`; flags win"},
     {"--json", NULL, EVERY, NULL, FIELD(json), "prints one JSON object"}};
 
@@ -247,12 +250,15 @@ static bool store(Arguments *arguments, const Option *option, const char *name, 
 
     if (!value)
         return fail(error, SINEW_BAD_INPUT, "%s takes %s", name, option->value);
-    if (!option->parse)
+    if (!option->parse) {
         *(const char **)field = value;
-    else if (!option->parse(arguments, value, field))
-        return fail(error, SINEW_BAD_INPUT, "%s takes %s, not \"%.200s\" (%s)", name, option->value,
-                    value, option->help);
-    return true;
+        return true;
+    }
+
+    arguments->cause = NULL;
+    return option->parse(arguments, value, field) ||
+           fail(error, SINEW_BAD_INPUT, "%s takes %s, not \"%.200s\" (%s)", name, option->value,
+                value, arguments->cause ? arguments->cause : option->help);
 }
 
 bool set_option(Arguments *arguments, const Option *option, char *value, Error *error)

@@ -2,23 +2,12 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
-#include "base/strings.h"
 #include "cli/inputs.h"
 #include "cli/options.h"
 #include "cli/text_file.h"
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
-static char *trimmed(char *text)
-{
-    while (isspace((unsigned char)*text))
-        text++;
-    for (size_t length = strlen(text); length > 0 && isspace((unsigned char)text[length - 1]);)
-        text[--length] = '\0';
-    return text;
-}
 
 /* A # inside a word may be part of a path. */
 static void cut_comment(char *line)
@@ -42,21 +31,15 @@ static bool apply_line(Arguments *arguments, char *line, Error *error)
         return fail(error, SINEW_BAD_FILE, "expected NAME = VALUE, not \"%.100s\"", line);
 
     *equals = '\0';
-    return change_setting(arguments, (Change){trimmed(line), trimmed(equals + 1)}, error);
+    return change_setting(arguments, (Change){trimmed(line), unquoted(equals + 1)}, error);
 }
 
 static bool apply_file(const Context *context, const char *path, Arguments *arguments)
 {
-    size_t length;
-    char *rest = read_text(context, path, &length);
+    char *rest = read_typed_text(context, path);
     if (!rest)
         return false;
-    if (strlen(rest) != length)
-        return fail(context->error, SINEW_BAD_FILE, "%s is not UTF-8 text: it holds a zero byte",
-                    path);
 
-    if (starts_with(rest, BYTE_ORDER_MARK))
-        rest += strlen(BYTE_ORDER_MARK);
     for (size_t number = 1; rest; number++) {
         Error cause = {0};
         if (!apply_line(arguments, strsep(&rest, "\n"), &cause))

@@ -7,45 +7,54 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "cli/numbers.h"
+#include "cli/text_file.h"
 
-static bool parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *value)
+/* Python prints a float that is whole as 16.0. Other zeros may be thousands, as in 16.000. */
+static bool parse_whole(const char *text, uint64_t most, uint64_t *value)
 {
     char *end;
     errno = 0;
     *value = strtoull(text, &end, 10);
-    return isdigit((unsigned char)text[0]) && !*end && !errno && *value >= least && *value <= most;
+    return isdigit((unsigned char)text[0]) && (!*end || strcmp(end, ".0") == 0) && !errno &&
+           *value <= most;
 }
 
-/* Takes "1,2", and also "[1, 2]" as Python prints it. */
-bool parse_numbers(Arguments *arguments, char *text, void *field)
+static bool parse_finite(Arguments *arguments, const char *text, double *number)
+{
+    bool is_number = take_number(&text, number);
+    if (is_number && *text == ',')
+        arguments->cause = "write a point for a decimal comma, and nothing between thousands";
+    return is_number && !*text && isfinite(*number);
+}
+
+bool parse_numbers(Arguments *arguments, char *value, void *field)
 {
     Numbers *numbers = field;
-    numbers->count = 0;
     numbers->values =
-        region_allocate(&arguments->region, strlen(text) + 1, sizeof(float), arguments->error);
-    bool is_bracketed = text[0] == '[';
-    text += is_bracketed;
-    if (!numbers->values || !*text)
-        return numbers->values && !is_bracketed;
+        region_allocate(&arguments->region, strlen(value), sizeof(float), arguments->error);
+    if (numbers->values)
+        arguments->cause = read_number_list(value, numbers->values, &numbers->count);
+    return numbers->values && !arguments->cause;
+}
 
-    for (;; text++) {
-        char *start = text;
-        numbers->values[numbers->count++] = (float)strtod(start, &text);
-        if (text == start)
+/* The choices are as in "on|off", and stand for the values of an enum from `first` on. */
+static bool parse_choice(const char *text, const char *choices, unsigned first, unsigned *value)
+{
+    for (*value = first;; ++*value) {
+        size_t length = strcspn(choices, "|");
+        if (strlen(text) == length && strncmp(text, choices, length) == 0)
+            return true;
+        if (!choices[length])
             return false;
-
-        text += strspn(text, " ");
-        if (*text != ',')
-            return strcmp(text, is_bracketed ? "]" : "") == 0;
+        choices += length + 1;
     }
 }
 
-static bool parse_choice(const char *text, const char *const *choices, size_t *index)
+bool parse_path(Arguments *arguments, char *value, void *field)
 {
-    for (*index = 0; choices[*index]; ++*index)
-        if (strcmp(text, choices[*index]) == 0)
-            return true;
-    return false;
+    *(const char **)field = with_home(value, &arguments->region, arguments->error);
+    return value[0] && *(const char **)field;
 }
 
 bool parse_image(Arguments *arguments, char *value, void *field)
@@ -57,7 +66,7 @@ bool parse_image(Arguments *arguments, char *value, void *field)
     if (equals && equals != value && equals[1]) {
         int length = (int)(equals - value);
         image->camera = region_format(&arguments->region, arguments->error, "%.*s", length, value);
-        image->path = equals + 1;
+        image->path = with_home(equals + 1, &arguments->region, arguments->error);
     }
     return value[0];
 }
@@ -76,23 +85,21 @@ bool parse_stop(Arguments *arguments, char *value, void *field)
 
 bool parse_png_path(Arguments *arguments, char *value, void *field)
 {
-    (void)arguments;
     const char *ending = strrchr(value, '.');
-    *(const char **)field = value;
-    return ending && strcasecmp(ending, ".png") == 0;
+    return ending && strcasecmp(ending, ".png") == 0 && parse_path(arguments, value, field);
 }
 
 bool parse_seed(Arguments *arguments, char *value, void *field)
 {
     arguments->has_seed = true;
-    return parse_whole(value, 0, UINT64_MAX, field);
+    return parse_whole(value, UINT64_MAX, field);
 }
 
 bool parse_count(Arguments *arguments, char *value, void *field)
 {
     (void)arguments;
     uint64_t count;
-    bool is_valid = parse_whole(value, 0, INT32_MAX, &count);
+    bool is_valid = parse_whole(value, INT32_MAX, &count);
     *(size_t *)field = (size_t)count;
     return is_valid;
 }
@@ -104,10 +111,10 @@ bool parse_positive(Arguments *arguments, char *value, void *field)
 
 bool parse_real(Arguments *arguments, char *value, void *field)
 {
-    (void)arguments;
-    char *end;
-    *(float *)field = strtof(value, &end);
-    return end != value && !*end && isfinite(*(float *)field);
+    double number;
+    bool is_valid = parse_finite(arguments, value, &number);
+    *(float *)field = (float)number;
+    return is_valid && isfinite(*(float *)field);
 }
 
 bool parse_unsigned_real(Arguments *arguments, char *value, void *field)
@@ -128,45 +135,50 @@ bool parse_share(Arguments *arguments, char *value, void *field)
 bool parse_precision(Arguments *arguments, char *value, void *field)
 {
     (void)arguments;
-    size_t index;
-    bool is_valid = parse_choice(value, (const char *[]){"f32", "i16", "i8", NULL}, &index);
-    *(sinew_precision *)field = (sinew_precision)(SINEW_PRECISION_F32 + index);
-    return is_valid;
+    return parse_choice(value, PRECISION_CHOICES, SINEW_PRECISION_F32, field);
 }
 
 bool parse_device(Arguments *arguments, char *value, void *field)
 {
     (void)arguments;
-    size_t index;
-    bool is_valid = parse_choice(value, (const char *[]){"auto", "cpu", "hexagon", NULL}, &index);
-    *(sinew_device *)field = (sinew_device)index;
-    return is_valid;
+    return parse_choice(value, DEVICE_CHOICES, SINEW_DEVICE_AUTO, field);
 }
 
 bool parse_thinking(Arguments *arguments, char *value, void *field)
 {
     (void)arguments;
-    size_t index;
-    bool is_valid = parse_choice(value, (const char *[]){"on", "off", NULL}, &index);
-    *(sinew_thinking *)field = index == 0 ? SINEW_THINKING_ON : SINEW_THINKING_OFF;
-    return is_valid;
+    return parse_choice(value, THINKING_CHOICES, SINEW_THINKING_ON, field);
 }
 
 bool parse_isa(Arguments *arguments, char *value, void *field)
 {
-    (void)field;
-    static const char *const names[] = {"portable", "avx2", "avx512", "neon", NULL};
-    size_t index;
-    bool is_valid = parse_choice(value, names, &index);
-    arguments->load.isa = (sinew_isa)(SINEW_ISA_PORTABLE + index);
-    return is_valid;
+    (void)arguments;
+    return parse_choice(value, ISA_CHOICES, SINEW_ISA_PORTABLE, field);
+}
+
+bool parse_protocol(Arguments *arguments, char *value, void *field)
+{
+    (void)arguments;
+    return parse_choice(value, PROTOCOL_CHOICES, PROTOCOL_VLA, field);
+}
+
+bool parse_modality_form(Arguments *arguments, char *value, void *field)
+{
+    (void)arguments;
+    return parse_choice(value, MODALITY_CHOICES, MODALITIES_FLAT, field);
+}
+
+bool parse_schedule(Arguments *arguments, char *value, void *field)
+{
+    (void)arguments;
+    return parse_choice(value, SCHEDULE_CHOICES, SINEW_SCHEDULE_LINEAR, field);
 }
 
 bool parse_cache(Arguments *arguments, char *value, void *field)
 {
     (void)arguments;
-    size_t index;
-    bool is_valid = parse_choice(value, (const char *[]){"by-role", "everything", NULL}, &index);
+    unsigned index;
+    bool is_valid = parse_choice(value, CACHE_CHOICES, 0, &index);
     *(bool *)field = index == 1;
     return is_valid;
 }
@@ -175,11 +187,10 @@ bool parse_size(Arguments *arguments, char *value, void *field)
 {
     (void)arguments;
     char *end;
-    size_t unit;
+    unsigned unit;
     errno = 0;
     uint64_t count = strtoull(value, &end, 10);
-    if (!isdigit((unsigned char)value[0]) || errno ||
-        !parse_choice(end, (const char *[]){"", "K", "M", "G", NULL}, &unit))
+    if (!isdigit((unsigned char)value[0]) || errno || !parse_choice(end, "|K|M|G", 0, &unit))
         return false;
 
     *(size_t *)field = (size_t)count << 10 * unit;
@@ -188,49 +199,14 @@ bool parse_size(Arguments *arguments, char *value, void *field)
 
 bool parse_positive_double(Arguments *arguments, char *value, void *field)
 {
-    (void)arguments;
-    char *end;
-    double number = strtod(value, &end);
-    *(double *)field = number;
-    return !*end && isfinite(number) && number > 0;
-}
-
-bool parse_protocol(Arguments *arguments, char *value, void *field)
-{
-    static const char *const choices[] = {"vla",      "openpi", "groot", "lerobot",
-                                          "vla-eval", "openai", NULL};
-    size_t index;
-    (void)arguments;
-    bool is_known = parse_choice(value, choices, &index);
-    *(ProtocolKind *)field = is_known ? (ProtocolKind)(PROTOCOL_VLA + index) : PROTOCOL_NONE;
-    return is_known;
-}
-
-bool parse_modality_form(Arguments *arguments, char *value, void *field)
-{
-    static const char *const choices[] = {"flat", "nested", NULL};
-    size_t index;
-    (void)arguments;
-    bool is_known = parse_choice(value, choices, &index);
-    *(ModalityForm *)field = is_known && index == 0 ? MODALITIES_FLAT : MODALITIES_NESTED;
-    return is_known;
-}
-
-bool parse_schedule(Arguments *arguments, char *value, void *field)
-{
-    static const char *const choices[] = {"linear", "exp", "zeros", "ones", NULL};
-    size_t index;
-    (void)arguments;
-    bool is_known = parse_choice(value, choices, &index);
-    *(sinew_schedule *)field = (sinew_schedule)(SINEW_SCHEDULE_LINEAR + index);
-    return is_known;
+    return parse_finite(arguments, value, field) && *(double *)field > 0;
 }
 
 bool parse_port(Arguments *arguments, char *value, void *field)
 {
     uint64_t port;
     (void)arguments;
-    bool is_port = parse_whole(value, 0, UINT16_MAX, &port);
+    bool is_port = parse_whole(value, UINT16_MAX, &port);
     *(int *)field = is_port ? (int)port : USUAL_PORT;
     return is_port;
 }

@@ -4,7 +4,16 @@
 
 #include "cli/arguments.h"
 
-/* Returns false if the value is not of the option's form. */
+/* Each in the order of its enum. */
+#define PRECISION_CHOICES "f32|i16|i8"
+#define DEVICE_CHOICES "auto|cpu|hexagon"
+#define ISA_CHOICES "portable|avx2|avx512|neon"
+#define CACHE_CHOICES "by-role|everything"
+#define THINKING_CHOICES "on|off"
+#define MODALITY_CHOICES "flat|nested"
+#define SCHEDULE_CHOICES "linear|exp|zeros|ones"
+
+/* Returns false if the value is not of the option's form. It may say why in `arguments->cause`. */
 typedef bool OptionParser(Arguments *arguments, char *value, void *field);
 
 OptionParser parse_count, parse_positive, parse_seed;
@@ -13,6 +22,6 @@ OptionParser parse_real, parse_unsigned_real, parse_positive_real, parse_share; 
 OptionParser parse_positive_double, parse_numbers;
 OptionParser parse_precision, parse_device, parse_isa, parse_cache, parse_thinking;
 OptionParser parse_protocol, parse_port, parse_modality_form, parse_schedule;
-OptionParser parse_image, parse_camera_image, parse_stop, parse_png_path;
+OptionParser parse_image, parse_camera_image, parse_stop, parse_path, parse_png_path;
 
 #endif

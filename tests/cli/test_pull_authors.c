@@ -121,6 +121,28 @@ static void a_gguf_file_brings_the_tokenizer_of_its_architecture(void **state)
     expect_cached(hub, "arm", COMMAND("libero_all4_stats.json"), true);
 }
 
+/* The program says what it could not fetch, in brackets after the library's own refusal. */
+static void the_program_fetches_the_tokenizer_that_the_library_asks_for(void **state)
+{
+    (void)state;
+    static const char *const cases[] = {"bitvla_packed", "evo1_original", "groot_n15",
+                                        "groot_n16",     "groot_n17",     "openvla_oft_plain",
+                                        "pi05_q5_1",     "smolvla_basic", "vla_adapter_pro"};
+    setenv("HF_HUB_OFFLINE", "1", 1);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Converted *converted = converted_open(cases[i]);
+        Outcome outcome =
+            run_sinew(COMMAND("tokenize", converted->fixture->model.text, "--file", "-"));
+        const char *fetched = strstr(outcome.errors, "(\"");
+        require(fetched, "%s: %s", cases[i], outcome.errors);
+
+        Path name = path_format("%.*s", (int)strcspn(fetched + 2, "\""), fetched + 2);
+        require(strstr(outcome.errors, name.text) < fetched, "%s: %s", cases[i], outcome.errors);
+        outcome_free(outcome);
+        converted_close(converted);
+    }
+}
+
 /* As newer versions of transformers save it. */
 static void move_template_to_its_file(Fixture *fixture)
 {
@@ -171,6 +193,7 @@ int main(void)
         HUB_TEST(groot_n16_brings_its_statistics_and_an_older_tokenizer),
         HUB_TEST(turbovla_brings_berts_tokenizer),
         HUB_TEST(bitvla_brings_its_chat_template),
+        HUB_TEST(the_program_fetches_the_tokenizer_that_the_library_asks_for),
         HUB_TEST(a_gguf_files_base_comes_without_its_weights),
         HUB_TEST(a_gguf_file_brings_the_tokenizer_of_its_architecture)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,7 +26,7 @@ static bool is_model(const Snapshot *snapshot, const char *file)
 {
     const char *folder = snapshot->name->folder;
     return is_gguf_name(file) && strncmp(file, folder, strlen(folder)) == 0 &&
-           !matches(file, "*mmproj*") && !matches(file, "imatrix*") &&
+           !matches(file, "*mmproj*") && !matches(file, "imatrix*") && !matches(file, "._*") &&
            (!is_split(file) || matches(file, "*-00001-of-*"));
 }
 

@@ -87,26 +87,35 @@ PolicyNames read_policy_names(const char *folder)
     return names;
 }
 
+/* What a policy's GGUF file lacks, beyond the tokenizer. */
+typedef enum {
+    LACKS_NO_MORE,
+    LACKS_PROCESSOR,
+    LACKS_TEMPLATE,
+    LACKS_FOLDER /* the configs beside it name the rest */
+} Lack;
+
 typedef struct {
     const char *architecture;
     const char *tokenizer; /* empty if it needs none, or has it from a folder */
-    bool needs_processor;
+    Lack lack;
 } GgufPolicy;
 
-static const GgufPolicy GGUF_POLICIES[] = {{"act", "", false},
-                                           {"bitvla", BITVLA_NAME, false},
-                                           {"evo1", EVO1_BACKBONE, false},
-                                           {"gr00t_n1_5", GROOT_N15_BACKBONE, true},
-                                           {"gr00t_n1_6", GROOT_N15_BACKBONE, false},
-                                           {"gr00t_n1_7", GROOT_N17_BACKBONE, true},
-                                           {"octo", "", false},
-                                           {"openvla_oft", OPENVLA_NAME, false},
-                                           {"pi0", PALIGEMMA_NAME, false},
-                                           {"pi05", PALIGEMMA_NAME, false},
-                                           {"smolvla", SMOLVLM_NAME, false},
-                                           {"turbovla", BERT_NAME, false},
-                                           {"vla_adapter", VLA_ADAPTER_NAME, false},
-                                           {"vla_jepa", "", false}};
+/* These are needed before the library can load the file. A test holds them to what it asks for. */
+static const GgufPolicy GGUF_POLICIES[] = {{"act", "", LACKS_NO_MORE},
+                                           {"bitvla", BITVLA_NAME, LACKS_TEMPLATE},
+                                           {"evo1", EVO1_BACKBONE, LACKS_NO_MORE},
+                                           {"gr00t_n1_5", GROOT_N15_BACKBONE, LACKS_PROCESSOR},
+                                           {"gr00t_n1_6", GROOT_N15_BACKBONE, LACKS_NO_MORE},
+                                           {"gr00t_n1_7", GROOT_N17_BACKBONE, LACKS_PROCESSOR},
+                                           {"octo", "", LACKS_NO_MORE},
+                                           {"openvla_oft", OPENVLA_NAME, LACKS_NO_MORE},
+                                           {"pi0", PALIGEMMA_NAME, LACKS_NO_MORE},
+                                           {"pi05", PALIGEMMA_NAME, LACKS_NO_MORE},
+                                           {"smolvla", SMOLVLM_NAME, LACKS_NO_MORE},
+                                           {"turbovla", BERT_NAME, LACKS_NO_MORE},
+                                           {"vla_adapter", VLA_ADAPTER_NAME, LACKS_NO_MORE},
+                                           {"vla_jepa", "", LACKS_FOLDER}};
 
 /* NULL if it is no policy. */
 static const GgufPolicy *find_gguf_policy(const char *path, bool *has_tokenizer)
@@ -138,14 +147,14 @@ PolicyNames read_gguf_names(const char *path, const char *base)
     const GgufPolicy *policy = find_gguf_policy(path, &has_tokenizer);
     if (!policy || has_tokenizer)
         return (PolicyNames){0};
-    if (base || strcmp(policy->architecture, "vla_jepa") == 0) {
+    if (base || policy->lack == LACKS_FOLDER) {
         PolicyNames names = read_policy_names(base ? base : sibling_path(path, ".").text);
         return names.is_guess ? (PolicyNames){0} : names;
     }
 
     return (PolicyNames){.tokenizer = path_format("%s", policy->tokenizer),
-                         .needs_processor = policy->needs_processor,
-                         .needs_template = strcmp(policy->architecture, "bitvla") == 0};
+                         .needs_processor = policy->lack == LACKS_PROCESSOR,
+                         .needs_template = policy->lack == LACKS_TEMPLATE};
 }
 
 bool describes_tower(const char *config)

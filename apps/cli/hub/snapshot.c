@@ -6,7 +6,7 @@
 
 #include "cli/hub/download.h"
 #include "cli/hub/store.h"
-#include "format/json.h"
+#include "format/json_write.h"
 #include "format/onnx_files.h"
 
 /* huggingface_hub keeps full listings with hashes in the first. Ours have only names, and may come
@@ -67,18 +67,16 @@ void snapshot_recall_files(Snapshot *snapshot)
 /* Here and for absent files, a cache that cannot be written only costs later runs a request. */
 void snapshot_remember_files(const Snapshot *snapshot)
 {
-    json_object *names = json_object_new_object();
-    for (size_t i = 0; names && i < snapshot->files.count; i++)
-        json_object_object_add(names, snapshot->files.names[i], NULL);
-
     Error ignored = {0};
-    Region region = {0};
-    const char *listed = names ? json_object_to_json_string(names) : NULL;
-    const char *text = listed ? region_format(&region, &ignored, "{\"files\": %s}", listed) : NULL;
+    Path path = listing_path(snapshot, OWN_LISTINGS);
+    Json root = json_format(path.text, &ignored, "{'files': {}}");
+    for (size_t i = 0; i < snapshot->files.count; i++)
+        json_set(json_field(root, "files"), snapshot->files.names[i], (Json){0});
+
+    const char *text = failed(&ignored) ? NULL : json_spelling(root);
     if (text)
-        store_text(listing_path(snapshot, OWN_LISTINGS).text, text, &ignored);
-    region_free(&region);
-    json_object_put(names);
+        store_text(path.text, text, &ignored);
+    json_close(root);
 }
 
 bool snapshot_lacks(const Snapshot *snapshot, const char *what)

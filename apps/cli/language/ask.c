@@ -1,32 +1,31 @@
 /* `sinew ask`. */
-#include <string.h>
-
 #include "cli/inputs.h"
 #include "cli/language/reply.h"
 #include "cli/language/turns.h"
 #include "cli/text_file.h"
 
-static const char *read_typed_file(const Context *context, const char *path)
+/* As Python reads a text file, and so as models were trained on one: with LF for CRLF. */
+static const char *read_prompt(const Context *context)
 {
-    size_t length;
-    const char *text = read_text(context, path, &length);
-    if (text && strlen(text) != length) {
-        error_set(context->error, SINEW_BAD_INPUT, "%s is not UTF-8 text: it holds a zero byte",
-                  path);
-        return NULL;
-    }
+    const Arguments *arguments = context->arguments;
+    if (!arguments->prompt_path)
+        return arguments->prompt;
 
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    size_t mark = strlen(byte_order_mark);
-    return text && strncmp(text, byte_order_mark, mark) == 0 ? text + mark : text;
+    char *text = read_typed_text(context, arguments->prompt_path);
+    if (!text || arguments->raw)
+        return text;
+
+    char *end = text;
+    for (const char *from = text; *from; from++)
+        if (from[0] != '\r' || from[1] != '\n')
+            *end++ = *from;
+    *end = '\0';
+    return text;
 }
 
 static bool answer_once(const Context *context, sinew_session *session, sinew_request request)
 {
-    const char *path = context->arguments->prompt_path;
-    Question question = {.system = context->arguments->system,
-                         .text =
-                             path ? read_typed_file(context, path) : context->arguments->prompt};
+    Question question = {.system = context->arguments->system, .text = read_prompt(context)};
     if (!question.text || !read_pictures(context, &question))
         return false;
 
@@ -50,7 +49,7 @@ bool run_ask(const Context *context)
 
     sinew_request request = request_from_arguments(context);
     if (context->arguments->tools_path)
-        request.tools = read_typed_file(context, context->arguments->tools_path);
+        request.tools = read_typed_text(context, context->arguments->tools_path);
     if (failed(context->error))
         return false;
 

@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "cli/language/reply.h"
 #include "cli/language/turns.h"
+#include "cli/text_file.h"
 
 typedef struct {
     const Context *context;
@@ -57,18 +58,25 @@ static void start_over(Conversation *c)
         add_message(c, (sinew_message){.role = "system", .text = system});
 }
 
-/* Terminals quote a file that is dropped on them. */
-static void add_picture(Conversation *c, char *path)
+/* A terminal quotes a file that is dropped on it, or puts a backslash before each space. */
+static char *dropped_path(char *text)
 {
-    path += strspn(path, " ");
-    size_t length = strlen(path);
-    while (length > 0 && path[length - 1] == ' ')
-        path[--length] = '\0';
-    if (length > 1 && (path[0] == '\'' || path[0] == '"') && path[length - 1] == path[0]) {
-        path[length - 1] = '\0';
-        path++;
-    }
+    text = trimmed(text);
+    char *path = unquoted(text);
+    if (path != text)
+        return path;
 
+    char *end = path;
+    for (const char *from = path; *from; from++) {
+        from += from[0] == '\\' && from[1];
+        *end++ = *from;
+    }
+    *end = '\0';
+    return path;
+}
+
+static void add_picture(Conversation *c, const char *path)
+{
     const Context *context = c->context;
     size_t count = c->next.picture_count;
     sinew_frame *pictures =
@@ -163,7 +171,7 @@ static void take_line(Conversation *c, char *line)
     static const char image[] = "/image ";
     static const char result[] = "/result";
     if (strncmp(line, image, strlen(image)) == 0) {
-        add_picture(c, line + strlen(image));
+        add_picture(c, dropped_path(line + strlen(image)));
     } else if (strcmp(line, "/reset") == 0) {
         c->next.picture_count = 0;
         start_over(c);
@@ -193,9 +201,10 @@ bool converse(const Context *context, sinew_session *session, sinew_request sett
             break;
 
         line[strcspn(line, "\r\n")] = '\0';
-        if (strcmp(line, "/exit") == 0)
+        char *text = line + byte_order_mark_size(line, strlen(line));
+        if (strcmp(text, "/exit") == 0)
             break;
-        take_line(&c, line);
+        take_line(&c, text);
 
         /* A person can try again, but a script's later turns would lack this one. */
         if (is_terminal && failed(context->error)) {

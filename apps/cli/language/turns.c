@@ -1,14 +1,13 @@
 #include "cli/language/turns.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "cli/text_file.h"
 #include "image/decode.h"
 
 bool read_picture(const Context *context, const char *path, sinew_frame *frame)
 {
     Image image;
-    if (!photo_read(&image, path, context->error))
+    path = with_home(path, context->region, context->error);
+    if (!path || !photo_read(&image, path, context->error))
         return false;
 
     *frame = (sinew_frame){NULL, image.pixels, image.width, image.height, 0, SINEW_PIXELS_RGB};

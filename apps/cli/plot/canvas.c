@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <math.h>
 #include <png.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -125,8 +124,6 @@ bool canvas_save(const Canvas *canvas, const char *path, Error *error)
     else if (stat(target.text, &status) == 0 && !S_ISREG(status.st_mode))
         return fail(error, SINEW_BAD_FILE, "cannot write %.800s: it is not a regular file", path);
 
-    /* A limit on the size of files would otherwise end the program with the draft in place. */
-    signal(SIGXFSZ, SIG_IGN);
     int folder_length = (int)(base_name(target.text) - target.text);
     Path draft = path_format("%.*s.sinew-%d.tmp", folder_length, target.text, getpid());
     FILE *file = fopen(draft.text, "wxe");

@@ -25,7 +25,10 @@ enum {
     INSET = 8, /* keeps the first and last rows off the axes */
     KEY_HEIGHT = 2 * LINE_HEIGHT,
     SWATCH_WIDTH = 22,
-    MOST_DOTS = 32
+    MOST_DOTS = 32,   /* a longer chunk is a bare curve */
+    ROW_SPACING = 40, /* at least, between the labels of rows */
+    LEAST_VALUE_STEPS = 5,
+    MOST_VALUE_STEPS = 8
 };
 
 /* One joint, and where its values fall on the canvas. */
@@ -97,7 +100,8 @@ static double round_step(double least)
 static void draw_value_axis(Canvas *canvas, const Chart *chart)
 {
     Box axes = chart->axes;
-    double most_steps = fmin(fmax((double)axes.height / (2 * LINE_HEIGHT), 5), 8);
+    double most_steps =
+        fmin(fmax((double)axes.height / (2 * LINE_HEIGHT), LEAST_VALUE_STEPS), MOST_VALUE_STEPS);
     double step = round_step((chart->high - chart->low) / most_steps);
     for (long i = lround(ceil(chart->low / step)); (double)i * step <= chart->high; i++) {
         char label[32];
@@ -118,7 +122,7 @@ static void draw_row_axis(Canvas *canvas, const Chart *chart)
     int bottom = axes.top + axes.height;
     int top = bottom + 2 * TICK_LENGTH;
     size_t rows = chart->info->chunk_size;
-    size_t step = (size_t)round_step(fmax((double)rows * 40 / axes.width, 1));
+    size_t step = (size_t)round_step(fmax((double)rows * ROW_SPACING / axes.width, 1));
     for (size_t row = 0; row < rows; row += step) {
         char label[32];
         snprintf(label, sizeof label, "%zu", row);
@@ -138,7 +142,8 @@ static void draw_heading(Canvas *canvas, const Chart *chart)
     int top = axes.top - LINE_HEIGHT + 2;
     JointName name =
         name_joint("action", info->action_groups, info->action_group_count, chart->joint);
-    int used = draw_text(canvas, axes.left, top, axes.width, name.text, BOLD_TEXT);
+    const char *title = info->action_names ? info->action_names[chart->joint] : name.text;
+    int used = draw_text(canvas, axes.left, top, axes.width, title, BOLD_TEXT);
 
     char range[48] = "no range";
     if (chart->range)
