@@ -13,6 +13,9 @@ static inline const char *robot_name(const sinew_camera_info *camera)
     return camera->alias ? camera->alias : camera->name;
 }
 
+/* Those that are not optional. */
+size_t needed_cameras(const sinew_model_info *info);
+
 Listing list_cameras(const sinew_model_info *info);
 
 /* Points the observation at a copy of its frames that has the checkpoint's names. A frame that no

@@ -97,6 +97,16 @@ bool refuse_as_stopping(Error *error)
     return fail(error, SINEW_CANCELLED, "the server is stopping");
 }
 
+bool refuse_as_gone(Error *error)
+{
+    return fail(error, SINEW_CANCELLED, "the client has gone");
+}
+
+bool refuse_as_too_long(Error *error)
+{
+    return fail(error, SINEW_BAD_INPUT, "a message may have at most %d bytes", MAX_MESSAGE_BYTES);
+}
+
 bool client_pause(Client *client, Error *error)
 {
     struct pollfd watched[] = {{client->wake, POLLIN, 0}, {client->socket, POLLRDHUP, 0}};
@@ -108,7 +118,7 @@ bool client_pause(Client *client, Error *error)
         atomic_store(&client->is_gone, true);
     if (is_stopping(client->server))
         return refuse_as_stopping(error);
-    return !atomic_load(&client->is_gone) || fail(error, SINEW_CANCELLED, "the client has gone");
+    return !atomic_load(&client->is_gone) || refuse_as_gone(error);
 }
 
 bool await_ready(Client *client, Error *error)

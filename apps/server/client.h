@@ -57,5 +57,7 @@ bool client_pause(Client *client, Error *error);
 bool await_ready(Client *client, Error *error);
 
 bool refuse_as_stopping(Error *error);
+bool refuse_as_gone(Error *error);
+bool refuse_as_too_long(Error *error);
 
 #endif

@@ -4,14 +4,24 @@
 
 enum {
     MAX_MESSAGE_BYTES = 64 << 20,
+    MAX_HEADER_BYTES = 256 << 10, /* of HTTP, with libmicrohttpd's own use of that room */
     MAX_NESTING = 32,
     MAX_PACKED_VALUES = 1 << 18, /* in a msgpack message, where a NumPy array is about ten */
+    MAX_PICKLED_ITEMS = 1 << 14,
     MAX_JSON_ITEMS = 1 << 19,
     MAX_JSON_BRACKETS = 1 << 16,
+    MAX_ARRAY_NUMBERS = 1 << 20, /* in a NumPy array that is not a picture */
+    MAX_GROOT_BATCH = 64,
+    MAX_KEYS = 256, /* of one of GR00T's modalities */
+
     MAX_PROMPT_BYTES = 4 << 20, /* of text, which is about a million tokens */
     MAX_STOP_TEXTS = 64,
     MAX_STOP_BYTES = 1024,
-    MAX_ARRAY_NUMBERS = 1 << 20, /* in a NumPy array that is not a picture */
+
+    /* Unanswered ones of a gRPC or ZeroMQ connection. Together they have at most one message's
+     * bytes. */
+    MAX_OPEN_REQUESTS = 16,
+
     MAX_REQUEST_FRAMES = 32,
     MAX_REQUEST_PIXELS = 64 << 20,
     MAX_SERVED_SIDE = 8192,

@@ -2,30 +2,48 @@
 #ifndef SINEW_SERVER_PROTOCOL_H
 #define SINEW_SERVER_PROTOCOL_H
 
-#include "server/server.h"
+#include "server/request.h"
 
+struct GrpcService;
 struct HttpRequest;
+struct WebSocket;
+
+/* The transport releases the bytes with free(). Without any, it cuts the peer off. */
+typedef struct {
+    void *bytes;
+    size_t size;
+} ZeromqReply;
 
 typedef struct Protocol {
     const char *name, *scheme;
     int usual_port;
     bool serves_language;
 
-    /* One that runs over HTTP has these. `route` is called on the connection's own thread, once
-     * the body is whole and access is granted, and returns false for a path that it does not know.
-     * Without `refuse`, a refusal is plain text. */
-    bool (*route)(struct HttpRequest *request);
-    void (*refuse)(struct HttpRequest *request, unsigned status, const char *message);
+    /* It has one of the next four, which chooses its transport. */
 
-    /* Any other has these. `start` takes over a listening socket, even if it fails and returns
-     * NULL. `stop` comes after the server has begun stopping, and waits for every client. */
-    void *(*start)(Server *server, int listener, Error *error);
-    void (*stop)(void *transport);
+    /* HTTP. Called on the connection's own thread, once the body is whole and access is granted.
+     * False for a path that it does not know. */
+    bool (*route)(struct HttpRequest *request);
+
+    /* A WebSocket, at whatever path. The connection closes when this returns. */
+    void (*converse)(struct WebSocket *socket, Client *client);
+
+    /* ZeroMQ. Called between request_begin and request_end, so it should set the request's action.
+     * The request may have failed already, as when the server is full, and then it only words the
+     * refusal. */
+    ZeromqReply (*answer)(Request *request, const uint8_t *message, size_t size);
+
+    /* gRPC. */
+    const struct GrpcService *service;
 
     /* The rest may be NULL. */
 
-    /* Those that `route` knows, for the error about any other. */
+    /* With `route`: its paths, for the error about any other, and its form of a refusal. */
     const char *paths;
+    void (*refuse)(struct HttpRequest *request, unsigned status, const char *message);
+
+    /* Refuses the user's choices before the model is loaded. */
+    bool (*check)(const ServerSettings *settings, Error *error);
 
     /* Sees the model before any client does. It may refuse it, or set protocol_state. */
     bool (*prepare)(Server *server, Error *error);

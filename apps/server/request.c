@@ -19,14 +19,6 @@ void request_count_job(Request *request, const Job *job)
     request->run_seconds += job->run_seconds;
 }
 
-bool request_run(Request *request, Job *job)
-{
-    job->client = request->client;
-    bool succeeded = !failed(&request->error) && job_run(job, &request->error);
-    request_count_job(request, job);
-    return succeeded;
-}
-
 void request_end(Request *request)
 {
     Server *server = request->client->server;

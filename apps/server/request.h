@@ -25,9 +25,6 @@ Request request_begin(Client *client, const char *action);
 /* Adds an ended job's times. */
 void request_count_job(Request *request, const Job *job);
 
-/* Runs a job of the request's client to its end, and adds its times and its error. */
-bool request_run(Request *request, Job *job);
-
 /* Logs it, counts it and frees its memory. Call it just before the reply leaves, so that a client
  * which has its reply also finds it in the metrics. */
 void request_end(Request *request);

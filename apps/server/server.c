@@ -11,8 +11,10 @@
 #include "server/metrics.h"
 #include "server/monitor/snapshot.h"
 #include "server/protocol.h"
+#include "server/wire/grpc.h"
 #include "server/wire/http.h"
 #include "server/wire/listener.h"
+#include "server/wire/zeromq.h"
 
 static Url url_of(const char *scheme, const char *host, int port)
 {
@@ -56,14 +58,16 @@ static bool start_listening(Server *server, Error *error)
 
     settings->port = own.port;
     server->is_loopback = own.is_loopback;
-    if (protocol->route)
-        server->http = http_start(server, own.socket, protocol, error);
+    if (protocol->service)
+        server->grpc = grpc_start(server, own.socket, error);
+    else if (protocol->answer)
+        server->zeromq = zeromq_start(server, own.socket, error);
     else
-        server->transport = protocol->start(server, own.socket, error);
+        server->http = http_start(server, own.socket, protocol, error);
     if (failed(error))
         return false;
 
-    if (protocol->route &&
+    if (server->http &&
         (settings->monitor_port == USUAL_PORT || settings->monitor_port == own.port)) {
         settings->monitor_port = own.port;
         return true;
@@ -78,30 +82,38 @@ static bool start_listening(Server *server, Error *error)
     return server->monitor;
 }
 
-static bool start_parts(Server *server, Error *error)
+Server *server_create(const ServerSettings *settings, Error *error)
 {
-    server->metrics = metrics_create(error);
-    server->snapshot = snapshot_create(error);
-    server->notices = notices_create(error);
-    server->engine = engine_start(server, error);
-    return !failed(error) && start_listening(server, error);
-}
+    const Protocol *protocol = find_protocol(settings->protocol);
+    if (protocol->check && !protocol->check(settings, error))
+        return NULL;
 
-Server *server_start(const ServerSettings *settings, Error *error)
-{
     Server *server = allocate(1, sizeof *server, error);
     if (!server)
         return NULL;
 
     server->settings = *settings;
-    server->protocol = find_protocol(settings->protocol);
+    server->protocol = protocol;
+    server->metrics = metrics_create(error);
+    server->snapshot = snapshot_create(error);
+    server->notices = notices_create(error);
+    server->engine = engine_start(server, error);
+    if (!failed(error))
+        return server;
 
+    server_free(server);
+    return NULL;
+}
+
+Server *server_start(const ServerSettings *settings, Error *error)
+{
     /* Threads inherit the mask, which leaves signals to the caller, and a broken pipe to no one. */
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool is_started = start_parts(server, error);
+    Server *server = server_create(settings, error);
+    bool is_started = server && start_listening(server, error);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (is_started)
         return server;
@@ -171,8 +183,8 @@ void server_free(Server *server)
         return;
 
     server_begin_stopping(server);
-    if (server->transport)
-        server->protocol->stop(server->transport);
+    grpc_stop(server->grpc);
+    zeromq_stop(server->zeromq);
     http_stop(server->http);
     http_stop(server->monitor);
     engine_stop(server->engine);

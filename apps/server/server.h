@@ -35,11 +35,15 @@ typedef struct Server {
     struct Snapshot *snapshot;
     struct Notices *notices;
     struct HttpServer *http, *monitor;
-    void *transport;
+    struct GrpcServer *grpc;
+    struct ZeromqServer *zeromq;
     bool is_loopback;
 } Server;
 
 Server *server_start(const ServerSettings *settings, Error *error);
+
+/* All of that but its ports, for a caller that brings the connections. */
+Server *server_create(const ServerSettings *settings, Error *error);
 
 /* Warms the model up, a policy with `sample`, and begins to answer. It borrows the model. */
 bool server_take_model(Server *server, const sinew_model *model, const sinew_observation *sample,

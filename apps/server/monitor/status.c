@@ -11,15 +11,6 @@
 #include "server/wire/strict_json.h"
 
 /* `before` is JSON, such as a comma and a key. */
-static void put_text(FILE *file, const char *before, const char *text)
-{
-    fputs(before, file);
-    if (text)
-        put_json_string(file, text_of(text));
-    else
-        fputs("null", file);
-}
-
 static void put_number(FILE *file, const char *before, double number)
 {
     fprintf(file, isfinite(number) ? "%s%.9g" : "%snull", before, number);
@@ -51,10 +42,10 @@ static void put_findings(FILE *file, const Situation *s)
     fputs(",\"findings\":[", file);
     for (size_t i = 0; i < findings.count; i++) {
         const Finding *finding = &findings.items[i];
-        put_text(file, i > 0 ? ",{\"kind\":" : "{\"kind\":", finding->kind);
-        put_text(file, ",\"level\":", finding->level);
-        put_text(file, ",\"title\":", finding->title);
-        put_text(file, ",\"detail\":", finding->detail);
+        put_json_text(file, i > 0 ? ",{\"kind\":" : "{\"kind\":", finding->kind);
+        put_json_text(file, ",\"level\":", finding->level);
+        put_json_text(file, ",\"title\":", finding->title);
+        put_json_text(file, ",\"detail\":", finding->detail);
         fputc('}', file);
     }
     fputc(']', file);
@@ -67,9 +58,9 @@ static void put_failure(FILE *file, const char *key, const Failure *failure, con
         return;
 
     fprintf(file, ",\"%s\":{", key);
-    put_text(file, "\"message\":", message);
-    put_text(file, ",\"action\":", failure->action);
-    put_text(file, ",\"client\":", failure->host);
+    put_json_text(file, "\"message\":", message);
+    put_json_text(file, ",\"action\":", failure->action);
+    put_json_text(file, ",\"client\":", failure->host);
     put_number(file, ",\"age\":", now - failure->time);
     fputc('}', file);
 }
@@ -97,9 +88,9 @@ static void put_warnings(FILE *file, Notices *notices, const sinew_model_info *i
     size_t count = 0;
     fputs(",\"warnings\":[", file);
     for (; notice_at(notices, count); count++)
-        put_text(file, count > 0 ? "," : "", notice_at(notices, count));
+        put_json_text(file, count > 0 ? "," : "", notice_at(notices, count));
     for (size_t i = 0; info && i < info->warning_count; i++)
-        put_text(file, count + i > 0 ? "," : "", info->warnings[i]);
+        put_json_text(file, count + i > 0 ? "," : "", info->warnings[i]);
     fputc(']', file);
 }
 
@@ -108,7 +99,7 @@ static void put_cameras(FILE *file, const sinew_model_info *info, const Record *
     fputs(",\"cameras\":[", file);
     for (size_t i = 0; i < info->camera_count; i++) {
         const sinew_frame *frame = recorded_frame(record, info->cameras[i]);
-        put_text(file, i > 0 ? ",{\"name\":" : "{\"name\":", robot_name(info->cameras[i]));
+        put_json_text(file, i > 0 ? ",{\"name\":" : "{\"name\":", robot_name(info->cameras[i]));
         put_flag(file, ",\"is_optional\":", info->cameras[i]->is_optional);
         if (frame)
             fprintf(file, ",\"width\":%zu,\"height\":%zu", frame->width, frame->height);
@@ -155,8 +146,8 @@ static void put_policy(FILE *file, const Situation *s)
 
     fprintf(file, ",\"prediction\":{\"number\":%" PRIu64, record->number);
     put_number(file, ",\"age\":", s->now - record->time);
-    put_text(file, ",\"task\":", record->observation.task);
-    put_text(file, ",\"default_task\":", info->default_task);
+    put_json_text(file, ",\"task\":", record->observation.task);
+    put_json_text(file, ",\"default_task\":", info->default_task);
     put_flag(file, ",\"reads_task\":", info->needs_task);
     fprintf(file, ",\"task_tokens\":%zu", record->observation.token_count);
     put_cameras(file, info, record);
@@ -178,15 +169,15 @@ void status_write(Server *server, FILE *file)
     s.phase = atomic_load(&server->phase);
     s.info = s.phase == PHASE_READY ? server->info : NULL;
 
-    put_text(file, "{\"model\":", server->settings.model_name);
-    put_text(file, ",\"protocol\":", server->protocol->name);
+    put_json_text(file, "{\"model\":", server->settings.model_name);
+    put_json_text(file, ",\"protocol\":", server->protocol->name);
     put_findings(file, &s);
     put_traffic(file, &s);
     put_warnings(file, server->notices, s.info);
     if (s.info) {
-        put_text(file, ",\"architecture\":", s.info->architecture);
-        put_text(file, ",\"device\":", s.info->device);
-        put_text(file, ",\"precision\":", s.info->precision);
+        put_json_text(file, ",\"architecture\":", s.info->architecture);
+        put_json_text(file, ",\"device\":", s.info->device);
+        put_json_text(file, ",\"precision\":", s.info->precision);
     }
     if (s.info && !s.serves_language)
         put_policy(file, &s);

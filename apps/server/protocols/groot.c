@@ -11,7 +11,6 @@
 #include "server/protocol.h"
 #include "server/protocols/groot_modalities.h"
 #include "server/protocols/groot_observation.h"
-#include "server/wire/zeromq.h"
 
 typedef struct {
     Region region;
@@ -193,7 +192,7 @@ static void dispatch(Request *request, const Packed *message, msgpack_packer *pa
         endpoint->answer(request, packed_find(message, "data"), packer);
 }
 
-static ZeromqReply handle(Request *request, const uint8_t *bytes, size_t size)
+static ZeromqReply answer(Request *request, const uint8_t *bytes, size_t size)
 {
     PackedWriter writer;
     msgpack_packer *packer = packed_begin(&writer);
@@ -209,20 +208,19 @@ static ZeromqReply handle(Request *request, const uint8_t *bytes, size_t size)
         pack_text(packer, "error");
         pack_text(packer, request->error.message);
     }
-    return (ZeromqReply){writer.bytes, writer.size};
+    if (!failed(&writer.error))
+        return (ZeromqReply){writer.bytes, writer.size};
+
+    free(writer.bytes);
+    return (ZeromqReply){0};
 }
 
-/* A mistyped flag is refused before the model is loaded. */
-static void *start(Server *server, int listener, Error *error)
+static bool check(const ServerSettings *settings, Error *error)
 {
     Region region = {0};
-    layout_of_flags(&server->settings, &region, error);
+    layout_of_flags(settings, &region, error);
     region_free(&region);
-    if (!failed(error))
-        return zeromq_start(server, listener, handle, error);
-
-    close(listener);
-    return NULL;
+    return !failed(error);
 }
 
 static bool prepare(Server *server, Error *error)
@@ -243,8 +241,8 @@ static void release(void *state)
 const Protocol GROOT_PROTOCOL = {.name = "groot",
                                  .scheme = "tcp",
                                  .usual_port = 5555,
-                                 .start = start,
-                                 .stop = zeromq_stop,
+                                 .answer = answer,
+                                 .check = check,
                                  .prepare = prepare,
                                  .release = release,
                                  .ready_before_url = "Server is ready and listening on ",

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/strings.h"
 #include "server/cameras.h"
+#include "server/limits.h"
 #include "server/log.h"
 
 enum {
@@ -16,7 +17,7 @@ typedef struct {
 } Entry;
 
 typedef struct {
-    Entry items[MAX_GROOT_KEYS];
+    Entry items[MAX_KEYS];
     size_t count;
 } Entries;
 
@@ -34,8 +35,8 @@ typedef struct {
 static void add_entry(Reader *r, Entries *entries, const char *key, size_t prefix,
                       const Packed *value)
 {
-    if (entries->count == MAX_GROOT_KEYS)
-        error_set(r->error, SINEW_BAD_INPUT, "a modality may have at most %d keys", MAX_GROOT_KEYS);
+    if (entries->count == MAX_KEYS)
+        error_set(r->error, SINEW_BAD_INPUT, "a modality may have at most %d keys", MAX_KEYS);
     else if (key && value->type != MSGPACK_OBJECT_NIL)
         entries->items[entries->count++] = (Entry){key, key + prefix, value};
 }

@@ -5,11 +5,6 @@
 #include "server/protocols/groot_arrays.h"
 #include "server/protocols/groot_groups.h"
 
-enum {
-    MAX_GROOT_BATCH = 64,
-    MAX_GROOT_KEYS = 256 /* of one modality */
-};
-
 typedef struct {
     /* For each item of the batch, `moments` of them, oldest first. */
     sinew_observation *observations;

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "server/log.h"
 #include "server/protocol.h"
+#include "server/protocols/lerobot_envelopes.h"
 #include "server/protocols/lerobot_seam.h"
-#include "server/wire/grpc.h"
 
 #define IDLE_POLL_SECONDS 2.0
 #define SIMILAR_DISTANCE 1.0
@@ -24,11 +24,6 @@ enum {
 static const char *const METHODS[] = {"Ready", "SendPolicyInstructions", "SendObservations",
                                       "GetActions", NULL};
 
-enum {
-    TRANSFER_BEGIN = 1,
-    TRANSFER_END = 3
-};
-
 typedef struct {
     Request request;
     TimedObservation timed;
@@ -40,7 +35,7 @@ typedef struct {
     Region robot_memory;
 
     Pending *waiting, *running;
-    GrpcCall *polls[MAX_OPEN_CALLS]; /* a chunk goes to the first */
+    GrpcCall *polls[MAX_OPEN_REQUESTS]; /* a chunk goes to the first */
     size_t poll_count;
     bool is_shared;
 
@@ -177,61 +172,15 @@ static bool refuse_sharing(Error *error)
                 "each in a process of its own");
 }
 
-/* Field 1 of bytes, or else field 2 behind a number. */
-static ProtobufBytes read_fields(ProtobufBytes message, uint64_t data_field, uint64_t *number,
-                                 Error *error)
-{
-    ProtobufBytes data = {message.bytes, 0};
-    ProtobufCursor cursor = {.rest = message};
-    for (*number = 0; protobuf_next(&cursor);) {
-        if (cursor.number == data_field)
-            data = cursor.content;
-        else if (cursor.number == 1)
-            *number = cursor.value;
-    }
-
-    if (cursor.is_damaged)
-        error_set(error, SINEW_BAD_INPUT, "the message is not valid protobuf");
-    return data;
-}
-
 static void take_instructions(Link *link, Request *request, const GrpcCall *call)
 {
-    uint64_t unused;
     RobotSetup robot = {0};
-    ProtobufBytes rest = {call->body, call->size};
-    ProtobufBytes message = {0};
-    grpc_next_message(&rest, &message, &request->error);
     forget_robot(link, "the client sent new instructions");
-    if (read_robot(request, read_fields(message, 1, &unused, &request->error), &robot)) {
+    if (read_robot(request, unwrap_instructions(call, &request->error), &robot)) {
         link->robot = robot;
         link->robot_memory = request->region;
         request->region = (Region){0};
     }
-}
-
-/* A large pickle comes in pieces, which are moved together where they lie. */
-static ProtobufBytes join_pieces(uint8_t *body, size_t size, Error *error)
-{
-    ProtobufBytes rest = {body, size};
-    ProtobufBytes whole = {0};
-    uint64_t state = 0;
-    for (ProtobufBytes message;
-         state != TRANSFER_END && grpc_next_message(&rest, &message, error);) {
-        ProtobufBytes piece = read_fields(message, 2, &state, error);
-        if (state < TRANSFER_BEGIN || state > TRANSFER_END) {
-            error_set(error, SINEW_BAD_INPUT, "the transfer state %" PRIu64 " is unknown", state);
-        } else if (state == TRANSFER_BEGIN || !whole.bytes) {
-            whole = piece;
-        } else {
-            memmove(body + (whole.bytes - body) + whole.size, piece.bytes, piece.size);
-            whole.size += piece.size;
-        }
-    }
-
-    if (state != TRANSFER_END || rest.size > 0)
-        error_set(error, SINEW_BAD_INPUT, "a call must hold one observation, to its last piece");
-    return whole;
 }
 
 /* The rules of LeRobot's server, or NULL if the observation is to go to the policy. */
@@ -264,10 +213,7 @@ static void take_observation(Link *link, Request request, GrpcCall *call)
 {
     Error *error = &request.error;
     Pending *pending = allocate(1, sizeof *pending, error);
-    uint8_t *body = call->body;
-    call->body = NULL;
-    region_adopt(&request.region, body, error);
-    ProtobufBytes bytes = failed(error) ? (ProtobufBytes){0} : join_pieces(body, call->size, error);
+    ProtobufBytes bytes = unwrap_observation(call, &request.region, error);
     if (link->is_shared)
         refuse_sharing(error);
     if (!link->robot.module)
@@ -361,12 +307,7 @@ static void close_link(void *state)
     free(link);
 }
 
-static void *start(Server *server, int listener, Error *error)
-{
-    static const GrpcService service = {
-        "transport.AsyncInference", METHODS, open_link, take_call, attend, close_link};
-    return grpc_start(server, listener, &service, error);
-}
+static const GrpcService SERVICE = {
+    "transport.AsyncInference", METHODS, open_link, take_call, attend, close_link};
 
-const Protocol LEROBOT_PROTOCOL = {
-    .name = "lerobot", .scheme = "grpc", .usual_port = 8080, .start = start, .stop = grpc_stop};
+const Protocol LEROBOT_PROTOCOL = {"lerobot", "grpc", 8080, .service = &SERVICE};

@@ -9,10 +9,6 @@
 #define MODULE "lerobot.async_inference.helpers"
 #define MODULE_BEFORE_0_4 "lerobot.scripts.server.helpers"
 
-enum {
-    MAX_PICKLED_ITEMS = 1 << 14
-};
-
 /* NumPy 2 renamed `core`. An array is one of two calls, by the pickle's protocol. */
 static const char *const GLOBALS[] = {(MODULE ".RemotePolicyConfig"),
                                       (MODULE ".TimedObservation"),

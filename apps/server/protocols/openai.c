@@ -23,8 +23,7 @@ uint64_t random_number(void)
 static void put_model(FILE *file, const Server *server)
 {
     const OpenaiState *state = server->protocol_state;
-    fputs("{\"id\":", file);
-    put_json_string(file, text_of(server->settings.model_name));
+    put_json_text(file, "{\"id\":", server->settings.model_name);
     fprintf(file, ",\"object\":\"model\",\"created\":%lld,\"owned_by\":\"sinew\"}", state->created);
 }
 

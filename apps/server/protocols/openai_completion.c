@@ -166,7 +166,7 @@ static void completion_free(void *context)
     Completion *c = context;
     if (c->is_running) {
         job_cancel(&c->job);
-        error_set(&c->request.error, SINEW_CANCELLED, "the client has gone");
+        refuse_as_gone(&c->request.error);
         finish(c);
     }
 

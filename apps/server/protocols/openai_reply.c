@@ -8,15 +8,6 @@
 #include "base/strings.h"
 #include "server/log.h"
 
-static void put_field(FILE *file, const char *key, const char *text)
-{
-    fprintf(file, "\"%s\":", key);
-    if (text)
-        put_json_string(file, text_of(text));
-    else
-        fputs("null", file);
-}
-
 static void open_choices(const Reply *reply)
 {
     const Question *question = reply->question;
@@ -24,7 +15,7 @@ static void open_choices(const Reply *reply)
     fprintf(reply->file, "%s{\"id\":\"%s-%016" PRIx64 "\",\"object\":\"%s\",\"created\":%lld,",
             question->streams ? "data: " : "", question->is_chat ? "chatcmpl" : "cmpl", reply->id,
             question->is_chat ? chat_object : "text_completion", reply->created);
-    put_field(reply->file, "model", reply->model);
+    put_json_text(reply->file, "\"model\":", reply->model);
     fputs(",\"choices\":[", reply->file);
 }
 
@@ -76,8 +67,7 @@ static void close_choice(Reply *reply, const sinew_answer *answer)
     else
         put_text_logprobs(file, &reply->logprobs);
 
-    fputc(',', file);
-    put_field(file, "finish_reason", answer ? finish_reason(reply, answer) : NULL);
+    put_json_text(file, ",\"finish_reason\":", answer ? finish_reason(reply, answer) : NULL);
     fputc('}', file);
     close_choices(reply, question->streams ? NULL : answer);
 }
@@ -91,9 +81,8 @@ static void put_call(Reply *reply, const sinew_tool_call *call)
         fprintf(file, "\"index\":%zu,", index);
     fprintf(file, "\"id\":\"call_%016" PRIx64 "%zu\",\"type\":\"function\",\"function\":{",
             reply->id, index);
-    put_field(file, "name", call->name);
-    fputc(',', file);
-    put_field(file, "arguments", call->arguments);
+    put_json_text(file, "\"name\":", call->name);
+    put_json_text(file, ",\"arguments\":", call->arguments);
     fputs("}}", file);
 }
 
@@ -188,12 +177,11 @@ static const char *code_of(unsigned status, const char *message)
 void put_error(FILE *file, unsigned status, const char *message, const char *parameter)
 {
     fputs("{\"error\":{", file);
-    put_field(file, "message", message);
+    put_json_text(file, "\"message\":", message);
     fprintf(file, ",\"type\":\"%s\",",
             status < HTTP_FAILED ? "invalid_request_error" : "server_error");
-    put_field(file, "param", parameter);
-    fputc(',', file);
-    put_field(file, "code", code_of(status, message));
+    put_json_text(file, "\"param\":", parameter);
+    put_json_text(file, ",\"code\":", code_of(status, message));
     fputs("}}", file);
 }
 

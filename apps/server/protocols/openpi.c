@@ -187,12 +187,6 @@ static void converse(WebSocket *socket, Client *client)
     }
 }
 
-static bool route(HttpRequest *request)
-{
-    static const Conversation conversation = {converse};
-    return websocket_route(request, &conversation);
-}
-
 static bool prepare(Server *server, Error *error)
 {
     (void)error;
@@ -204,4 +198,4 @@ static bool prepare(Server *server, Error *error)
     return true;
 }
 
-const Protocol OPENPI_PROTOCOL = {"openpi", "ws", 8000, .route = route, .prepare = prepare};
+const Protocol OPENPI_PROTOCOL = {"openpi", "ws", 8000, .converse = converse, .prepare = prepare};

@@ -1,14 +1,12 @@
 /* vla.cpp's protocol: one protobuf message each way, over ZeroMQ. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "server/prediction.h"
 #include "server/protocol.h"
 #include "server/protocols/vla_split.h"
-#include "server/wire/zeromq.h"
 #include "text/text.h"
 
 enum {
@@ -111,27 +109,23 @@ static ZeromqReply answer(Request *request, const uint8_t *bytes, size_t size)
     return (ZeromqReply){packed, packed ? vla__predict_response__pack(&reply, packed) : 0};
 }
 
-static void *start(Server *server, int listener, Error *error)
+static bool check(const ServerSettings *settings, Error *error)
 {
-    if (server->settings.api_key)
+    if (settings->api_key)
         error_set(error, SINEW_UNSUPPORTED,
                   "the vla protocol has no place for a key, so it cannot honour --api-key or "
                   "SINEW_API_KEY");
-    if (server->settings.task)
+    if (settings->task)
         error_set(error, SINEW_UNSUPPORTED,
                   "the vla protocol cannot honour --task: its clients send the prompt's tokens");
-    if (!failed(error))
-        return zeromq_start(server, listener, answer, error);
-
-    close(listener);
-    return NULL;
+    return !failed(error);
 }
 
 const Protocol VLA_PROTOCOL = {.name = "vla",
                                .scheme = "tcp",
                                .usual_port = 5555,
-                               .start = start,
-                               .stop = zeromq_stop,
+                               .answer = answer,
+                               .check = check,
                                .prepare = choose_split,
                                .release = free,
                                .ready_before_url = "vla-server: bound to ",

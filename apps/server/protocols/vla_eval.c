@@ -4,6 +4,7 @@
 
 #include "base/sizes.h"
 #include "image/picture.h"
+#include "server/cameras.h"
 #include "server/frames.h"
 #include "server/log.h"
 #include "server/protocols/packed_observation.h"
@@ -42,10 +43,7 @@ static msgpack_packer *begin_reply(Exchange *exchange, const char *type, size_t 
 /* Benchmarks send one camera and no state unless they are asked. */
 static void pack_observation_parameters(msgpack_packer *packer, const sinew_model_info *info)
 {
-    size_t cameras = 0;
-    for (size_t i = 0; i < info->camera_count; i++)
-        cameras += !info->cameras[i]->is_optional;
-
+    size_t cameras = needed_cameras(info);
     msgpack_pack_map(packer, (size_t)(info->state_size > 0) + (cameras > 1));
     if (info->state_size > 0) {
         pack_text(packer, "send_state");
@@ -216,10 +214,4 @@ static void converse(WebSocket *socket, Client *client)
     }
 }
 
-static bool route(HttpRequest *request)
-{
-    static const Conversation conversation = {converse};
-    return websocket_route(request, &conversation);
-}
-
-const Protocol VLA_EVAL_PROTOCOL = {"vla-eval", "ws", 8000, .route = route};
+const Protocol VLA_EVAL_PROTOCOL = {"vla-eval", "ws", 8000, .converse = converse};

@@ -115,14 +115,6 @@ static bool read_tokens(Request *request, const Vla__PredictRequest *message,
     return true;
 }
 
-static size_t needed_cameras(const sinew_model_info *info)
-{
-    size_t needed = 0;
-    for (size_t i = 0; i < info->camera_count; i++)
-        needed += !info->cameras[i]->is_optional;
-    return needed;
-}
-
 /* Counts of pictures. */
 typedef struct {
     size_t shown, hidden;

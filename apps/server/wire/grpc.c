@@ -1,42 +1,28 @@
-/* Connections: their threads, and the bytes between their sockets and their calls. */
+/* One connection: the bytes between its socket and its calls. */
 #include "server/wire/grpc.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "server/limits.h"
+#include "server/protocol.h"
 #include "server/wire/grpc_calls.h"
 
 enum {
     BUFFER_BYTES = 256 << 10
 };
 
-typedef struct Connection {
-    struct Connection *next;
+typedef struct {
     GrpcCalls calls;
     int socket;
-    pthread_t thread;
-    atomic_bool has_ended;
     double opened, last_heard;
-    uint8_t buffer[BUFFER_BYTES];
+    uint8_t *buffer;
 } Connection;
-
-/* Only its own thread uses the list. */
-typedef struct {
-    Server *server;
-    const GrpcService *service;
-    int listener;
-    pthread_t thread;
-    Connection *connections;
-    size_t count;
-} Acceptor;
 
 static bool must_wait(void)
 {
@@ -127,108 +113,22 @@ static bool take_turn(Connection *connection, Error *error)
            nghttp2_session_want_read(calls->session);
 }
 
-static void *serve_connection(void *argument)
+void grpc_run(Client *client)
 {
-    Connection *connection = argument;
-    Client *client = connection->calls.client;
     Request request = request_begin(client, "connection");
-    connection->opened = connection->last_heard = request.start;
-    if (grpc_calls_open(&connection->calls, &request.error) &&
-        send_frames(connection, &request.error))
-        while (take_turn(connection, &request.error))
+    Connection connection = {.calls = {client, .service = client->server->protocol->service},
+                             .socket = client->socket,
+                             .opened = request.start,
+                             .last_heard = request.start,
+                             .buffer = allocate(BUFFER_BYTES, 1, &request.error)};
+    if (connection.buffer && grpc_calls_open(&connection.calls, &request.error) &&
+        send_frames(&connection, &request.error))
+        while (take_turn(&connection, &request.error))
             continue;
 
     atomic_store(&client->is_gone, true);
-    grpc_calls_close(&connection->calls);
+    grpc_calls_close(&connection.calls);
+    free(connection.buffer);
     if (failed(&request.error))
         request_end(&request);
-    client_close(client);
-    close(connection->socket);
-    atomic_store(&connection->has_ended, true);
-    return NULL;
-}
-
-static void join_connections(Acceptor *acceptor, bool waits)
-{
-    for (Connection **place = &acceptor->connections; *place;) {
-        Connection *connection = *place;
-        if (!waits && !atomic_load(&connection->has_ended)) {
-            place = &connection->next;
-            continue;
-        }
-
-        pthread_join(connection->thread, NULL);
-        *place = connection->next;
-        acceptor->count--;
-        free(connection);
-    }
-}
-
-static bool start_connection(Acceptor *acceptor, int socket)
-{
-    Error ignored = {0};
-    if (acceptor->count >= most_sockets(acceptor->server)) {
-        notice_crowd(acceptor->server);
-        return false;
-    }
-
-    Connection *connection = allocate(1, sizeof *connection, &ignored);
-    Client *client = connection ? client_create(acceptor->server, socket, &ignored) : NULL;
-    if (client) {
-        connection->calls = (GrpcCalls){.client = client, .service = acceptor->service};
-        connection->socket = socket;
-    }
-    if (!client || pthread_create(&connection->thread, NULL, serve_connection, connection) != 0) {
-        client_close(client);
-        free(connection);
-        return false;
-    }
-
-    connection->next = acceptor->connections;
-    acceptor->connections = connection;
-    acceptor->count++;
-    return true;
-}
-
-static void *accept_connections(void *argument)
-{
-    Acceptor *acceptor = argument;
-    while (!is_stopping(acceptor->server)) {
-        poll(&(struct pollfd){acceptor->listener, POLLIN, 0}, 1, GLANCE_MILLISECONDS);
-        join_connections(acceptor, false);
-        int socket = accept4(acceptor->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-        if (socket >= 0 && !start_connection(acceptor, socket))
-            close(socket);
-
-        /* Without a free descriptor, the listener stays readable. */
-        if (socket < 0 && !must_wait())
-            poll(NULL, 0, GLANCE_MILLISECONDS);
-    }
-
-    join_connections(acceptor, true);
-    return NULL;
-}
-
-void *grpc_start(Server *server, int listener, const GrpcService *service, Error *error)
-{
-    Acceptor *acceptor = allocate(1, sizeof *acceptor, error);
-    if (acceptor) {
-        *acceptor = (Acceptor){.server = server, .service = service, .listener = listener};
-        int cause = pthread_create(&acceptor->thread, NULL, accept_connections, acceptor);
-        if (cause == 0)
-            return acceptor;
-        error_set(error, SINEW_OUT_OF_MEMORY, "cannot start a thread: %s", strerror(cause));
-    }
-
-    close(listener);
-    free(acceptor);
-    return NULL;
-}
-
-void grpc_stop(void *transport)
-{
-    Acceptor *acceptor = transport;
-    pthread_join(acceptor->thread, NULL);
-    close(acceptor->listener);
-    free(acceptor);
 }

@@ -19,7 +19,6 @@ typedef enum {
 } GrpcStatus;
 
 enum {
-    MAX_OPEN_CALLS = 16, /* of one connection. Together they hold at most MAX_MESSAGE_BYTES */
     GRPC_PREFIX_BYTES = 5
 };
 
@@ -35,7 +34,7 @@ typedef struct {
 } GrpcCall;
 
 /* The functions run on the connection's thread, once the server is ready, and never wait. */
-typedef struct {
+typedef struct GrpcService {
     const char *name;           /* such as "transport.AsyncInference" */
     const char *const *methods; /* up to a NULL */
 
@@ -49,9 +48,16 @@ typedef struct {
     void (*close)(void *state);
 } GrpcService;
 
-/* For a Protocol's `start` and `stop`. */
-void *grpc_start(Server *server, int listener, const GrpcService *service, Error *error);
-void grpc_stop(void *transport);
+typedef struct GrpcServer GrpcServer;
+
+/* Takes over the listening socket, even if it fails. */
+GrpcServer *grpc_start(Server *server, int listener, Error *error);
+
+/* Once the server has begun stopping. It waits for every client. NULL is allowed. */
+void grpc_stop(GrpcServer *grpc);
+
+/* Serves one connection to its end. The client's socket must not block. */
+void grpc_run(Client *client);
 
 /* Takes the next message off a body. False at its end, or with an error. */
 bool grpc_next_message(ProtobufBytes *rest, ProtobufBytes *message, Error *error);

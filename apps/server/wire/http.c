@@ -12,10 +12,9 @@
 #include "server/limits.h"
 #include "server/log.h"
 #include "server/monitor/routes.h"
-#include "server/request.h"
+#include "server/wire/websocket.h"
 
 enum {
-    CONNECTION_BYTES = 256 << 10,
     GOODBYE_GLANCES = 50
 };
 
@@ -120,7 +119,7 @@ void http_refuse(HttpRequest *request, unsigned status, const char *message)
 static void refuse_size(HttpRequest *request)
 {
     Error error = {0};
-    error_set(&error, SINEW_BAD_INPUT, "a message may have at most %d bytes", MAX_MESSAGE_BYTES);
+    refuse_as_too_long(&error);
     http_refuse(request, HTTP_TOO_LARGE, error.message);
 }
 
@@ -184,12 +183,17 @@ static bool add_to_body(HttpRequest *request, const char *bytes, size_t size)
     return true;
 }
 
-static void route(HttpRequest *request)
+static bool route_protocol(HttpRequest *request)
 {
     const Protocol *protocol = request->http->protocol;
+    return protocol && (protocol->converse ? websocket_route(request) : protocol->route(request));
+}
+
+static void route(HttpRequest *request)
+{
     if (request->is_too_large)
         refuse_size(request);
-    else if (!(protocol && protocol->route(request)) && !route_monitor(request))
+    else if (!route_protocol(request) && !route_monitor(request))
         refuse_path(request);
 }
 
@@ -273,22 +277,29 @@ HttpServer *http_start(Server *server, int listener, const Protocol *protocol, E
         return NULL;
     }
 
-    unsigned flags =
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_UPGRADE;
+    bool listens = listener != NO_SOCKET;
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
+                     MHD_ALLOW_UPGRADE | (listens ? 0 : MHD_USE_NO_LISTEN_SOCKET);
     http->server = server;
     http->protocol = protocol;
     http->daemon = MHD_start_daemon(
-        flags, 0, NULL, NULL, handle, http, MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)most_sockets(server), MHD_OPTION_CONNECTION_TIMEOUT,
-        (unsigned)MAX_SILENT_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
-        MHD_OPTION_NOTIFY_COMPLETED, end_request, http, MHD_OPTION_NOTIFY_CONNECTION,
-        follow_connection, http, MHD_OPTION_END);
+        flags, 0, NULL, NULL, handle, http, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)most_sockets(server), MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)MAX_SILENT_SECONDS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_HEADER_BYTES, MHD_OPTION_NOTIFY_COMPLETED,
+        end_request, http, MHD_OPTION_NOTIFY_CONNECTION, follow_connection, http,
+        listens ? MHD_OPTION_LISTEN_SOCKET : MHD_OPTION_END, listener, MHD_OPTION_END);
     if (http->daemon)
         return http;
 
     error_set(error, SINEW_OUT_OF_MEMORY, "cannot start the HTTP server");
     free(http);
     return NULL;
+}
+
+bool http_adopt(HttpServer *http, int socket)
+{
+    struct sockaddr peer = {.sa_family = AF_UNSPEC};
+    return MHD_add_connection(http->daemon, socket, &peer, sizeof peer) == MHD_YES;
 }
 
 void http_stop(HttpServer *http)

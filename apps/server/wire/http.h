@@ -38,8 +38,12 @@ typedef struct HttpRequest {
     bool is_answered, is_too_large;
 } HttpRequest;
 
-/* Takes over the listening socket. With no protocol, it has only the paths of every server. */
+/* Takes over the listening socket, which may be NO_SOCKET. With no protocol, it has only the paths
+ * of every server. */
 HttpServer *http_start(Server *server, int listener, const Protocol *protocol, Error *error);
+
+/* Takes over a socket that is connected already, even if it fails. */
+bool http_adopt(HttpServer *http, int socket);
 
 /* Once the server has begun stopping. Open requests get a second to end. NULL is allowed. */
 void http_stop(HttpServer *http);

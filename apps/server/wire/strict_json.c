@@ -69,3 +69,12 @@ void put_json_string(FILE *file, Text text)
     }
     fputc('"', file);
 }
+
+void put_json_text(FILE *file, const char *before, const char *text)
+{
+    fputs(before, file);
+    if (text)
+        put_json_string(file, text_of(text));
+    else
+        fputs("null", file);
+}

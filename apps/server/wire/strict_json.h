@@ -14,4 +14,7 @@ Json read_strict_json(Text body, Error *error);
 /* With its quotes. What is not UTF-8 becomes U+FFFD. */
 void put_json_string(FILE *file, Text text);
 
+/* The same, or null for NULL, after `before`, which is JSON such as a comma and a key. */
+void put_json_text(FILE *file, const char *before, const char *text);
+
 #endif

@@ -161,8 +161,7 @@ static bool begin_frame(WebSocket *socket, const struct wslay_frame_iocb *frame)
         return false;
     }
     if (!is_control && frame->payload_length > MAX_MESSAGE_BYTES - socket->next.size) {
-        error_set(&socket->fault, SINEW_BAD_INPUT, "a message may have at most %d bytes",
-                  MAX_MESSAGE_BYTES);
+        refuse_as_too_long(&socket->fault);
         end_for_fault(socket, WSLAY_CODE_MESSAGE_TOO_BIG);
         return false;
     }
@@ -355,13 +354,13 @@ static void say_goodbye(WebSocket *socket)
             glance(socket, POLLIN);
 }
 
-void websocket_run(Client *client, const Conversation *conversation, WebSocketMessage early)
+void websocket_run(Client *client, WebSocketMessage early)
 {
     WebSocket socket = {client, .early = early};
     client->attend = attend;
     client->context = &socket;
     if (begin_frames(&socket))
-        conversation->converse(&socket, client);
+        client->server->protocol->converse(&socket, client);
     client->attend = NULL;
     client->context = NULL;
 

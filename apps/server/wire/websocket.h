@@ -7,13 +7,8 @@
 
 typedef struct WebSocket WebSocket;
 
-typedef struct {
-    /* The connection closes when this returns. While its client waits, pings are answered. */
-    void (*converse)(WebSocket *socket, Client *client);
-} Conversation;
-
-/* For a protocol's `route`: false unless the request asks for a WebSocket, at whatever path. */
-bool websocket_route(HttpRequest *request, const Conversation *conversation);
+/* False unless the request asks for a WebSocket. While its client waits, pings are answered. */
+bool websocket_route(HttpRequest *request);
 
 typedef struct {
     const uint8_t *bytes; /* until the next message is asked for */
@@ -32,6 +27,6 @@ void websocket_send_text(WebSocket *socket, const char *utf8);
 void websocket_fail(WebSocket *socket, const char *reason);
 
 /* Serves a connection whose handshake is done, and which began with the bytes of `early`. */
-void websocket_run(Client *client, const Conversation *conversation, WebSocketMessage early);
+void websocket_run(Client *client, WebSocketMessage early);
 
 #endif

@@ -31,21 +31,20 @@ static Acceptance acceptance_of(const char *key)
     return acceptance;
 }
 
-static void take_over(void *conversation, struct MHD_Connection *connection, void *state,
+static void take_over(void *context, struct MHD_Connection *connection, void *state,
                       const char *early, size_t early_size, MHD_socket socket,
                       struct MHD_UpgradeResponseHandle *handle)
 {
     const HttpRequest *request = state;
-    (void)connection;
+    (void)context, (void)connection;
 
     /* libmicrohttpd turns this off as it hands a socket over. */
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    websocket_run(request->client, conversation,
-                  (WebSocketMessage){(const uint8_t *)early, early_size});
+    websocket_run(request->client, (WebSocketMessage){(const uint8_t *)early, early_size});
     MHD_upgrade_action(handle, MHD_UPGRADE_ACTION_CLOSE);
 }
 
-bool websocket_route(HttpRequest *request, const Conversation *conversation)
+bool websocket_route(HttpRequest *request)
 {
     const char *upgrade = http_header(request, "Upgrade");
     if (strcmp(request->method, "GET") != 0 || !upgrade || strcasecmp(upgrade, "websocket") != 0)
@@ -59,8 +58,7 @@ bool websocket_route(HttpRequest *request, const Conversation *conversation)
         return true;
     }
 
-    struct MHD_Response *response =
-        MHD_create_response_for_upgrade(take_over, (void *)conversation);
+    struct MHD_Response *response = MHD_create_response_for_upgrade(take_over, NULL);
     if (response) {
         MHD_add_response_header(response, "Upgrade", "websocket");
         MHD_add_response_header(response, "Sec-WebSocket-Accept", acceptance_of(key).text);

@@ -3,25 +3,14 @@
 #ifndef SINEW_SERVER_WIRE_ZEROMQ_H
 #define SINEW_SERVER_WIRE_ZEROMQ_H
 
-#include "server/request.h"
+#include "server/server.h"
 
-enum {
-    /* A peer is cut off if more of its requests than this, or than fit in one message, are open. */
-    MAX_OPEN_REQUESTS = 16
-};
+typedef struct ZeromqServer ZeromqServer;
 
-/* The transport releases the bytes with free(). Without any, it cuts the peer off. */
-typedef struct {
-    void *bytes;
-    size_t size;
-} ZeromqReply;
+/* Takes over the listening socket, even if it fails. */
+ZeromqServer *zeromq_start(Server *server, int listener, Error *error);
 
-/* Called between request_begin and request_end, so it should set the request's action. The request
- * may have failed already, as when the server is full, and then it only words the refusal. */
-typedef ZeromqReply ZeromqHandler(Request *request, const uint8_t *message, size_t size);
-
-/* These two suit a Protocol's `start` and `stop`. */
-void *zeromq_start(Server *server, int listener, ZeromqHandler *handler, Error *error);
-void zeromq_stop(void *transport);
+/* Once the server has begun stopping. It waits for every client. NULL is allowed. */
+void zeromq_stop(ZeromqServer *zeromq);
 
 #endif
