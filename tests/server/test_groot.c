@@ -200,7 +200,7 @@ static void a_checkpoint_names_its_groups(void **state)
     expect_actions(reply, chunk_after(&b, 0, 1, 0), NULL);
     assert_non_null(strstr(reply.arrays.text, ", 3], right_arm nd"));
     expect_error(ask(&b, (GrootForm){0}, 0), "expects: left_arm=3, right_arm=2");
-    expect_groot_reply(&b.peer, MODALITIES, "\"modality_keys\": [ \"video.ego_view\" ]");
+    expect_groot_reply(&b.peer, MODALITIES, "\"modality_keys\": [\"video.ego_view\"]");
     close_bench(b);
 
     b = open_bench(*state, COMMAND("--modality-keys", "nested"));

@@ -9,6 +9,7 @@
 #include "server/monitor/page.h"
 #include "server/monitor/pictures.h"
 #include "server/monitor/status.h"
+#include "server/wire/memory_file.h"
 
 #define FOLDER "/monitor/"
 
@@ -51,17 +52,16 @@ static void reply(HttpRequest *request, const char *type, const void *body, size
 
 static void send_written(HttpRequest *request, const char *type, void (*write)(Server *, FILE *))
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *file = open_memstream(&text, &length);
-    if (file)
-        write(request->server, file);
+    Error error = {0};
+    MemoryFile text;
+    if (memory_file_open(&text))
+        write(request->server, text.file);
 
-    if (file && fclose(file) == 0)
-        reply(request, type, text, length);
+    if (memory_file_close(&text, &error))
+        reply(request, type, text.bytes, text.size);
     else
-        http_refuse(request, HTTP_UNAVAILABLE, "out of memory");
-    free(text);
+        http_refuse(request, HTTP_UNAVAILABLE, error.message);
+    free(text.bytes);
 }
 
 /* The page asks every second, so a missing picture is not logged. */

@@ -2,9 +2,11 @@
  * request is the same from both, so the server has to be told, or go by the checkpoint. */
 #include "server/protocols/groot_modalities.h"
 
-#include <json-c/json.h>
+#include <stdlib.h>
 
 #include "base/strings.h"
+#include "server/wire/memory_file.h"
+#include "server/wire/strict_json.h"
 
 #define USUAL_TASK_KEY "annotation.human.task_description"
 
@@ -24,23 +26,28 @@ static bool wants_flat_keys(const Server *server)
     return info->camera_count > 0 && starts_with(info->cameras[0]->name, "video.");
 }
 
+static void put_config(Request *request, const Modality *modality, FILE *file)
+{
+    fputs("{\"delta_indices\": [", file);
+    for (size_t i = 0; i < modality->index_count; i++)
+        fprintf(file, "%s%d", i > 0 ? ", " : "", modality->first_index + (int)i);
+
+    fputs("], \"modality_keys\": [", file);
+    for (size_t i = 0; i < modality->key_count; i++)
+        put_json_text(file, i > 0 ? ", " : "",
+                      region_format(&request->region, &request->error, "%s%s", modality->prefix,
+                                    modality->keys[i]));
+    fputs("]}", file);
+}
+
 static void pack_as_json(Request *request, const Modality *modality, msgpack_packer *packer)
 {
-    json_object *config = json_object_new_object();
-    json_object *indices = json_object_new_array();
-    json_object *keys = json_object_new_array();
-    json_object_object_add(config, "delta_indices", indices);
-    json_object_object_add(config, "modality_keys", keys);
-    for (size_t i = 0; i < modality->index_count; i++)
-        json_object_array_add(indices, json_object_new_int(modality->first_index + (int)i));
-    for (size_t i = 0; i < modality->key_count; i++) {
-        const char *key = region_format(&request->region, &request->error, "%s%s", modality->prefix,
-                                        modality->keys[i]);
-        json_object_array_add(keys, json_object_new_string(key ? key : ""));
-    }
-
-    pack_text(packer, json_object_to_json_string(config));
-    json_object_put(config);
+    MemoryFile json;
+    if (memory_file_open(&json))
+        put_config(request, modality, json.file);
+    if (memory_file_close(&json, &request->error))
+        pack_text(packer, json.bytes);
+    free(json.bytes);
 }
 
 static void pack_as_map(const Modality *modality, msgpack_packer *packer)

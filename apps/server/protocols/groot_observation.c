@@ -205,7 +205,7 @@ static const float *join_groups(Reader *r, Groups groups, size_t width)
             return NULL;
         }
 
-        size_t count = array.count / group->size;
+        size_t count = r->result->batch * r->result->moments;
         const float *values = numpy_floats(r->request, &array);
         if (!rows)
             rows = request_allocate(r->request, count * width, sizeof *rows);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/strings.h"
+#include "server/wire/memory_file.h"
 
 #define CHAT "/v1/chat/completions"
 #define COMPLETIONS "/v1/completions"
@@ -30,23 +31,20 @@ static void put_model(FILE *file, const Server *server)
 static void send_models(HttpRequest *http, bool is_list)
 {
     Request request = request_begin(http->client, "models");
-    char *text = NULL;
-    size_t length = 0;
-    FILE *file = await_ready(http->client, &request.error) ? open_memstream(&text, &length) : NULL;
-    if (file) {
-        fputs(is_list ? "{\"object\":\"list\",\"data\":[" : "", file);
-        put_model(file, http->server);
-        fputs(is_list ? "]}" : "", file);
+    MemoryFile json = {0};
+    if (await_ready(http->client, &request.error) && memory_file_open(&json)) {
+        fputs(is_list ? "{\"object\":\"list\",\"data\":[" : "", json.file);
+        put_model(json.file, http->server);
+        fputs(is_list ? "]}" : "", json.file);
     }
-    if (!file || fclose(file) != 0)
-        error_set(&request.error, SINEW_OUT_OF_MEMORY, "out of memory");
+    memory_file_close(&json, &request.error);
 
     request_end(&request);
     if (failed(&request.error))
         send_error(http, status_of(&request.error), request.error.message, NULL);
     else
-        http_reply(http, HTTP_OK, JSON_TYPE, text, length);
-    free(text);
+        http_reply(http, HTTP_OK, JSON_TYPE, json.bytes, json.size);
+    free(json.bytes);
 }
 
 static bool is_post(const HttpRequest *http, const char *path)

@@ -3,6 +3,7 @@
 
 #include "base/sizes.h"
 #include "base/strings.h"
+#include "format/json_write.h"
 #include "server/limits.h"
 #include "server/sampling.h"
 
@@ -44,11 +45,7 @@ static bool is_list(Json json)
 /* NULL if it is absent. */
 static const char *spelling_of(Json json)
 {
-    int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
-    const char *text = json.value ? json_object_to_json_string_ext(json.value, flags) : NULL;
-    if (json.value && !text)
-        error_set(json.error, SINEW_OUT_OF_MEMORY, "out of memory for %s", json.key);
-    return text;
+    return json.value ? json_spelling(json) : NULL;
 }
 
 static void allow_only(Json json, const char *usual, const char *reason)

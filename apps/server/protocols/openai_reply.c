@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/strings.h"
 #include "server/log.h"
+#include "server/wire/memory_file.h"
 
 static void open_choices(const Reply *reply)
 {
@@ -187,12 +188,11 @@ void put_error(FILE *file, unsigned status, const char *message, const char *par
 
 void send_error(HttpRequest *http, unsigned status, const char *message, const char *parameter)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *file = open_memstream(&text, &length);
-    if (file)
-        put_error(file, status, message, parameter);
-    if (file && fclose(file) == 0)
-        http_reply(http, status, JSON_TYPE, text, length);
-    free(text);
+    Error ignored = {0};
+    MemoryFile json;
+    if (memory_file_open(&json))
+        put_error(json.file, status, message, parameter);
+    if (memory_file_close(&json, &ignored))
+        http_reply(http, status, JSON_TYPE, json.bytes, json.size);
+    free(json.bytes);
 }
