@@ -207,6 +207,32 @@ static void a_robot_that_does_not_fit_is_refused_at_once(void **state)
     close_scene(&scene);
 }
 
+static Scene open_with_joints(const char *names)
+{
+    Fixture *fixture = fixture_open("pi0_basic");
+    edit_json(fixture, "config.json", "/action_feature_names", names);
+    return open_scene(fixture, COMMAND(NULL));
+}
+
+#define JOINTS(a, b) "[\"joint_0.pos\", \"" a "\", \"" b "\", \"joint_3.pos\", \"joint_4.pos\"]"
+
+static void joints_in_another_order_are_refused(void **state)
+{
+    (void)state;
+    Scene scene = open_with_joints(JOINTS("joint_2.pos", "joint_1.pos"));
+    lerobot_observe(scene.robot, &scene.observation);
+    expect_refused(scene.robot, "action_feature_names (joint_0.pos, joint_2.pos, joint_1.pos,");
+    close_scene(&scene);
+
+    static const char *const harmless[] = {JOINTS("joint_1.pos", "joint_2.pos"),
+                                           JOINTS("joint_4.pos", "elbow")};
+    for (size_t i = 0; i < COUNT_OF(harmless); i++) {
+        scene = open_with_joints(harmless[i]);
+        expect_served(scene.robot, &scene.observation);
+        close_scene(&scene);
+    }
+}
+
 static void a_robot_with_too_few_cameras_starts_only_if_that_is_allowed(void **state)
 {
     (void)state;
@@ -385,6 +411,7 @@ int main(void)
         cmocka_unit_test(the_resize_is_that_of_lerobots_server),
         cmocka_unit_test(lerobots_own_pickles_are_read),
         cmocka_unit_test(a_robot_that_does_not_fit_is_refused_at_once),
+        cmocka_unit_test(joints_in_another_order_are_refused),
         cmocka_unit_test(a_robot_with_too_few_cameras_starts_only_if_that_is_allowed),
         cmocka_unit_test(frames_are_stretched_unless_renamed_for_a_policy_that_resizes),
         cmocka_unit_test(observations_are_filtered_as_by_lerobots_server),

@@ -92,6 +92,39 @@ static void check_names(Request *request, const Pickle **names, size_t size, con
                   count > 0 ? sent.text : "none", size);
 }
 
+static size_t place_of(const Pickle *names, const char *name)
+{
+    size_t place = 0;
+    while (place < names->count && strcmp(names->items[place]->text, name) != 0)
+        place++;
+    return place;
+}
+
+/* The client matches values with joints by their places alone. Names that the robot lacks say
+ * nothing of its order, as a dataset may spell them in its own way. */
+static void check_order(Request *request, const Pickle *joints, const sinew_model_info *info)
+{
+    if (failed(&request->error) || !joints || !info->action_names)
+        return;
+
+    Listing trained = {0};
+    bool is_in_order = true;
+    for (size_t i = 0, last = 0; i < info->action_size; i++) {
+        size_t place = place_of(joints, info->action_names[i]);
+        if (place == joints->count)
+            return;
+        is_in_order &= place >= last;
+        last = place;
+        listing_add(&trained, "%s", info->action_names[i]);
+    }
+
+    if (!is_in_order)
+        error_set(&request->error, SINEW_BAD_INPUT,
+                  "the robot has its joints in another order than the checkpoint's "
+                  "action_feature_names (%s), so they would get each other's actions",
+                  trained.text);
+}
+
 static bool have_one_base_name(const char *first, const char *second)
 {
     Path paths[] = {path_format("%s", first), path_format("%s", second)};
@@ -143,6 +176,7 @@ bool read_robot(Request *request, ProtobufBytes bytes, RobotSetup *robot)
     compare_policies(request, config);
     check_names(request, &robot->joints, info->state_size, "state");
     check_names(request, &robot->surroundings, info->environment_state_size, "environment state");
+    check_order(request, robot->joints, info);
 
     int64_t rows = 0;
     read_count(request, config, "actions_per_chunk", 1, &rows);
