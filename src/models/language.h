@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "models/vision.h"
+#include "text/tokenizer.h"
 
 /* It lasts only while the model is built. */
 typedef struct {

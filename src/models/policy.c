@@ -84,6 +84,11 @@ const char *embedding_table_name(Scope s, const char *table, const char *head, b
     return may_be_tied && !has_parameter(s, table) && has_parameter(s, head) ? head : table;
 }
 
+const char *keep_text(const PolicySource *source, const char *text)
+{
+    return region_format(source->region, source->config.error, "%s", text);
+}
+
 Json open_document(const PolicySource *source, const char *name, bool is_needed)
 {
     Error *error = source->config.error;

@@ -4,7 +4,8 @@
 
 #include "base/warnings.h"
 #include "models/import/import.h"
-#include "models/shared/common.h"
+#include "models/shared/settings.h"
+#include "models/shared/slots.h"
 
 enum {
     MAX_CAMERAS = 32,
@@ -271,6 +272,9 @@ const Architecture *require_architecture(const char *folder, Json config);
 /* Has the architecture whose files these are import them, and returns it. NULL if they are no such
  * policy's, or after an error. */
 const Architecture *import_policy(Import *import);
+
+/* A copy that lasts as long as the model, or NULL with an error. */
+const char *keep_text(const PolicySource *source, const char *text);
 
 /* A JSON file of the checkpoint: the import's, or else the folder's. An absent one is an error only
  * if it is needed. Release it with json_close. */

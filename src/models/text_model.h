@@ -2,7 +2,8 @@
 #ifndef SINEW_MODELS_TEXT_MODEL_H
 #define SINEW_MODELS_TEXT_MODEL_H
 
-#include "models/shared/common.h"
+#include "models/shared/settings.h"
+#include "models/shared/slots.h"
 #include "nn/positions.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include "support/fixture_test.h"
 #include "support/temporary.h"
 
-#include "models/languages/qwen3_vl/config.h"
+#include "models/languages/qwen3_vl/processor.h"
 
 #define FITS SOURCE_DIR "/tests/fixtures/policies/vla_jepa_basic/fits.txt"
 

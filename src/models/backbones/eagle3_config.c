@@ -104,8 +104,7 @@ static ChatTurn published_turn(const PictureMarks *marks, size_t pictures, Error
 static Json open_beside(const PolicySource *source, const char *config, const char *name)
 {
     Error *error = source->config.error;
-    const char *path =
-        config ? region_format(source->region, error, "%s", sibling_path(config, name).text) : NULL;
+    const char *path = config ? keep_text(source, sibling_path(config, name).text) : NULL;
     return path ? json_open_if_present(path, error) : (Json){NULL, EAGLE3_NAME, name, error};
 }
 
@@ -133,7 +132,7 @@ EagleConfig find_eagle3(const PolicySource *source, const char *name, EagleProce
                    is_file(sibling_path(config, "chat_template.jinja").text)))
         find_chat_turn(&turn, source, name, (TurnPlan){cameras, .starts_with_text = true});
 
-    processor->turns[cameras].before = region_format(source->region, error, "%s", turn.before);
+    processor->turns[cameras].before = keep_text(source, turn.before);
     processor->turns[cameras].after = expand_pictures(source, turn.after, &marks, cameras);
     json_close(settings);
     return c;

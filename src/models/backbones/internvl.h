@@ -3,6 +3,7 @@
 #define SINEW_MODELS_BACKBONES_INTERNVL_H
 
 #include "models/backbones/internvl_config.h"
+#include "models/shared/slots.h"
 
 #define INTERNVL_PICTURE_TOKEN "<IMG_CONTEXT>"
 

@@ -1,10 +1,8 @@
-/* The settings and tensor names of the files that llama.cpp's converter writes. Errors latch. */
+/* A GGUF file's metadata, by the short names under a prefix. Errors latch. */
 #ifndef SINEW_MODELS_IMPORT_GGUF_KEYS_H
 #define SINEW_MODELS_IMPORT_GGUF_KEYS_H
 
-#include "models/language.h"
-#include "models/shared/image_processor.h"
-#include "nn/vit.h"
+#include "format/json.h"
 
 /* The keys that start with a prefix and a dot. */
 typedef struct {
@@ -12,46 +10,13 @@ typedef struct {
     const char *prefix;
 } GgufKeys;
 
+/* What follows the prefix in a whole key, or NULL if it has another. */
+const char *gguf_short_name(GgufKeys keys, const char *key);
+
 Json gguf_key(GgufKeys keys, const char *name);
 Json gguf_required(GgufKeys keys, const char *name);
 
 /* From a key that has one value for all the layers, or a list of them. */
 Json gguf_layer_key(GgufKeys keys, const char *name, size_t layer);
-
-/* ---- A decoder ---- */
-
-/* Those under the file's architecture. */
-GgufKeys decoder_keys(const LanguageSource *source);
-
-/* Any but a family's own and those that Llama has, which the family must honour. */
-void refuse_unknown_decoder_keys(GgufKeys keys, const char *const *own, size_t count);
-
-/* From now on, tensors are looked up by their GGUF names. A family's own renamings come first, and
- * then Llama's, which expect the scope "model". */
-void use_decoder_names(const LanguageSource *source, const Renaming *own, size_t count);
-
-/* Half of `size` frequencies, from rope.freq_base, any linear scaling and any rope_freqs tensor. */
-float *read_gguf_frequencies(const LanguageSource *source, size_t size);
-
-/* Interleaved M-RoPE's, from rope.dimension_sections. */
-Sections read_gguf_sections(GgufKeys keys);
-
-/* ---- An mmproj. Its projector type and projection_dim are checked before its builder runs. ----
- */
-
-/* Those under "clip.vision". */
-GgufKeys tower_keys(const LanguageSource *source);
-
-Json projector_type(const LanguageSource *source);
-
-/* Any but a family's own, image_size, and those that the next two read. */
-void refuse_unknown_tower_keys(GgufKeys keys, const char *const *own, size_t count);
-
-/* Sizes, epsilon and activation, but not the position table's side. */
-VitConfig read_mmproj_vit(GgufKeys keys);
-PixelScaling read_mmproj_scaling(GgufKeys keys);
-
-/* As use_decoder_names, with SigLIP's names after the family's own. Its scope is "v". */
-void use_tower_names(const LanguageSource *source, const Renaming *own, size_t count);
 
 #endif

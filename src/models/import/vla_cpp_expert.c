@@ -52,11 +52,11 @@ static void judge_keys(Import *import, GgufKeys keys)
                   import->path, keys.prefix);
 
     Listing ignored = {0};
-    Path start = path_format("%s.", keys.prefix);
-    for (JsonCursor c = json_fields(keys.settings); json_next(&c);)
-        if (starts_with(c.field.key, start.text) &&
-            !is_listed(KNOWN_KEYS, c.field.key + strlen(start.text)))
+    for (JsonCursor c = json_fields(keys.settings); json_next(&c);) {
+        const char *name = gguf_short_name(keys, c.field.key);
+        if (name && !is_listed(KNOWN_KEYS, name))
             listing_add(&ignored, "%s", c.field.key);
+    }
     if (ignored.text[0])
         add_warning(import->warnings, import->error, "%s: unknown keys are ignored: %s",
                     import->path, ignored.text);

@@ -1,8 +1,8 @@
 /* The table of every language architecture. */
 #include <string.h>
 
-#include "models/import/gguf_keys.h"
 #include "models/languages/gemma4/gemma4.h"
+#include "models/languages/gguf.h"
 #include "models/languages/llama/llama.h"
 #include "models/languages/minicpm/minicpm.h"
 #include "models/languages/nanbeige/nanbeige.h"

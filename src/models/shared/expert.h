@@ -2,7 +2,7 @@
 #ifndef SINEW_MODELS_SHARED_EXPERT_H
 #define SINEW_MODELS_SHARED_EXPERT_H
 
-#include "models/shared/common.h"
+#include "models/shared/settings.h"
 #include "nn/decoder.h"
 #include "nn/flow.h"
 

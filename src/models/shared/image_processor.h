@@ -3,7 +3,7 @@
 #define SINEW_MODELS_SHARED_IMAGE_PROCESSOR_H
 
 #include "base/file.h"
-#include "models/shared/common.h"
+#include "models/shared/settings.h"
 
 /* A byte stands for (byte rescale - mean) / deviation. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef SINEW_MODELS_SHARED_SIGLIP_CONFIG_H
 #define SINEW_MODELS_SHARED_SIGLIP_CONFIG_H
 
-#include "models/shared/common.h"
+#include "models/shared/settings.h"
 #include "nn/vit.h"
 
 /* `usual` has the width, heads and patch size of the config's class, which a file may leave out. */

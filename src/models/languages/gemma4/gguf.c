@@ -1,5 +1,5 @@
 /* Gemma 4's decoder as llama.cpp's converter writes it. */
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "models/languages/gemma4/config.h"
 
 /* Llama's names would drop every "_proj", and give the norm after attention to the MLP. */
@@ -23,12 +23,17 @@ static const Renaming NAMES[] = {{"self_attn.o_proj.", "attn_output."},
                                  {"model.layers", "blk"},
                                  {"model.", ""}};
 
-static const char *const KEYS[] = {
-    "attention.key_length_swa",         "attention.value_length_swa",
-    "attention.shared_kv_layers",       "attention.sliding_window",
-    "attention.sliding_window_pattern", "embedding_length_per_layer_input",
-    "expert_feed_forward_length",       "final_logit_softcapping",
-    "rope.dimension_count_swa",         "rope.freq_base_swa"};
+static const char *const KEYS[] = {"attention.key_length_swa",
+                                   "attention.value_length_swa",
+                                   "attention.shared_kv_layers",
+                                   "attention.sliding_window",
+                                   "attention.sliding_window_pattern",
+                                   "embedding_length_per_layer_input",
+                                   "expert_feed_forward_length",
+                                   "final_logit_softcapping",
+                                   "rope.dimension_count_swa",
+                                   "rope.freq_base_swa",
+                                   NULL};
 
 static size_t read_head_size(GgufKeys keys, LayerKind kind)
 {
@@ -96,7 +101,7 @@ void read_gemma4_gguf(Gemma4Config *config, const LanguageSource *source)
 {
     Gemma4Config *c = config;
     GgufKeys keys = decoder_keys(source);
-    refuse_unknown_decoder_keys(keys, KEYS, COUNT_OF(KEYS));
+    refuse_unknown_decoder_keys(keys, KEYS);
     rename_parameters(source->weights.graph, NAMES, COUNT_OF(NAMES));
 
     *c = (Gemma4Config){

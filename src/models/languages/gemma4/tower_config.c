@@ -1,9 +1,9 @@
 /* The settings of Gemma 4's tower and image processor. */
 #include <string.h>
 
-#include "models/import/gguf_keys.h"
 #include "models/languages/gemma4/config.h"
 #include "models/languages/gemma4/tower.h"
+#include "models/languages/gguf.h"
 #include "models/languages/llama/config.h"
 
 enum {
@@ -107,13 +107,13 @@ static const Renaming NAMES[] = {
     {"_proj.", "."},
     {".linear.", "."}};
 
-static const char *const KEYS[] = {"projector.scale_factor"};
+static const char *const KEYS[] = {"projector.scale_factor", NULL};
 
 /* What no key tells follows from the tensors. */
 Gemma4Tower read_gemma4_mmproj(const LanguageSource *source)
 {
     GgufKeys keys = tower_keys(source);
-    refuse_unknown_tower_keys(keys, KEYS, COUNT_OF(KEYS));
+    refuse_unknown_tower_keys(keys, KEYS);
 
     Gemma4Tower c = USUAL;
     c.block = GEMMA4_BLOCK;

@@ -2,7 +2,7 @@
 #ifndef SINEW_MODELS_LANGUAGES_LLAMA_CONFIG_H
 #define SINEW_MODELS_LANGUAGES_LLAMA_CONFIG_H
 
-#include "models/shared/common.h"
+#include "models/shared/settings.h"
 #include "nn/decoder.h"
 #include "nn/positions.h"
 

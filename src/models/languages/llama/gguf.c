@@ -1,5 +1,5 @@
 /* Llama's family as llama.cpp's converter writes it. */
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "models/languages/llama/llama.h"
 
 static DecoderConfig read_block(Scope weights, GgufKeys keys, const Family *family)

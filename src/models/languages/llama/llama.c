@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "nn/layers.h"
 
 static Value decode(Scope body, const LlamaConfig *c, const TextInputs *in)
@@ -76,6 +76,6 @@ void build_llama_folder(Language *language, const LanguageSource *source)
 void build_llama_gguf(Language *language, const LanguageSource *source)
 {
     LlamaConfig c = read_llama_gguf(source, family_of(language));
-    refuse_unknown_decoder_keys(decoder_keys(source), NULL, 0);
+    refuse_unknown_decoder_keys(decoder_keys(source), NULL);
     language->text = build_llama(scope(source->weights, "model"), &c);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "models/shared/siglip_config.h"
 
 #define CANVAS_TYPE "minicpmv4_7" /* a model_type, and a projector type */
@@ -189,7 +189,7 @@ MiniCpmConfig read_minicpm_folder(const LanguageSource *source)
 /* ---- An mmproj ---- */
 
 static const char *const OWN_KEYS[] = {"projector.scale_factor", "wa_layer_indexes",
-                                       "max_slice_nums"};
+                                       "max_slice_nums", NULL};
 
 static const Renaming NAMES[] = {{"model.vision_tower", "v"},
                                  {"vit_merger.pre_norm", "vit_merger.ds_ln"},
@@ -217,7 +217,7 @@ static void check_same_version(const LanguageSource *source, bool has_canvas)
 MiniCpmConfig read_minicpm_mmproj(const LanguageSource *source)
 {
     GgufKeys keys = tower_keys(source);
-    refuse_unknown_tower_keys(keys, OWN_KEYS, COUNT_OF(OWN_KEYS));
+    refuse_unknown_tower_keys(keys, OWN_KEYS);
     MiniCpmConfig c = {.tower = read_mmproj_vit(keys),
                        .filter = FILTER_BICUBIC,
                        .scaling = read_mmproj_scaling(keys),

@@ -4,7 +4,7 @@
  *                     x = norm(x), unless skip_loop_final_norm and another pass follows */
 #include "models/languages/nanbeige/nanbeige.h"
 
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "models/languages/llama/llama.h"
 
 /* In the published code, but off in the published model. */
@@ -61,10 +61,10 @@ void build_nanbeige_folder(Language *language, const LanguageSource *source)
 
 void build_nanbeige_gguf(Language *language, const LanguageSource *source)
 {
-    static const char *const own[] = {"num_loops", "skip_loop_final_norm"};
+    static const char *const own[] = {"num_loops", "skip_loop_final_norm", NULL};
     GgufKeys keys = decoder_keys(source);
     LlamaConfig c = read_llama_gguf(source, &LLAMA_FAMILY);
-    refuse_unknown_decoder_keys(keys, own, COUNT_OF(own));
+    refuse_unknown_decoder_keys(keys, own);
 
     Json counted = gguf_key(keys, own[0]);
     language->text = build(source, c, json_size(counted, 1), counted, gguf_key(keys, own[1]));

@@ -1,6 +1,6 @@
 /* Qwen3.5 as llama.cpp's converter writes it. That adds the 1 to the norms' gains, turns A_log into
  * rates, and sorts the value heads so that they take the key heads in turn. */
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "models/languages/qwen35/config.h"
 
 static const Renaming NAMES[] = {{"linear_attn.in_proj_qkv", "attn_qkv"},
@@ -17,7 +17,7 @@ static const char *const KEYS[] = {
     "ssm.conv_kernel",         "ssm.state_size",       "ssm.group_count",
     "ssm.time_step_rank",      "ssm.inner_size",       "attention.recurrent_layers",
     "full_attention_interval", "nextn_predict_layers", "rope.dimension_sections",
-    "rope.section_order",      "rope.mrope_time_slot"};
+    "rope.section_order",      "rope.mrope_time_slot", NULL};
 
 static DeltaHeads read_delta_heads(GgufKeys keys)
 {
@@ -84,6 +84,6 @@ Qwen35Config read_qwen35_gguf(const LanguageSource *source)
     c.taps = (size_t)json_integer(gguf_required(keys, "ssm.conv_kernel"), 1, 1, MAX_TAPS);
     read_layer_types(source->weights, keys, &c);
     find_biases(source->weights, &c);
-    refuse_unknown_decoder_keys(keys, KEYS, COUNT_OF(KEYS));
+    refuse_unknown_decoder_keys(keys, KEYS);
     return c;
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "base/elementary.h"
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "models/languages/qwen35/config.h"
 #include "models/languages/qwen3_vl/qwen3_vl.h"
 #include "nn/layers.h"

@@ -1,10 +1,8 @@
-/* The settings of a Qwen3-VL and of its image processor. Errors latch. */
+/* The settings of a Qwen3-VL. Errors latch. */
 #ifndef SINEW_MODELS_LANGUAGES_QWEN3_VL_CONFIG_H
 #define SINEW_MODELS_LANGUAGES_QWEN3_VL_CONFIG_H
 
-#include "image/resize.h"
 #include "models/languages/llama/config.h"
-#include "models/shared/image_processor.h"
 #include "models/text_model.h"
 #include "nn/vit.h"
 
@@ -39,14 +37,6 @@ typedef struct {
     int32_t picture_token;
 } QwenVlConfig;
 
-typedef struct {
-    bool resizes;
-    Filter filter;
-    size_t token_side; /* in pixels, as the areas are */
-    size_t least_area, most_area;
-    PixelScaling scaling;
-} QwenProcessor;
-
 QwenVlConfig read_qwen_vl_config(Graph *graph, Json root);
 QwenTowerConfig read_qwen_tower(Json root, size_t text_width);
 
@@ -56,23 +46,5 @@ Sections read_sections(Json text, Sections usual);
 /* Overwrites the frequencies for a head of this size with the scope's inv_freq, if the file has
  * it. A model may have been trained with a table that was rounded. */
 void prefer_stored_frequencies(Scope s, size_t head_size, float *frequencies);
-
-/* `settings` is a preprocessor_config.json, or what a processor_config.json nests. */
-QwenProcessor read_qwen_processor(Json settings, const QwenTowerConfig *tower);
-
-/* The size at which the tower sees a picture: whole tokens, an area within the limits, and nearly
- * the same shape. Returns zeros, with an error, for a picture that upstream refuses. */
-Extent qwen_fit(const QwenProcessor *processor, Extent picture, Error *error);
-
-/* The same, but a picture that would have more tokens is scaled to the area of so many. */
-Extent qwen_fit_within(const QwenProcessor *processor, Extent picture, size_t tokens, Error *error);
-
-size_t qwen_tokens_of(const QwenProcessor *processor, Extent fitted);
-
-/* No picture within `largest` has more tokens once fitted. A smaller one may have the most. */
-size_t qwen_most_tokens(const QwenProcessor *processor, Extent largest);
-
-/* What picture_resize needs to fit any picture of so many tokens. */
-size_t qwen_resize_room(const QwenProcessor *processor, size_t tokens);
 
 #endif

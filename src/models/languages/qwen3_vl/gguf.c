@@ -1,5 +1,5 @@
 /* Qwen3-VL and its mmproj as llama.cpp's converter writes them. */
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "models/languages/llama/llama.h"
 #include "models/languages/qwen3_vl/qwen3_vl.h"
 
@@ -11,9 +11,9 @@ enum {
 
 #define DEEPSTACK_KEY "n_deepstack_layers"
 
-static const char *const DECODER_KEYS[] = {DEEPSTACK_KEY, "rope.dimension_sections"};
+static const char *const DECODER_KEYS[] = {DEEPSTACK_KEY, "rope.dimension_sections", NULL};
 static const char *const TOWER_KEYS[] = {"spatial_merge_size", "is_deepstack_layers",
-                                         "image_min_pixels", "image_max_pixels"};
+                                         "image_min_pixels", "image_max_pixels", NULL};
 
 static const Renaming TOWER_NAMES[] = {{"v.patch_embed.proj", "v.patch_embd"},
                                        {"v.pos_embed", "v.position_embd"},
@@ -41,7 +41,7 @@ void build_qwen_vl_gguf(Language *language, const LanguageSource *source)
     if (source->mmproj.value)
         c.deepstack_count = smaller(read_deepstack_count(source), c.layers);
 
-    refuse_unknown_decoder_keys(keys, DECODER_KEYS, COUNT_OF(DECODER_KEYS));
+    refuse_unknown_decoder_keys(keys, DECODER_KEYS);
     language->text = build_llama(scope(source->weights, "model"), &c);
 }
 
@@ -98,7 +98,7 @@ Vision build_qwen_mmproj(const LanguageSource *source, const TextConfig *text)
     processor.most_area = read_area(keys, "image_max_pixels", MOST_TOKENS, side);
     processor.scaling = read_mmproj_scaling(keys);
 
-    refuse_unknown_tower_keys(keys, TOWER_KEYS, COUNT_OF(TOWER_KEYS));
+    refuse_unknown_tower_keys(keys, TOWER_KEYS);
     use_tower_names(source, TOWER_NAMES, COUNT_OF(TOWER_NAMES));
     return qwen_vision(source, scope(source->weights, "v"), &tower, &processor,
                        text->deepstack_count);

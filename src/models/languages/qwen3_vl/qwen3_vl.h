@@ -2,7 +2,7 @@
 #define SINEW_MODELS_LANGUAGES_QWEN3_VL_QWEN3_VL_H
 
 #include "models/language.h"
-#include "models/languages/qwen3_vl/config.h"
+#include "models/languages/qwen3_vl/processor.h"
 
 LanguageBuilder build_qwen_vl, build_qwen_vl_gguf;
 MmprojBuilder build_qwen_mmproj;

@@ -2,7 +2,7 @@
 #ifndef SINEW_MODELS_LANGUAGES_QWEN3_VL_TOWER_H
 #define SINEW_MODELS_LANGUAGES_QWEN3_VL_TOWER_H
 
-#include "models/languages/qwen3_vl/config.h"
+#include "models/languages/qwen3_vl/processor.h"
 
 typedef struct {
     QwenTowerConfig config;

@@ -2,7 +2,7 @@
 #ifndef SINEW_MODELS_LANGUAGES_SMOLVLM_CONFIG_H
 #define SINEW_MODELS_LANGUAGES_SMOLVLM_CONFIG_H
 
-#include "models/policy.h"
+#include "format/json.h"
 #include "nn/decoder.h"
 #include "nn/vit.h"
 
@@ -14,10 +14,7 @@ typedef struct {
     bool ties_embeddings;
 } SmolVlmConfig;
 
-/* Errors latch in both. */
+/* Errors latch. */
 SmolVlmConfig read_smolvlm_config(Json root);
-
-/* From the config.json of the backbone that a policy names. */
-SmolVlmConfig find_smolvlm_config(const PolicySource *source, Json name);
 
 #endif

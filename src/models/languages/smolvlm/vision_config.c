@@ -1,5 +1,5 @@
 /* The settings of SmolVLM's tower and image processor. */
-#include "models/import/gguf_keys.h"
+#include "models/languages/gguf.h"
 #include "models/languages/smolvlm/config.h"
 #include "models/languages/smolvlm/smolvlm.h"
 

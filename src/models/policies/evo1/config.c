@@ -159,7 +159,7 @@ Evo1Config read_evo1_config(const PolicySource *source, Features *features,
     require_step_order(source, "absolute_actions_processor", ACTION_STEP);
 
     c.max_tokens = (size_t)json_integer(json_field(config, "max_text_length"), 1024, 1, 1 << 16);
-    tokenizer->name = region_format(source->region, config.error, "%s", backbone_name(config));
+    tokenizer->name = keep_text(source, backbone_name(config));
     tokenizer->encoding = (EncodeOptions){.add_special_tokens = true, .max_tokens = c.max_tokens};
     return c;
 }

@@ -7,4 +7,7 @@
 bool import_evo1(Import *import);
 void import_evo1_gguf(Import *import);
 
+/* For both, as a rule's `rest`. */
+extern const NameRule EVO1_TOWER_LAYER[];
+
 #endif

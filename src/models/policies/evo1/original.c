@@ -156,7 +156,7 @@ static void prepare(void *policy, const PolicySource *source, Features *features
     evo->vlm.resizes_linearly = true;
     evo->vlm.masked = choice.attends_eagerly ? MASKED_ATTEND : MASKED_SKIP_ATTENTION;
     evo->vlm.padded_length = evo->config.max_tokens;
-    tokenizer->name = region_format(source->region, config.error, "%s", backbone_name(config));
+    tokenizer->name = keep_text(source, backbone_name(config));
     tokenizer->encoding =
         (EncodeOptions){.add_special_tokens = true, .max_tokens = evo->config.max_tokens};
 }

@@ -2,7 +2,7 @@
 #ifndef SINEW_MODELS_POLICIES_GROOT_ACTIONS_H
 #define SINEW_MODELS_POLICIES_GROOT_ACTIONS_H
 
-#include "models/policies/groot/common.h"
+#include "models/policies/groot/scaling.h"
 
 enum {
     POSITION_SIZE = 3,

@@ -7,7 +7,7 @@
 #include "format/published.h"
 #include "models/import/vla_cpp_backbone.h"
 #include "models/import/vla_cpp_lerobot.h"
-#include "models/policies/groot/common.h"
+#include "models/policies/groot/versions.h"
 #include "models/policies/groot_n15/config.h"
 
 #define N15_EAGLE "backbone.eagle_model."

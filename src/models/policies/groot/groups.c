@@ -253,8 +253,8 @@ static GroupList list_groups(const PolicySource *source, Groups groups, const ch
     sinew_group *items = region_allocate(source->region, count, sizeof *items, error);
     for (size_t i = 0; items && i < count; i++) {
         const char *key = json_text(json_item(keys, i), "");
-        items[i] = (sinew_group){region_format(source->region, error, "%s", key),
-                                 group_width(find_group(groups, modality, key))};
+        items[i] =
+            (sinew_group){keep_text(source, key), group_width(find_group(groups, modality, key))};
     }
     return (GroupList){items, items && !failed(&fault) ? count : 0};
 }
@@ -266,7 +266,7 @@ void name_groups(const PolicySource *source, ActionGroups groups, Features *feat
 
     const char *key = json_text(json_item(group_keys(groups.actions, "language"), 0), NULL);
     if (key)
-        features->task_key = region_format(source->region, source->config.error, "%s", key);
+        features->task_key = keep_text(source, key);
 }
 
 size_t modality_horizon(Json modalities, const char *modality)

@@ -1,6 +1,7 @@
 #include "models/policies/groot/processor.h"
 
 #include "models/policies/groot/cameras.h"
+#include "models/policies/groot/embodiments.h"
 
 #define PROCESSOR_FILE "processor_config.json"
 

@@ -6,7 +6,10 @@
 #include "format/published.h"
 #include "models/backbones/eagle_config.h"
 #include "models/import/vla_cpp_lerobot.h"
+#include "models/policies/groot/embodiments.h"
 #include "models/policies/groot/gguf.h"
+#include "models/policies/groot/scaling.h"
+#include "models/policies/groot/versions.h"
 #include "models/shared/action_head_config.h"
 
 const char *const GROOT_N15_OPTIONS[] = {
@@ -45,11 +48,6 @@ static Json usual_embodiments(Error *error)
     return json_parse(USUAL_EMBODIMENTS, strlen(USUAL_EMBODIMENTS), "GR00T N1.5", error);
 }
 
-static const char *kept_text(const PolicySource *source, Json text, const char *fallback)
-{
-    return region_format(source->region, text.error, "%s", json_text(text, fallback));
-}
-
 /* From NVIDIA's config.json, which for LeRobot is the base's. */
 static GrootN15Config read_model(const PolicySource *source, Json root)
 {
@@ -60,8 +58,8 @@ static GrootN15Config read_model(const PolicySource *source, Json root)
 
     Json backbone = json_required(root, "backbone_cfg");
     c.text_layers = (size_t)json_integer(json_required(backbone, "select_layer"), 1, 1, MAX_LAYERS);
-    c.backbone_name =
-        kept_text(source, json_field(backbone, "tokenizer_assets_repo"), GROOT_N15_BACKBONE);
+    Json assets = json_field(backbone, "tokenizer_assets_repo");
+    c.backbone_name = keep_text(source, json_text(assets, GROOT_N15_BACKBONE));
     c.processor_name = c.backbone_name;
 
     /* Only a null means no projection. */
@@ -138,7 +136,7 @@ static void read_steps(GrootN15Config *c, const PolicySource *source, Features *
     /* LeRobot does not save the step's repository, but made the step with the config's. */
     Json assets = json_field(encode.config, "tokenizer_assets_repo");
     assets = assets.value ? assets : json_field(source->config, assets.key);
-    c->processor_name = kept_text(source, assets, c->backbone_name);
+    c->processor_name = keep_text(source, json_text(assets, c->backbone_name));
 
     c->robot.state = read_bounds(source, &pack, "observation.state");
     c->robot.action = read_bounds(source, &unpack, "action");

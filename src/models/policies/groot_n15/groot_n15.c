@@ -8,6 +8,8 @@
 #include "models/backbones/eagle.h"
 #include "models/policies/groot/gguf.h"
 #include "models/policies/groot/head.h"
+#include "models/policies/groot/scaling.h"
+#include "models/policies/groot/versions.h"
 #include "models/policies/groot_n15/config.h"
 #include "nn/layers.h"
 

@@ -2,7 +2,7 @@
 #ifndef SINEW_MODELS_POLICIES_GROOT_N15_METADATA_H
 #define SINEW_MODELS_POLICIES_GROOT_N15_METADATA_H
 
-#include "models/policies/groot/common.h"
+#include "models/policy.h"
 
 typedef struct {
     Bounds state, action;

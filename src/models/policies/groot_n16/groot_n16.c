@@ -11,6 +11,7 @@
 #include "models/policies/groot/gguf.h"
 #include "models/policies/groot/head.h"
 #include "models/policies/groot/task.h"
+#include "models/policies/groot/versions.h"
 #include "models/policies/groot_n16/config.h"
 
 enum {

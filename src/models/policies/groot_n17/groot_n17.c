@@ -12,6 +12,7 @@
 #include "models/policies/groot/gguf.h"
 #include "models/policies/groot/head.h"
 #include "models/policies/groot/task.h"
+#include "models/policies/groot/versions.h"
 #include "models/policies/groot_n17/config.h"
 
 #define DEFAULT_TASK "Perform the task."

@@ -58,7 +58,7 @@ static size_t plan_tokenizer(const PolicySource *source, TokenizerPlan *plan)
     Json given = module_options(spec, options);
     require_flag(given, "encode_with_model", false);
     const char *name = json_text(json_required(given, "tokenizer_name"), "");
-    plan->name = region_format(source->region, spec.error, "%s", name);
+    plan->name = keep_text(source, name);
 
     Json call = json_field(given, "tokenizer_kwargs");
     require_known(call, call_options);
@@ -93,7 +93,7 @@ static OctoTask read_task(const PolicySource *source, Json model, Json export, T
         json_refuse(modality, SINEW_UNSUPPORTED, "sinew takes a task as text, not as a picture");
 
     Json encoder = json_required(export, "text_encoder");
-    OctoTask task = {.name = region_format(source->region, model.error, "%s", cursor.field.key),
+    OctoTask task = {.name = keep_text(source, cursor.field.key),
                      .is_repeated = json_flag(json_field(model, "repeat_task_tokens"), false)};
     task.encoder = read_t5(encoder);
     task.length = plan_tokenizer(source, plan);
@@ -128,7 +128,7 @@ static void read_readouts(const PolicySource *source, Json model, Json key, Octo
 
     const char *name = group + strlen(prefix);
     Json count = json_required(json_required(model, "readouts"), name);
-    head->readout_name = region_format(source->region, key.error, "%s", name);
+    head->readout_name = keep_text(source, name);
     head->readouts = (size_t)json_integer(count, 1, 1, MAX_READOUTS);
 }
 

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "format/hub.h"
+#include "format/published.h"
+#include "models/backbones/files.h"
 #include "models/import/vla_cpp_expert.h"
 #include "models/policies/smolvla/aloha.h"
 #include "models/shared/expert.h"
@@ -129,13 +132,40 @@ static void refuse_what_upstream_cannot_run(const SmolVlaConfig *c, const Policy
         json_refuse(json_field(config, "adapt_to_pi_aloha"), SINEW_BAD_FILE, "it needs 14 joints");
 }
 
+/* Nearly every SmolVLA has this backbone, so its folder should not need a second file to run. */
+static const SmolVlmConfig DEFAULT_BACKBONE = {.tower = {.width = 768,
+                                                         .hidden = 3072,
+                                                         .heads = 12,
+                                                         .layers = 12,
+                                                         .patch_size = 16,
+                                                         .side = 32,
+                                                         .activation = MAP_GELU_TANH,
+                                                         .epsilon = 1e-6f},
+                                               .shuffle_factor = 4,
+                                               .text = {.width = 960,
+                                                        .hidden = 2560,
+                                                        .heads = 15,
+                                                        .key_heads = 5,
+                                                        .head_size = 64,
+                                                        .activation = MAP_SILU,
+                                                        .epsilon = 1e-5f},
+                                               .text_layers = 32,
+                                               .vocabulary = 49280};
+
 static SmolVlmConfig read_backbone(const PolicySource *source)
 {
-    Json own = open_imported_backbone(source);
-    SmolVlmConfig c =
-        own.value ? read_smolvlm_config(own)
-                  : find_smolvlm_config(source, json_field(source->config, "vlm_model_name"));
-    json_close(own);
+    Json root = open_imported_backbone(source);
+    if (!root.value) {
+        const char *name = json_text(json_field(source->config, "vlm_model_name"),
+                                     "HuggingFaceTB/" SMOLVLA_BACKBONE);
+        Path path;
+        if (!find_backbone_config(source, name, names_model(name, SMOLVLA_BACKBONE), &path))
+            return DEFAULT_BACKBONE;
+        root = json_open(path.text, source->config.error);
+    }
+
+    SmolVlmConfig c = read_smolvlm_config(root);
+    json_close(root);
     return c;
 }
 

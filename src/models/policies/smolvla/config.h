@@ -3,6 +3,7 @@
 #define SINEW_MODELS_POLICIES_SMOLVLA_CONFIG_H
 
 #include "models/languages/smolvlm/config.h"
+#include "models/policy.h"
 #include "nn/flow.h"
 
 typedef struct {

@@ -15,6 +15,9 @@
 bool import_turbovla(Import *import);
 void import_turbovla_gguf(Import *import);
 
+/* For RoboTwin's weights, once they are the import's. */
+void import_star_config(Import *import);
+
 /* A file or a folder beside the weights, or as far above them as the top of a release. */
 bool find_near_weights(const Import *import, const char *name, Path *found);
 

@@ -35,7 +35,7 @@ static ListedTask read_listed_task(const PolicySource *source, const TurboConfig
     Error *error = entry.error;
     size_t length = strlen(entry.key);
     int64_t most = (int64_t)c->most_tokens;
-    ListedTask task = {.text = region_format(source->region, error, "%s", entry.key),
+    ListedTask task = {.text = keep_text(source, entry.key),
                        .rows = (size_t)json_integer(entry, most, 2, most)};
 
     Encoding encoding;

@@ -107,9 +107,9 @@ TokenizerPlan plan_jepa_tokenizer(const PolicySource *source)
         tokens[i] = spell_action_token(source, i);
     const char *embodied =
         json_text(json_field(config, "embodied_action_token"), "<|embodied_action|>");
-    tokens[actions] = region_format(source->region, config.error, "%s", embodied);
+    tokens[actions] = keep_text(source, embodied);
 
-    return (TokenizerPlan){.name = region_format(source->region, config.error, "%s", name),
+    return (TokenizerPlan){.name = keep_text(source, name),
                            .encoding = {.add_special_tokens = true},
                            .added_tokens = tokens,
                            .added_token_count = actions + 1};
