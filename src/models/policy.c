@@ -65,7 +65,7 @@ void prompt_format(Prompt *prompt, const char *format, ...)
 
 SolverSteps read_solver_steps(const PolicySource *source, Json count, size_t fallback)
 {
-    size_t trained = (size_t)json_integer(count, (int64_t)fallback, 1, MAX_SOLVER_STEPS);
+    size_t trained = read_count(count, fallback, MAX_SOLVER_STEPS);
     return (SolverSteps){source->solver_steps ? source->solver_steps : trained, trained};
 }
 
@@ -76,12 +76,6 @@ void read_chunk(const Runner *runner, Slot slot, const Features *features, float
         memcpy(actions + row * features->action_size,
                runner_slot(runner, slot).values + row * stride,
                features->action_size * sizeof(float));
-}
-
-const char *embedding_table_name(Scope s, const char *table, const char *head, bool may_be_tied)
-{
-    ignore_parameters(s, head);
-    return may_be_tied && !has_parameter(s, table) && has_parameter(s, head) ? head : table;
 }
 
 const char *keep_text(const PolicySource *source, const char *text)

@@ -298,7 +298,4 @@ SolverSteps read_solver_steps(const PolicySource *source, Json count, size_t fal
 /* Copies out the needed rows and the first action_size columns of a slot that holds the chunk. */
 void read_chunk(const Runner *runner, Slot slot, const Features *features, float *actions);
 
-/* A policy never runs its backbone's head, but a file may hold only one of two tied tensors. */
-const char *embedding_table_name(Scope s, const char *table, const char *head, bool may_be_tied);
-
 #endif

@@ -1,5 +1,6 @@
 #include "models/backbones/eagle.h"
 
+#include "models/shared/decoders.h"
 #include "nn/layers.h"
 
 /* ---- The graph ---- */
@@ -44,12 +45,8 @@ Value build_eagle_decoder(Eagle *eagle, Scope language, size_t layers)
     Value rotations = slot_read(g, eagle->rotations);
     Positions positions = {.rotations = rotations, .visible = slot_read(g, eagle->visible)};
 
-    for (size_t layer = 0; layer < layers; layer++) {
-        KeyValues none = {0};
-        x = decoder_block(scope(model, "layers.%zu", layer), &c->block, x, positions, &none);
-    }
-    for (size_t layer = layers; layer < c->layers; layer++)
-        ignore_parameters(scope(model, "layers.%zu", layer), "");
+    x = decoder_layers(model, &c->block, layers, x, positions, NO_VALUE);
+    ignore_layers(scope(model, "layers"), layers, c->layers);
     return rms_norm(scope(model, "norm"), x, c->block.epsilon);
 }
 
@@ -146,9 +143,7 @@ void eagle_end(const EagleReading *reading)
     show_tokens(reading);
 
     Span positions = {0, reading->rows};
-    float *rotations = runner_fill(reading->runner, eagle->rotations, sequence(positions.count));
-    if (rotations)
-        fill_rotations_at(positions, text->block.head_size, text->frequencies, rotations);
+    fill_rope_table(reading->runner, eagle->rotations, positions, text->frequencies);
     fill_causal_ranges(reading->runner, eagle->visible, positions, 0);
 }
 

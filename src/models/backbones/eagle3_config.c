@@ -32,7 +32,7 @@ static bool is_eagle3(const char *config)
 {
     Error ignored = {0};
     Json root = json_open(config, &ignored);
-    bool matches = strcmp(json_text(json_field(root, "model_type"), ""), "eagle_3_vl") == 0;
+    bool matches = reads_as(json_field(root, "model_type"), "eagle_3_vl");
     json_close(root);
     return matches;
 }
@@ -49,9 +49,8 @@ static bool find_config(const PolicySource *source, const char *name, Path *path
 static VitConfig read_tower(Json root)
 {
     Json config = json_required(root, "vision_config");
-    Json type = json_required(config, "model_type");
-    if (strcmp(json_text(type, ""), "siglip2_vision_model") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "GR00T N1.6's tower must be a siglip2_vision_model");
+    require_text(json_required(config, "model_type"), "siglip2_vision_model",
+                 "GR00T N1.6's tower must be a siglip2_vision_model");
 
     static const char *const switches[] = {"use_rope", "use_windows_attn"};
     for (size_t i = 0; i < COUNT_OF(switches); i++)

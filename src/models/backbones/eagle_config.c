@@ -1,8 +1,6 @@
 /* The fallbacks are those of upstream's classes. */
 #include "models/backbones/eagle_config.h"
 
-#include <string.h>
-
 #include "models/backbones/files.h"
 #include "models/import/vla_cpp_backbone.h"
 #include "models/shared/siglip_config.h"
@@ -14,9 +12,8 @@ enum {
 static VitConfig read_tower(Json root)
 {
     Json config = json_required(root, "vision_config");
-    Json type = json_required(config, "model_type");
-    if (strcmp(json_text(type, ""), "siglip_vision_model") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "the tower must be a siglip_vision_model");
+    require_text(json_required(config, "model_type"), "siglip_vision_model",
+                 "the tower must be a siglip_vision_model");
     return read_siglip_config(config, (VitConfig){.width = 768, .heads = 12, .patch_size = 16});
 }
 
@@ -41,7 +38,7 @@ static LlamaConfig read_text_model(Graph *graph, Json config)
 
     Json names = json_required(config, "architectures");
     for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (strcmp(json_text(json_item(names, 0), ""), known[i].name) == 0)
+        if (reads_as(json_item(names, 0), known[i].name))
             return read_llama_config(graph, config, known[i].family);
 
     json_refuse(names, SINEW_UNSUPPORTED, "the text model must be Qwen3, Qwen2 or Llama");

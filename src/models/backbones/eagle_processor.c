@@ -11,8 +11,7 @@ enum {
 
 void read_eagle_levels(Json settings, Levels *levels)
 {
-    PixelScaling usual = {1.0 / 255, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
-    PixelScaling scaling = read_pixel_scaling(settings, usual);
+    PixelScaling scaling = read_pixel_scaling(settings, CENTRED_PIXELS);
     fill_scaled_levels(&scaling, levels);
 }
 
@@ -20,7 +19,7 @@ void read_eagle_levels(Json settings, Levels *levels)
 static void read_tile(EagleProcessor *p, Json settings, const VitConfig *tower)
 {
     Json size = json_field(settings, "size");
-    p->tile_side = (size_t)json_integer(json_field(size, "height"), 448, 1, MAX_TILE_SIDE);
+    p->tile_side = read_count(json_field(size, "height"), 448, MAX_TILE_SIDE);
     if (json_size(json_field(size, "width"), 448) != p->tile_side ||
         p->tile_side / tower->patch_size != tower->side)
         json_refuse(size, SINEW_BAD_FILE, "it must be a square of the tower's image_size");

@@ -7,6 +7,8 @@
  * of those. */
 #include "models/backbones/internvl.h"
 
+#include "models/shared/decoders.h"
+#include "models/shared/image_processor.h"
 #include "nn/layers.h"
 
 #define PROJECTOR_EPSILON 1e-5f
@@ -46,8 +48,7 @@ static Value tower(Scope vlm, const InternVlConfig *c, Value pixels)
     if (c->ends_with_norm)
         return layer_norm(scope(s, "layernorm"), x, t->epsilon);
 
-    for (size_t layer = c->read_layers; layer < t->layers; layer++)
-        ignore_parameters(scope(s, "%s.%zu", TOWER_NAMES.layers, layer), "");
+    ignore_layers(scope(s, "%s", names.layers), c->read_layers, t->layers);
     ignore_parameters(s, "layernorm.");
     return x;
 }
@@ -93,14 +94,8 @@ static Value decode(const InternVl *vlm, Scope s, Value fillers)
 
     Positions positions = {.rotations = slot_read(g, vlm->rotations)};
     positions.visible = slot_read(g, vlm->visible);
-    for (size_t layer = 0; layer < c->layers; layer++) {
-        bool narrows = vlm->keeps_only_last_row && layer + 1 == c->layers;
-        Value wanted = narrows ? slot_read(g, vlm->last_row) : NO_VALUE;
-        KeyValues own = {0};
-        x = narrowing_decoder_block(scope(s, "layers.%zu", layer), &c->block, x, positions, wanted,
-                                    &own);
-    }
-
+    Value wanted = vlm->keeps_only_last_row ? slot_read(g, vlm->last_row) : NO_VALUE;
+    x = decoder_layers(s, &c->block, c->layers, x, positions, wanted);
     x = decoder_norm(scope(s, "norm"), &c->block, x);
     if (vlm->masked == MASKED_SKIP_ATTENTION)
         x = concatenate(g, x, fillers);
@@ -109,20 +104,11 @@ static Value decode(const InternVl *vlm, Scope s, Value fillers)
     return tap(g, "backbone", x);
 }
 
-static void fill_imagenet_levels(Levels *levels)
-{
-    static const float means[COLOURS] = {0.485f, 0.456f, 0.406f};
-    static const float deviations[COLOURS] = {0.229f, 0.224f, 0.225f};
-    for (size_t colour = 0; colour < COLOURS; colour++)
-        for (size_t byte = 0; byte < BYTE_LEVELS; byte++)
-            levels->of[colour][byte] = ((float)byte / 255 - means[colour]) / deviations[colour];
-}
-
 Value build_internvl(InternVl *vlm, Scope s)
 {
     Graph *g = s.graph;
     const LlamaConfig *text = &vlm->config.text;
-    fill_imagenet_levels(&vlm->levels);
+    fill_scaled_levels(&IMAGENET_PIXELS, &vlm->levels);
     vlm->pixels = slot_declare(g, "frame", COLOURS);
     vlm->pictures = slot_declare(g, "image tokens", text->block.width);
     vlm->tokens = slot_declare(g, "tokens", 1);

@@ -17,10 +17,8 @@ size_t read_square_side(Json sides, size_t fallback)
 
 static bool reads_rms_norm(Json type)
 {
-    const char *name = json_text(type, "layer_norm");
-    if (strcmp(name, "rms_norm") != 0 && strcmp(name, "layer_norm") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "it must be layer_norm or rms_norm");
-    return strcmp(name, "rms_norm") == 0;
+    static const char *const names[] = {"layer_norm", "rms_norm", NULL};
+    return read_choice(type, names, "it must be layer_norm or rms_norm") == 1;
 }
 
 static VitConfig read_tower(Json config)
@@ -57,9 +55,8 @@ static void read_feature_choice(Json root, Json vision, InternVlConfig *c)
     int64_t index = read_feature_layer(json_field(root, "vision_feature_layer"), c);
     c->ends_with_norm = index == -1 && !json_flag(json_field(vision, "use_mean_pooling"), true);
 
-    Json strategy = json_field(root, "vision_feature_select_strategy");
-    if (strcmp(json_text(strategy, "default"), "default") != 0)
-        json_refuse(strategy, SINEW_UNSUPPORTED, "the class token has no place among the patches");
+    require_text(json_field(root, "vision_feature_select_strategy"), "default",
+                 "the class token has no place among the patches");
 }
 
 static void read_shuffle(Json root, InternVlConfig *c)
@@ -97,10 +94,8 @@ static const Family *read_family(Json type)
 
 InternVlConfig read_internvl_config(Graph *graph, Json root)
 {
-    Json type = json_required(root, "model_type");
-    if (strcmp(json_text(type, ""), "internvl") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED,
-                    "the backbone must be an internvl, as are those whose names end in -hf");
+    require_text(json_required(root, "model_type"), "internvl",
+                 "the backbone must be an internvl, as are those whose names end in -hf");
 
     Json vision = json_required(root, "vision_config");
     InternVlConfig c = {.tower = read_tower(vision)};
@@ -121,7 +116,7 @@ InternVlConfig read_internvl_config(Graph *graph, Json root)
 
 bool is_internvl_chat(Json root)
 {
-    return strcmp(json_text(json_field(root, "model_type"), ""), "internvl_chat") == 0;
+    return reads_as(json_field(root, "model_type"), "internvl_chat");
 }
 
 /* Its defaults are those of InternViT-6B, so only the small tower's own settings are taken. */
@@ -157,9 +152,7 @@ InternVlConfig read_internvl_chat_config(Graph *graph, Json root)
     Json forced = json_field(root, "force_image_size");
     if (json_size(forced, c.view_side) != c.view_side)
         json_refuse(forced, SINEW_UNSUPPORTED, "it must be the tower's own image_size");
-    Json version = json_required(root, "ps_version");
-    if (strcmp(json_text(version, "v2"), "v2") != 0)
-        json_refuse(version, SINEW_UNSUPPORTED, "sinew has only v2 of the pixel shuffle");
+    require_text(json_required(root, "ps_version"), "v2", "sinew has only v2 of the pixel shuffle");
 
     Json text = json_required(root, "llm_config");
     c.text = read_llama_config(graph, text, read_family(json_field(text, "model_type")));

@@ -6,6 +6,8 @@
  * The policies read the last layer's own result, so nothing is added to that. */
 #include "models/backbones/qwen3_vl.h"
 
+#include "models/shared/decoders.h"
+
 /* ---- The graph ---- */
 
 static void build_embedding_stage(QwenBackbone *b, Scope s)
@@ -46,8 +48,7 @@ static Value decode(const QwenBackbone *b, Scope s, const Slot *wanted)
         }
     }
 
-    for (size_t layer = c->layers; layer < b->config.trained_layers; layer++)
-        ignore_parameters(scope(s, "layers.%zu", layer), "");
+    ignore_layers(scope(s, "layers"), c->layers, b->config.trained_layers);
     ignore_parameters(s, "norm.");
     return tap(g, "backbone", x);
 }

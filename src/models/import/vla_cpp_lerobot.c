@@ -33,7 +33,7 @@ bool vla_cpp_take_base(Import *import, const char *type, size_t chunk_size)
     Json config = json_open(path.text, error);
     Json own_type = json_required(config, "type");
     Json own_size = json_field(config, "chunk_size");
-    if (strcmp(json_text(own_type, ""), type) != 0)
+    if (!reads_as(own_type, type))
         json_refuse(own_type, SINEW_BAD_INPUT, path_format("the GGUF file's is %s", type).text);
     if (chunk_size > 0 && json_size(own_size, chunk_size) != chunk_size)
         json_refuse(own_size, SINEW_BAD_INPUT,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "models/shared/decoders.h"
 
 static const Renaming DECODER_NAMES[] = {{"model.embed_tokens", "token_embd"},
                                          {"model.norm", "output_norm"},
@@ -113,10 +114,10 @@ void use_decoder_names(const LanguageSource *source, const Renaming *own, size_t
 float *read_gguf_frequencies(const LanguageSource *source, size_t size)
 {
     GgufKeys keys = decoder_keys(source);
-    float *frequencies = graph_floats(source->weights.graph, 1, size / 2);
+    float base = read_positive(gguf_key(keys, "rope.freq_base"), 10000);
+    float *frequencies = rope_frequencies(source->weights.graph, size, base);
     if (!frequencies)
         return NULL;
-    fill_frequencies(size, read_positive(gguf_key(keys, "rope.freq_base"), 10000), frequencies);
 
     Json type = gguf_key(keys, "rope.scaling.type");
     const char *name = json_text(type, "linear");

@@ -60,7 +60,7 @@ static const Tower TOWERS[] = {
 
 static bool holds_a_tower(Json settings)
 {
-    return strcmp(json_text(json_field(settings, "general.architecture"), ""), "clip") == 0;
+    return reads_as(json_field(settings, "general.architecture"), "clip");
 }
 
 static const LanguageArchitecture *find_language(Json config, bool is_gguf)
@@ -109,7 +109,7 @@ static const Tower *find_tower(const LanguageSource *source, const char *archite
     for (size_t i = 0; i < COUNT_OF(TOWERS); i++) {
         if (strcmp(architecture, TOWERS[i].architecture) != 0)
             continue;
-        if (strcmp(json_text(type, ""), TOWERS[i].projector) == 0)
+        if (reads_as(type, TOWERS[i].projector))
             return &TOWERS[i];
         listing_add(&known, "%s", TOWERS[i].projector);
     }

@@ -32,7 +32,7 @@ static DitConfig read_blocks(Json config)
     read_mlp_kind(&c, json_field(config, "activation_fn"));
 
     const char *key = "positional_embeddings";
-    if (!json_has(config, key) || strcmp(json_text(json_field(config, key), ""), "sinusoidal") == 0)
+    if (!json_has(config, key) || reads_as(json_field(config, key), "sinusoidal"))
         c.positions = json_size(json_field(config, "max_num_positional_embeddings"), 512);
     return c;
 }
@@ -208,7 +208,7 @@ ActionHeadConfig read_vla_jepa_head(Json config, const Features *features)
         .horizon = features->chunk_size,
         .action_width = features->action_size,
         .hidden = json_size(json_field(config, "action_hidden_size"), 1024),
-        .future_tokens = (size_t)json_integer(future, 32, 1, MAX_COUNT),
+        .future_tokens = read_count(future, 32, MAX_COUNT),
         .positions = larger(1024, features->chunk_size + per_step + 4),
         .time_buckets = json_size(json_field(config, "action_num_timestep_buckets"), TIME_BUCKETS)};
     c.dit = read_preset_dit(config, c.hidden);

@@ -6,14 +6,6 @@
 
 #define RANGE_EPSILON 1e-8
 
-static Listing list_datasets(Json datasets)
-{
-    Listing names = {0};
-    for (JsonCursor cursor = json_fields(datasets); json_next(&cursor);)
-        listing_add(&names, "%s", cursor.field.key);
-    return names;
-}
-
 /* LIBERO's datasets are named for a suite, with this ending if idle steps were taken out. */
 static Json find_dataset(Json datasets, const char *name)
 {
@@ -25,7 +17,7 @@ static Json find_dataset(Json datasets, const char *name)
 
     error_set(datasets.error, SINEW_BAD_INPUT,
               "--statistics is \"%.100s\", but %s has only these datasets: %s", name, datasets.file,
-              list_datasets(datasets).text);
+              list_keys(datasets).text);
     return json_field(datasets, name);
 }
 
@@ -40,7 +32,7 @@ Json choose_dataset(const PolicySource *source, Json datasets)
     else if (cursor.next)
         error_set(datasets.error, SINEW_BAD_INPUT,
                   "%s has several datasets; choose one with --statistics: %s", datasets.file,
-                  list_datasets(datasets).text);
+                  list_keys(datasets).text);
     return cursor.field;
 }
 
@@ -50,11 +42,8 @@ static float *read_statistic(const PolicySource *source, Json list, size_t size)
         json_refuse(list, SINEW_BAD_FILE, "it must have a number for each value of its vector");
 
     float *values = region_allocate(source->region, size, sizeof(float), list.error);
-    for (size_t i = 0; values && i < size; i++) {
-        values[i] = (float)json_number(json_item(list, i), NAN);
-        if (!isfinite(values[i]))
-            json_refuse(list, SINEW_BAD_FILE, "each of its items must be a finite float");
-    }
+    if (values)
+        read_floats(list, size, values);
     return values;
 }
 

@@ -1,5 +1,9 @@
 #include "models/shared/image_processor.h"
 
+const PixelScaling CENTRED_PIXELS = {1.0 / 255, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
+const PixelScaling IMAGENET_PIXELS = {
+    1.0 / 255, {0.485f, 0.456f, 0.406f}, {0.229f, 0.224f, 0.225f}};
+
 /* transformers 5 nests the image processor, and prefers that to the older file. */
 void open_processor_files(ProcessorFiles *files, const char *folder, Error *error)
 {
@@ -53,4 +57,22 @@ void fill_scaled_levels(const PixelScaling *scaling, Levels *levels)
         for (int byte = 0; byte < BYTE_LEVELS; byte++)
             levels->of[colour][byte] = ((float)(byte * scaling->rescale) - scaling->mean[colour]) /
                                        scaling->deviation[colour];
+}
+
+Value standardised_black(Graph *g, const PixelScaling *scaling)
+{
+    float *black = graph_floats(g, 1, COLOURS);
+    for (size_t i = 0; black && i < COLOURS; i++)
+        black[i] = -scaling->mean[i] / scaling->deviation[i];
+    return constant_floats(g, black, 1, COLOURS);
+}
+
+Value standardise_pixels(Graph *g, Value pixels, const PixelScaling *scaling)
+{
+    float *gains = graph_floats(g, 1, COLOURS);
+    for (size_t i = 0; gains && i < COLOURS; i++)
+        gains[i] = (float)(scaling->rescale * UINT8_MAX / scaling->deviation[i]);
+
+    pixels = multiply(g, pixels, constant_floats(g, gains, 1, COLOURS));
+    return add(g, pixels, standardised_black(g, scaling));
 }

@@ -3,6 +3,7 @@
 #define SINEW_MODELS_SHARED_IMAGE_PROCESSOR_H
 
 #include "base/file.h"
+#include "graph/graph.h"
 #include "models/shared/settings.h"
 
 /* A byte stands for (byte rescale - mean) / deviation. */
@@ -10,6 +11,9 @@ typedef struct {
     double rescale;
     float mean[COLOURS], deviation[COLOURS];
 } PixelScaling;
+
+/* To values from -1 to 1, and by the statistics of ImageNet. */
+extern const PixelScaling CENTRED_PIXELS, IMAGENET_PIXELS;
 
 typedef struct {
     Path paths[2];
@@ -29,5 +33,9 @@ void read_colours(Json json, bool is_divisor, float *colours);
 PixelScaling read_pixel_scaling(Json settings, PixelScaling usual);
 
 void fill_scaled_levels(const PixelScaling *scaling, Levels *levels);
+
+/* The same in the graph, for pixels from 0 to 1, and the row that black becomes. */
+Value standardise_pixels(Graph *g, Value pixels, const PixelScaling *scaling);
+Value standardised_black(Graph *g, const PixelScaling *scaling);
 
 #endif

@@ -3,6 +3,52 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/strings.h"
+
+bool reads_as(Json text, const char *expected)
+{
+    return strcmp(json_text(text, ""), expected) == 0;
+}
+
+size_t read_choice(Json option, const char *const *names, const char *reason)
+{
+    const char *text = json_text(option, names[0]);
+    for (size_t i = 0; names[i]; i++)
+        if (strcmp(text, names[i]) == 0)
+            return i;
+
+    json_refuse(option, SINEW_UNSUPPORTED, reason);
+    return 0;
+}
+
+void require_flag(Json flag, bool only, const char *reason)
+{
+    if (json_flag(flag, only) != only)
+        json_refuse(flag, SINEW_UNSUPPORTED, reason);
+}
+
+void require_text(Json text, const char *only, const char *reason)
+{
+    read_choice(text, (const char *const[]){only, NULL}, reason);
+}
+
+void require_known(Json object, const char *const *keys, const char *reason)
+{
+    for (JsonCursor c = json_fields(object); json_next(&c);)
+        if (!is_listed(keys, c.field.key))
+            json_refuse(c.field, SINEW_UNSUPPORTED, reason);
+}
+
+Listing list_keys(Json object)
+{
+    Listing keys = {0};
+    for (JsonCursor c = json_fields(object); json_next(&c);)
+        listing_add(&keys, "%s", c.field.key);
+    if (!keys.text[0])
+        listing_add(&keys, "none");
+    return keys;
+}
+
 MapOp read_activation(Json name, MapOp fallback)
 {
     static const struct {
@@ -28,6 +74,11 @@ ResnetConfig read_resnet(Json name)
     if (!resnet_named(json_text(name, "resnet18"), &config))
         json_refuse(name, SINEW_UNSUPPORTED, "it must be resnet18, 34, 50, 101 or 152");
     return config;
+}
+
+size_t read_count(Json count, size_t fallback, size_t most)
+{
+    return (size_t)json_integer(count, (int64_t)fallback, 1, (int64_t)most);
 }
 
 size_t read_layer_count(Json count, size_t fallback)
@@ -62,12 +113,27 @@ float read_positive(Json number, float fallback)
     return value > 0 ? value : 1;
 }
 
+void read_floats(Json list, size_t count, float *values)
+{
+    for (size_t i = 0; i < count && !failed(list.error); i++) {
+        values[i] = (float)json_number(json_item(list, i), NAN);
+        if (!isfinite(values[i]))
+            json_refuse(list, SINEW_BAD_FILE, "each of its items must be a finite float");
+    }
+}
+
 Grid read_sides(Json pair, size_t most)
 {
     if (pair.value &&
         (json_length(pair) != 2 || !json_item(pair, 0).value || !json_item(pair, 1).value))
         json_refuse(pair, SINEW_BAD_FILE, "it must be a height and a width");
 
-    size_t height = (size_t)json_integer(json_item(pair, 0), 0, 1, (int64_t)most);
-    return (Grid){height, (size_t)json_integer(json_item(pair, 1), 0, 1, (int64_t)most)};
+    size_t height = read_count(json_item(pair, 0), 0, most);
+    return (Grid){height, read_count(json_item(pair, 1), 0, most)};
+}
+
+Extent read_extent(Json pair, size_t most)
+{
+    Grid sides = read_sides(pair, most);
+    return (Extent){sides.width, sides.height};
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "models/languages/llama/config.h"
+#include "models/shared/decoders.h"
 
 static const char *const KIND_NAMES[LAYER_KINDS] = {"sliding_attention", "full_attention"};
 
@@ -145,9 +146,7 @@ static Rotary read_rotary(Graph *graph, Json ropes, LayerKind kind, size_t size)
             json_refuse(part, SINEW_UNSUPPORTED, "it must be 1, or less with proportional RoPE");
     }
 
-    float *frequencies = graph_floats(graph, 1, size / 2);
-    if (frequencies)
-        fill_frequencies(size, base, frequencies);
+    float *frequencies = rope_frequencies(graph, size, base);
     for (size_t i = 0; frequencies && i < size / 2; i++)
         frequencies[i] = (double)(2 * i + 2) <= share * (double)size ? frequencies[i] / factor : 0;
     return (Rotary){.size = size, .frequencies = frequencies};
@@ -155,17 +154,12 @@ static Rotary read_rotary(Graph *graph, Json ropes, LayerKind kind, size_t size)
 
 static void refuse_larger_options(Json text)
 {
-    Json experts = json_field(text, "enable_moe_block");
-    if (json_flag(experts, false))
-        json_refuse(experts, SINEW_UNSUPPORTED, "sinew has no mixture of experts");
+    require_flag(json_field(text, "enable_moe_block"), false, "sinew has no mixture of experts");
 
-    Json both_ways = json_field(text, "use_bidirectional_attention");
-    if (strcmp(json_text(both_ways, "vision"), "vision") != 0)
-        json_refuse(both_ways, SINEW_UNSUPPORTED, "only a causal model can generate");
+    require_text(json_field(text, "use_bidirectional_attention"), "vision",
+                 "only a causal model can generate");
 
-    Json is_causal = json_field(text, "is_causal");
-    if (!json_flag(is_causal, true))
-        json_refuse(is_causal, SINEW_UNSUPPORTED, "only a causal model can generate");
+    require_flag(json_field(text, "is_causal"), true, "only a causal model can generate");
 
     Json part = json_field(text, "partial_rotary_factor");
     if (part.value)
@@ -176,8 +170,8 @@ void read_gemma4_config(Gemma4Config *config, Graph *graph, Json text)
 {
     Gemma4Config *c = config;
     refuse_larger_options(text);
-    *c = (Gemma4Config){.layer_count = (size_t)json_integer(json_field(text, "num_hidden_layers"),
-                                                            30, 1, MAX_LAYERS)};
+    *c = (Gemma4Config){.layer_count =
+                            read_count(json_field(text, "num_hidden_layers"), 30, MAX_LAYERS)};
     read_kinds(c, json_field(text, "layer_types"));
     read_shared_layers(c, json_field(text, "num_kv_shared_layers"));
     read_blocks(c, text);

@@ -1,6 +1,7 @@
 /* Gemma 4's decoder as llama.cpp's converter writes it. */
 #include "models/languages/gguf.h"
 #include "models/languages/gemma4/config.h"
+#include "models/shared/decoders.h"
 
 /* Llama's names would drop every "_proj", and give the norm after attention to the MLP. */
 static const Renaming NAMES[] = {{"self_attn.o_proj.", "attn_output."},
@@ -90,10 +91,8 @@ static void read_rotaries(Gemma4Config *c, const LanguageSource *source, GgufKey
         (Rotary){.size = size, .frequencies = read_gguf_frequencies(source, size)};
 
     size = c->blocks[LAYER_LOCAL].head_size;
-    float *frequencies = graph_floats(source->weights.graph, 1, size / 2);
-    if (frequencies)
-        fill_frequencies(size, read_positive(gguf_key(keys, "rope.freq_base_swa"), 1e4f),
-                         frequencies);
+    float base = read_positive(gguf_key(keys, "rope.freq_base_swa"), 1e4f);
+    const float *frequencies = rope_frequencies(source->weights.graph, size, base);
     c->text.rotaries[LAYER_LOCAL] = (Rotary){.size = size, .frequencies = frequencies};
 }
 
@@ -104,8 +103,8 @@ void read_gemma4_gguf(Gemma4Config *config, const LanguageSource *source)
     refuse_unknown_decoder_keys(keys, KEYS);
     rename_parameters(source->weights.graph, NAMES, COUNT_OF(NAMES));
 
-    *c = (Gemma4Config){
-        .layer_count = (size_t)json_integer(gguf_required(keys, "block_count"), 1, 1, MAX_LAYERS)};
+    *c = (Gemma4Config){.layer_count =
+                            read_count(gguf_required(keys, "block_count"), 1, MAX_LAYERS)};
     for (LayerKind kind = 0; kind < LAYER_KINDS; kind++)
         c->blocks[kind] = read_block(source, keys, kind);
 

@@ -12,6 +12,7 @@
 #include <math.h>
 
 #include "models/languages/gemma4/gemma4.h"
+#include "models/shared/decoders.h"
 #include "nn/layers.h"
 #include "nn/vit.h"
 
@@ -190,9 +191,8 @@ static void see(const Vision *vision, Runner *runner, const Picture *view)
 
     for (size_t i = 0; i < count; i++) {
         Cell cell = {i / across, i % across};
-        Picture patch = picture_crop(view, cell.x * size, cell.y * size, (Extent){size, size});
-        Layout layout = layout_unchanged(&patch);
-        picture_draw(NULL, &patch, &layout, pixels + i * size * size * COLOURS);
+        draw_patch(view, size, cell, pixels + i * size * size * COLOURS);
+
         fill_turns(sight, cell, both + i * sight->half_head, first + i * sight->half_head);
         columns[i] = (float)cell.x;
         lines[i] = (float)cell.y;
@@ -209,10 +209,7 @@ static Sight declare_sight(Graph *g, const Gemma4Tower *c)
                    .pool_size = c->pool_size,
                    .table_rows = c->table_rows,
                    .half_head = c->block.head_size / 2};
-    float *frequencies = graph_floats(g, 1, sight.half_head / 2);
-    if (frequencies)
-        fill_frequencies(sight.half_head, c->rope_base, frequencies);
-    sight.frequencies = frequencies;
+    sight.frequencies = rope_frequencies(g, sight.half_head, c->rope_base);
 
     sight.pixels = slot_declare(g, "view", COLOURS);
     sight.columns = slot_declare(g, "patch columns", 1);

@@ -1,5 +1,4 @@
 /* The settings of Gemma 4's tower and image processor. */
-#include <string.h>
 
 #include "models/languages/gemma4/config.h"
 #include "models/languages/gemma4/tower.h"
@@ -23,24 +22,12 @@ static const Gemma4Tower USUAL = {
 
 static size_t read_patch_size(Json size)
 {
-    return (size_t)json_integer(size, (int64_t)USUAL.patch_size, 1, MOST_PATCH_SIZE);
+    return read_count(size, USUAL.patch_size, MOST_PATCH_SIZE);
 }
 
 static size_t read_pool_size(Json size)
 {
-    return (size_t)json_integer(size, (int64_t)USUAL.pool_size, 1, MOST_POOL_SIZE);
-}
-
-static float read_rope_base(Json vision)
-{
-    Json rope = rope_settings(vision);
-    Json type = json_field(rope, "rope_type");
-    const char *name = json_text(type, "axial");
-    if (strcmp(name, "axial") != 0 && strcmp(name, "default") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "this tower has only axial RoPE");
-
-    float older = read_positive(json_field(vision, "rope_theta"), USUAL.rope_base);
-    return read_positive(json_field(rope, "rope_theta"), older);
+    return read_count(size, USUAL.pool_size, MOST_POOL_SIZE);
 }
 
 static void read_processor(Json settings, Gemma4Tower *c)
@@ -53,9 +40,8 @@ static void read_processor(Json settings, Gemma4Tower *c)
     if (read_pool_size(pool) != c->pool_size)
         json_refuse(pool, SINEW_BAD_FILE, "the tower has another");
 
-    Json resizes = json_field(settings, "do_resize");
-    if (!json_flag(resizes, true))
-        json_refuse(resizes, SINEW_UNSUPPORTED, "sinew always resizes Gemma 4's pictures");
+    require_flag(json_field(settings, "do_resize"), true,
+                 "sinew always resizes Gemma 4's pictures");
 
     Json budget = json_field(settings, "max_soft_tokens");
     c->budget =
@@ -80,7 +66,7 @@ Gemma4Tower read_gemma4_tower(const LanguageSource *source)
     c.patch_size = read_patch_size(json_field(vision, "patch_size"));
     c.pool_size = read_pool_size(json_field(vision, "pooling_kernel_size"));
     c.table_rows = json_size(json_field(vision, "position_embedding_size"), 10240);
-    c.rope_base = read_rope_base(vision);
+    c.rope_base = read_axial_rope_base(vision, USUAL.rope_base);
     c.clips = json_flag(json_field(vision, "use_clipped_linears"), false);
     c.standardises = json_flag(json_field(vision, "standardize"), false);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/elementary.h"
-#include "nn/positions.h"
+#include "models/shared/decoders.h"
 
 const Family LLAMA_FAMILY = {.name = "llama",
                              .may_bias_mlp = true,
@@ -79,6 +79,16 @@ Json rope_settings(Json config)
     return json_fields(older).next ? older : json_field(config, "rope_parameters");
 }
 
+float read_axial_rope_base(Json tower, float usual)
+{
+    static const char *const types[] = {"axial", "default", NULL};
+    Json rope = rope_settings(tower);
+    read_choice(json_field(rope, "rope_type"), types, "the tower has only axial RoPE");
+
+    float older = read_positive(json_field(tower, "rope_theta"), usual);
+    return read_positive(json_field(rope, "rope_theta"), older);
+}
+
 size_t checked_rotated_size(Json field, size_t size, size_t head_size, const Family *family)
 {
     if (family->rotated_share == 0 && size != head_size)
@@ -102,14 +112,16 @@ static size_t read_rotated_size(Json config, size_t head_size, const Family *fam
                                 family);
 }
 
-static void read_frequencies(Json config, const Family *family, LlamaConfig *c)
+static void read_frequencies(Graph *graph, Json config, const Family *family, LlamaConfig *c)
 {
     Json rope = rope_settings(config);
     float usual_base = family->rope_base > 0 ? family->rope_base : 10000;
     float older_base = read_positive(json_field(config, "rope_theta"), usual_base);
     size_t count = c->rotated_size / 2;
-    fill_frequencies(c->rotated_size, read_positive(json_field(rope, "rope_theta"), older_base),
-                     c->frequencies);
+    float base = read_positive(json_field(rope, "rope_theta"), older_base);
+    c->frequencies = rope_frequencies(graph, c->rotated_size, base);
+    if (!c->frequencies)
+        return;
 
     Json type = json_field(rope, "rope_type");
     if (!type.value)
@@ -139,9 +151,7 @@ static bool has_window_within(Json config, size_t context_length)
 
 static void refuse_other_attention(Json config, const Family *family, const LlamaConfig *c)
 {
-    Json is_causal = json_field(config, "is_causal");
-    if (!json_flag(is_causal, true))
-        json_refuse(is_causal, SINEW_UNSUPPORTED, "only a causal model can generate");
+    require_flag(json_field(config, "is_causal"), true, "only a causal model can generate");
     if (family == &LLAMA_FAMILY || family->reads_layer_types)
         return;
 
@@ -162,7 +172,7 @@ static void refuse_other_attention(Json config, const Family *family, const Llam
 LlamaConfig read_llama_config(Graph *graph, Json config, const Family *family)
 {
     LlamaConfig c = {.block = read_decoder_config(config, family)};
-    c.layers = (size_t)json_integer(json_field(config, "num_hidden_layers"), 32, 1, MAX_LAYERS);
+    c.layers = read_count(json_field(config, "num_hidden_layers"), 32, MAX_LAYERS);
     c.vocabulary = json_size(json_field(config, "vocab_size"), family->vocabulary);
     c.context_length =
         json_size(json_field(config, "max_position_embeddings"), family->context_length);
@@ -170,8 +180,6 @@ LlamaConfig read_llama_config(Graph *graph, Json config, const Family *family)
     refuse_other_attention(config, family, &c);
 
     c.rotated_size = read_rotated_size(config, c.block.head_size, family);
-    c.frequencies = graph_floats(graph, 1, c.rotated_size / 2);
-    if (c.frequencies)
-        read_frequencies(config, family, &c);
+    read_frequencies(graph, config, family, &c);
     return c;
 }

@@ -43,6 +43,9 @@ DecoderConfig read_decoder_config(Json config, const Family *family);
 /* The object that holds the rotary settings, under either of its names. */
 Json rope_settings(Json config);
 
+/* From those of a tower whose patches turn with their line and their column. */
+float read_axial_rope_base(Json tower, float usual);
+
 /* Returns the size, and refuses the field that gave it unless the family can turn so much. */
 size_t checked_rotated_size(Json field, size_t size, size_t head_size, const Family *family);
 

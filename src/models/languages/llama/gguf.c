@@ -30,7 +30,7 @@ LlamaConfig read_llama_gguf(const LanguageSource *source, const Family *family)
     use_decoder_names(source, NULL, 0);
 
     LlamaConfig c = {.block = read_block(source->weights, keys, family), .may_tie_head = true};
-    c.layers = (size_t)json_integer(gguf_required(keys, "block_count"), 1, 1, MAX_LAYERS);
+    c.layers = read_count(gguf_required(keys, "block_count"), 1, MAX_LAYERS);
     c.context_length = json_size(gguf_required(keys, "context_length"), 1);
     c.vocabulary = parameter_shape(source->weights, "model.embed_tokens.weight").sides[0];
 

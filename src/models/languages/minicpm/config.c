@@ -19,13 +19,6 @@ enum {
     MAX_SLICES = 256
 };
 
-static const PixelScaling USUAL_SCALING = {1.0 / 255, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
-
-static bool reads(Json text, const char *expected)
-{
-    return strcmp(json_text(text, ""), expected) == 0;
-}
-
 /* Its spelling depends on the kind of tokenizer. */
 static int32_t find_newline(const LanguageSource *source, Json declared)
 {
@@ -74,10 +67,10 @@ static void find_tokens(const LanguageSource *source, MiniCpmConfig *c)
 static void read_slicing(MiniCpmConfig *c, Json resolution, Json most_slices)
 {
     size_t patches = c->merges_windows ? MERGED_SIDE * MERGED_SIDE : MERGED_SIDE;
-    c->slicing = (Slicing){
-        .resolution = (size_t)json_integer(resolution, USUAL_RESOLUTION, 1, MAX_RESOLUTION),
-        .most_slices = (size_t)json_integer(most_slices, USUAL_SLICES, 0, MAX_SLICES),
-        .token_side = patches * c->tower.patch_size};
+    c->slicing =
+        (Slicing){.resolution = read_count(resolution, USUAL_RESOLUTION, MAX_RESOLUTION),
+                  .most_slices = (size_t)json_integer(most_slices, USUAL_SLICES, 0, MAX_SLICES),
+                  .token_side = patches * c->tower.patch_size};
 }
 
 static void place_window_merger(MiniCpmConfig *c, Json layer, Json depth)
@@ -121,12 +114,11 @@ static void refuse_other_towers(Json root, Json vision, bool has_canvas)
     if (json_size(times, 1) != 1)
         json_refuse(times, SINEW_UNSUPPORTED, "the processor counts tokens for one merger");
 
-    Json drops = json_field(root, "drop_vision_last_layer");
-    if (json_flag(drops, false))
-        json_refuse(drops, SINEW_UNSUPPORTED, "sinew runs all of the tower's layers");
+    require_flag(json_field(root, "drop_vision_last_layer"), false,
+                 "sinew runs all of the tower's layers");
 
     Json mode = json_field(root, "mrope_mode");
-    if (mode.value && reads(mode, "canvas") != has_canvas)
+    if (mode.value && reads_as(mode, "canvas") != has_canvas)
         json_refuse(mode, SINEW_UNSUPPORTED, "4.7 has canvas positions, and 4.6 has not");
 }
 
@@ -134,11 +126,11 @@ static void refuse_other_towers(Json root, Json vision, bool has_canvas)
 static bool read_merges_windows(Json of_model, Json of_processor)
 {
     Json mode = of_processor.value ? of_processor : of_model;
-    if (mode.value && !reads(mode, "16x") && !reads(mode, "4x"))
+    if (mode.value && !reads_as(mode, "16x") && !reads_as(mode, "4x"))
         json_refuse(mode, SINEW_BAD_FILE, "it must be \"16x\" or \"4x\"");
-    if (of_model.value && !reads(of_model, json_text(mode, "")))
+    if (of_model.value && !reads_as(of_model, json_text(mode, "")))
         json_refuse(mode, SINEW_BAD_FILE, "config.json has another downsample_mode");
-    return !reads(mode, "4x");
+    return !reads_as(mode, "4x");
 }
 
 static void read_processor(Json settings, MiniCpmConfig *c)
@@ -147,9 +139,7 @@ static void read_processor(Json settings, MiniCpmConfig *c)
     if (json_size(patch, c->tower.patch_size) != c->tower.patch_size)
         json_refuse(patch, SINEW_BAD_FILE, "the tower's patches have another size");
 
-    Json resizes = json_field(settings, "do_resize");
-    if (!json_flag(resizes, true))
-        json_refuse(resizes, SINEW_UNSUPPORTED, "a view's sides must be whole tokens");
+    require_flag(json_field(settings, "do_resize"), true, "a view's sides must be whole tokens");
 
     read_slicing(c, json_field(settings, "scale_resolution"),
                  json_field(settings, "max_slice_nums"));
@@ -158,7 +148,7 @@ static void read_processor(Json settings, MiniCpmConfig *c)
 
     c->filter =
         (Filter)json_integer(json_field(settings, "resample"), FILTER_BICUBIC, 0, FILTER_COUNT - 1);
-    c->scaling = read_pixel_scaling(settings, USUAL_SCALING);
+    c->scaling = read_pixel_scaling(settings, CENTRED_PIXELS);
     c->numbers_pictures = json_flag(json_field(settings, "use_image_id"), true);
 }
 
@@ -168,7 +158,7 @@ MiniCpmConfig read_minicpm_folder(const LanguageSource *source)
     Json vision = json_required(root, "vision_config");
     VitConfig usual = {.width = 768, .heads = 12, .patch_size = 16};
     MiniCpmConfig c = {.tower = read_siglip_config(vision, usual),
-                       .has_canvas = reads(json_field(root, "model_type"), CANVAS_TYPE)};
+                       .has_canvas = reads_as(json_field(root, "model_type"), CANVAS_TYPE)};
     refuse_other_towers(root, vision, c.has_canvas);
     check_table_side(&c, root, "the tower's image_size");
 
@@ -205,7 +195,7 @@ static const Renaming NAMES[] = {{"model.vision_tower", "v"},
 static void check_same_version(const LanguageSource *source, bool has_canvas)
 {
     GgufKeys keys = decoder_keys(source);
-    bool is_marked = reads(gguf_key(keys, "rope.section_order"), "zyxt") ||
+    bool is_marked = reads_as(gguf_key(keys, "rope.section_order"), "zyxt") ||
                      json_number(gguf_key(keys, "rope.mrope_time_slot"), 0) == CANVAS_TIME_SLOT;
     if (is_marked != has_canvas)
         error_set(source->mmproj.error, SINEW_BAD_FILE,
@@ -222,7 +212,7 @@ MiniCpmConfig read_minicpm_mmproj(const LanguageSource *source)
                        .filter = FILTER_BICUBIC,
                        .scaling = read_mmproj_scaling(keys),
                        .numbers_pictures = true,
-                       .has_canvas = reads(projector_type(source), CANVAS_TYPE)};
+                       .has_canvas = reads_as(projector_type(source), CANVAS_TYPE)};
     check_same_version(source, c.has_canvas);
 
     Json factor = gguf_key(keys, "projector.scale_factor");

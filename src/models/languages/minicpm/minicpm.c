@@ -143,9 +143,7 @@ static void fill_patches(const Tower *tower, Runner *runner, const Picture *view
         size_t cell = y * c->side / grid.height * c->side + x * c->side / grid.width;
         cells[i] = (float)cell;
 
-        Picture patch = picture_crop(view, x * side, y * side, (Extent){side, side});
-        Layout layout = layout_unchanged(&patch);
-        picture_draw(NULL, &patch, &layout, pixels + i * side * side * COLOURS);
+        draw_patch(view, side, (Cell){y, x}, pixels + i * side * side * COLOURS);
     }
 }
 

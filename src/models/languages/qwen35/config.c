@@ -53,9 +53,8 @@ static void read_layer_types(Json config, Qwen35Config *c)
 /* transformers ignores these, but the engines that they were written for do not. */
 static void refuse_other_gates(Json config)
 {
-    Json is_gated = json_field(config, "attn_output_gate");
-    if (!json_flag(is_gated, true))
-        json_refuse(is_gated, SINEW_UNSUPPORTED, "Qwen3.5's attention always has a gate");
+    require_flag(json_field(config, "attn_output_gate"), true,
+                 "Qwen3.5's attention always has a gate");
 
     Json gate = json_field(config, "output_gate_type");
     const char *name = json_text(gate, "silu");
@@ -82,7 +81,7 @@ Qwen35Config read_qwen35_config(Graph *graph, Json config)
     c.text.sections = read_sections(config, (Sections){11, 10});
 
     c.delta = read_delta_heads(config);
-    c.taps = (size_t)json_integer(json_field(config, "linear_conv_kernel_dim"), 4, 1, MAX_TAPS);
+    c.taps = read_count(json_field(config, "linear_conv_kernel_dim"), 4, MAX_TAPS);
     read_layer_types(config, &c);
     refuse_other_gates(config);
     return c;

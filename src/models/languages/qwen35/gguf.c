@@ -2,6 +2,7 @@
  * rates, and sorts the value heads so that they take the key heads in turn. */
 #include "models/languages/gguf.h"
 #include "models/languages/qwen35/config.h"
+#include "models/shared/decoders.h"
 
 static const Renaming NAMES[] = {{"linear_attn.in_proj_qkv", "attn_qkv"},
                                  {"linear_attn.in_proj_z", "attn_gate"},
@@ -47,8 +48,7 @@ static size_t read_layers(Scope weights, GgufKeys keys, size_t count, size_t int
                                                  (int64_t)count - 1);
 
     bool has_uncounted = has_parameter(scope(weights, "blk.%zu", count), "nextn.enorm.weight");
-    for (size_t block = layers; block < count + has_uncounted; block++)
-        ignore_parameters(scope(weights, "blk.%zu", block), "");
+    ignore_layers(scope(weights, "blk"), layers, count + has_uncounted);
     return layers;
 }
 
@@ -81,7 +81,7 @@ Qwen35Config read_qwen35_gguf(const LanguageSource *source)
     use_decoder_names(source, NAMES, COUNT_OF(NAMES));
 
     c.delta = read_delta_heads(keys);
-    c.taps = (size_t)json_integer(gguf_required(keys, "ssm.conv_kernel"), 1, 1, MAX_TAPS);
+    c.taps = read_count(gguf_required(keys, "ssm.conv_kernel"), 1, MAX_TAPS);
     read_layer_types(source->weights, keys, &c);
     find_biases(source->weights, &c);
     refuse_unknown_decoder_keys(keys, KEYS);

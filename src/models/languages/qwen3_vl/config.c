@@ -31,18 +31,10 @@ static void read_deepstack(Json list, QwenTowerConfig *c)
 
 static float read_tower_rope(Json config, size_t head_size)
 {
-    Json rope = rope_settings(config);
-    Json type = json_field(rope, "rope_type");
-    const char *name = json_text(type, "axial");
-    if (strcmp(name, "axial") != 0 && strcmp(name, "default") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "the tower has only axial RoPE");
-
     Json size = json_field(config, "head_dim");
     if (json_size(size, head_size) != head_size)
         json_refuse(size, SINEW_UNSUPPORTED, "the tower's must be hidden_size / num_heads");
-
-    float older = read_positive(json_field(config, "rope_theta"), QWEN_TOWER_ROPE_BASE);
-    return read_positive(json_field(rope, "rope_theta"), older);
+    return read_axial_rope_base(config, QWEN_TOWER_ROPE_BASE);
 }
 
 QwenTowerConfig read_qwen_tower(Json root, size_t text_width)
@@ -57,7 +49,7 @@ QwenTowerConfig read_qwen_tower(Json root, size_t text_width)
                      .side = (size_t)sqrt((double)json_size(places, 2304)),
                      .activation = read_activation(json_field(config, "hidden_act"), MAP_GELU_TANH),
                      .epsilon = QWEN_TOWER_EPSILON};
-    vit.patch_size = (size_t)json_integer(json_field(config, "patch_size"), 16, 1, MAX_PATCH_SIDE);
+    vit.patch_size = read_count(json_field(config, "patch_size"), 16, MAX_PATCH_SIDE);
 
     json_integer(json_field(config, "in_channels"), COLOURS, COLOURS, COLOURS);
     if (vit.width % (4 * vit.heads) != 0)
@@ -66,7 +58,7 @@ QwenTowerConfig read_qwen_tower(Json root, size_t text_width)
         json_refuse(places, SINEW_UNSUPPORTED, "sinew needs it to be a square");
 
     QwenTowerConfig c = {.vit = vit, .rope_base = read_tower_rope(config, vit.width / vit.heads)};
-    c.merge = (size_t)json_integer(json_field(config, "spatial_merge_size"), 2, 1, MAX_MERGE);
+    c.merge = read_count(json_field(config, "spatial_merge_size"), 2, MAX_MERGE);
     c.frames = json_size(json_field(config, "temporal_patch_size"), 2);
     c.output_width = json_size(json_field(config, "out_hidden_size"), 3584);
     read_deepstack(json_field(config, "deepstack_visual_indexes"), &c);
@@ -92,9 +84,7 @@ Sections read_sections(Json text, Sections usual)
 
 QwenVlConfig read_qwen_vl_config(Graph *graph, Json root)
 {
-    Json type = json_field(root, "model_type");
-    if (strcmp(json_text(type, "qwen3_vl"), "qwen3_vl") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "the model must be a qwen3_vl");
+    require_text(json_field(root, "model_type"), "qwen3_vl", "the model must be a qwen3_vl");
 
     Json text = json_required(root, "text_config");
     QwenVlConfig c = {.text = read_llama_config(graph, text, &TEXT_FAMILY)};

@@ -67,9 +67,9 @@ static QwenTowerConfig read_tower(const LanguageSource *source, GgufKeys keys, s
                          .output_width = text_width,
                          .rope_base = QWEN_TOWER_ROPE_BASE,
                          .is_mmproj = true};
-    c.vit.patch_size = (size_t)json_integer(gguf_key(keys, "patch_size"), 1, 1, MAX_PATCH_SIDE);
+    c.vit.patch_size = read_count(gguf_key(keys, "patch_size"), 1, MAX_PATCH_SIDE);
     c.vit.side = json_size(gguf_required(keys, "image_size"), 1) / c.vit.patch_size;
-    c.merge = (size_t)json_integer(gguf_key(keys, "spatial_merge_size"), 2, 1, MAX_MERGE);
+    c.merge = read_count(gguf_key(keys, "spatial_merge_size"), 2, MAX_MERGE);
     read_deepstack(keys, read_deepstack_count(source), &c);
 
     /* The converter writes the decoder's epsilon, which the tower never had. */
@@ -85,7 +85,7 @@ static QwenTowerConfig read_tower(const LanguageSource *source, GgufKeys keys, s
 static size_t read_area(GgufKeys keys, const char *name, size_t tokens, size_t token_side)
 {
     size_t usual = smaller(size_product(tokens, token_side * token_side), INT32_MAX);
-    return (size_t)json_integer(gguf_key(keys, name), (int64_t)usual, 1, INT32_MAX);
+    return read_count(gguf_key(keys, name), usual, INT32_MAX);
 }
 
 Vision build_qwen_mmproj(const LanguageSource *source, const TextConfig *text)

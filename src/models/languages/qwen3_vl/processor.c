@@ -8,13 +8,13 @@ enum {
 };
 
 /* The "edges" are areas. Older files call them what they are, and that name wins. */
-static size_t read_area(Json settings, const char *older, const char *edge, int64_t fallback)
+static size_t read_area(Json settings, const char *older, const char *edge, size_t fallback)
 {
     Json area = json_field(settings, older);
     Json size = json_field(settings, "size");
     if (!area.value && size.value)
         area = json_required(size, edge);
-    return (size_t)json_integer(area, fallback, 1, INT32_MAX);
+    return read_count(area, fallback, INT32_MAX);
 }
 
 static void require_towers(Json size, size_t fallback, size_t towers)

@@ -7,6 +7,7 @@
  * A merger makes one token of a square of 2 x 2 patches, so the patches go square by square. */
 #include "models/languages/qwen3_vl/tower.h"
 
+#include "models/shared/decoders.h"
 #include "nn/layers.h"
 
 static const VitNames NAMES = {.layers = "blocks",
@@ -98,9 +99,7 @@ static void make_tables(QwenTower *tower, Scope s)
         parameter_copy(s, "pos_embed.weight", SHAPE(vit->side * vit->side, vit->width));
 
     size_t half = head_size(&tower->config) / 2;
-    float *frequencies = graph_floats(s.graph, 1, half / 2);
-    if (frequencies)
-        fill_frequencies(half, tower->config.rope_base, frequencies);
+    float *frequencies = rope_frequencies(s.graph, half, tower->config.rope_base);
 
     /* transformers has had both names. */
     prefer_stored_frequencies(scope(s, "rotary_pos_emb"), half, frequencies);

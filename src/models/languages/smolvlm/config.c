@@ -1,7 +1,5 @@
 #include "models/languages/smolvlm/config.h"
 
-#include <string.h>
-
 #include "models/languages/llama/config.h"
 #include "models/shared/siglip_config.h"
 
@@ -9,14 +7,12 @@
 SmolVlmConfig read_smolvlm_config(Json root)
 {
     Json text = json_required(root, "text_config");
-    Json type = json_field(text, "model_type");
-    if (strcmp(json_text(type, "llama"), "llama") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "the text model must be a llama");
+    require_text(json_field(text, "model_type"), "llama", "the text model must be a llama");
 
     VitConfig usual = {.width = 1152, .heads = 16, .patch_size = 32};
     SmolVlmConfig config = {.tower =
                                 read_siglip_config(json_required(root, "vision_config"), usual)};
-    config.shuffle_factor = (size_t)json_integer(json_field(root, "scale_factor"), 2, 1, 64);
+    config.shuffle_factor = read_count(json_field(root, "scale_factor"), 2, 64);
     config.text = read_decoder_config(text, &LLAMA_FAMILY);
     config.text_layers = read_layer_count(json_field(text, "num_hidden_layers"), 32);
     config.vocabulary = json_size(json_field(text, "vocab_size"), LLAMA_FAMILY.vocabulary);

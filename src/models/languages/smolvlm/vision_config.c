@@ -9,13 +9,11 @@ enum {
     MAX_TILE = 4096
 };
 
-static const PixelScaling USUAL_SCALING = {1.0 / 255, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
-
 static size_t read_edge(Json size, size_t fallback, size_t most)
 {
     if (!size.value)
         return fallback;
-    return (size_t)json_integer(json_required(size, "longest_edge"), 1, 1, (int64_t)most);
+    return read_count(json_required(size, "longest_edge"), 1, most);
 }
 
 static void read_image_processor(Json processor, SmolVisionConfig *c)
@@ -27,7 +25,7 @@ static void read_image_processor(Json processor, SmolVisionConfig *c)
     c->tiles.splits = json_flag(json_field(processor, "do_image_splitting"), true);
     c->tiles.filter = (Filter)json_integer(json_field(processor, "resample"), FILTER_LANCZOS, 0,
                                            FILTER_COUNT - 1);
-    c->scaling = read_pixel_scaling(processor, USUAL_SCALING);
+    c->scaling = read_pixel_scaling(processor, CENTRED_PIXELS);
 }
 
 SmolVisionConfig read_smolvlm_processor(const LanguageSource *source)
@@ -59,14 +57,12 @@ SmolVisionConfig read_smolvlm_mmproj(const LanguageSource *source)
 {
     GgufKeys keys = tower_keys(source);
     SmolVisionConfig c = {.tiles = {.splits = true, .filter = FILTER_LANCZOS}};
-    c.tiles.tile = (size_t)json_integer(gguf_required(keys, "image_size"), 1, 1, MAX_TILE);
-    c.tiles.longest_edge =
-        (size_t)json_integer(gguf_key(keys, "preproc_image_size"),
-                             DEFAULT_TILES_ACROSS * (int64_t)c.tiles.tile, 1, MAX_RESAMPLED_SIDE);
+    c.tiles.tile = read_count(gguf_required(keys, "image_size"), 1, MAX_TILE);
+    c.tiles.longest_edge = read_count(gguf_key(keys, "preproc_image_size"),
+                                      DEFAULT_TILES_ACROSS * c.tiles.tile, MAX_RESAMPLED_SIDE);
     c.tower = read_mmproj_vit(keys);
     c.tower.side = c.tiles.tile / c.tower.patch_size;
-    c.shuffle_factor =
-        (size_t)json_integer(gguf_required(keys, "projector.scale_factor"), 1, 1, 64);
+    c.shuffle_factor = read_count(gguf_required(keys, "projector.scale_factor"), 1, 64);
     c.scaling = read_mmproj_scaling(keys);
 
     size_t up_rows = parameter_shape(source->weights, "v.blk.0.ffn_up.weight").sides[0];

@@ -7,8 +7,8 @@
 #include "format/published.h"
 #include "models/policies/bitvla/config.h"
 #include "models/policies/prismatic/files.h"
+#include "models/shared/decoders.h"
 #include "nn/layers.h"
-#include "nn/positions.h"
 #include "nn/regression_head.h"
 
 #define QUESTION "What action should the robot take to "
@@ -22,8 +22,7 @@ typedef struct {
     BitVlaTokens marks;
     ChatTurn turn;
     size_t picture_rows; /* of all the cameras */
-    size_t head_size;
-    float *frequencies;
+    const float *frequencies;
 
     Stage camera_stage, policy_stage, head_stage;
     Slot pixels, pictures, state, words, order, rotations, wanted, read, actions;
@@ -46,7 +45,7 @@ static bool import(Import *import)
     Path path = path_format("%s/config.json", prismatic_backbone_folder(import).text);
     Json config = json_open_if_present(path.text, &ignored);
     Json type = json_field(json_field(config, "text_config"), "model_type");
-    bool is_bitvla = strcmp(json_text(type, ""), "BitNet") == 0;
+    bool is_bitvla = reads_as(type, "BitNet");
     if (is_bitvla) {
         import_parsed(import, "config.json", config);
         import_prismatic_folder(import, false);
@@ -65,19 +64,6 @@ static void prepare(void *policy, const PolicySource *source, Features *features
 
 /* ---- The graph ---- */
 
-static Value normalise_pixels(Graph *g, Value pixels, PixelScaling scaling)
-{
-    float *gains = graph_floats(g, 1, COLOURS);
-    float *shifts = graph_floats(g, 1, COLOURS);
-    for (size_t i = 0; gains && shifts && i < COLOURS; i++) {
-        gains[i] = (float)(scaling.rescale * UINT8_MAX / scaling.deviation[i]);
-        shifts[i] = -scaling.mean[i] / scaling.deviation[i];
-    }
-
-    pixels = multiply(g, pixels, constant_floats(g, gains, 1, COLOURS));
-    return add(g, pixels, constant_floats(g, shifts, 1, COLOURS));
-}
-
 static Value see(Scope root, const BitVlaConfig *c, Value pixels)
 {
     Graph *g = root.graph;
@@ -85,8 +71,7 @@ static Value see(Scope root, const BitVlaConfig *c, Value pixels)
     Value x = siglip_embed(tower, &c->tower, tap(g, "pixels", pixels), NO_VALUE);
     x = tap(g, "tower", siglip_layers(tower, &c->tower, (Span){0, c->tower_layers}, x));
 
-    for (size_t layer = c->tower_layers; layer < c->tower.layers; layer++)
-        ignore_parameters(scope(tower, "encoder.layers.%zu", layer), "");
+    ignore_layers(scope(tower, "encoder.layers"), c->tower_layers, c->tower.layers);
     ignore_parameters(tower, "post_layernorm.");
     ignore_parameters(tower, "head.");
 
@@ -116,21 +101,6 @@ static Value embed(BitVla *vla, Scope root, const BitVlaConfig *c)
     return tap(g, "prefix", gather(g, rows, slot_read(g, vla->order)));
 }
 
-static Value read_scene(const BitVla *vla, Scope root, const BitVlaConfig *c, Value x)
-{
-    Graph *g = root.graph;
-    Scope s = scope(root, "language_model.model");
-    Positions positions = {.rotations = slot_read(g, vla->rotations)};
-    for (size_t layer = 0; layer < c->layers; layer++) {
-        Value wanted = layer + 1 == c->layers ? slot_read(g, vla->wanted) : NO_VALUE;
-        x = narrowing_decoder_block(scope(s, "layers.%zu", layer), &c->block, x, positions, wanted,
-                                    &(KeyValues){0});
-    }
-
-    ignore_parameters(root, "language_model.lm_head.");
-    return tap(g, "action_states", decoder_norm(scope(s, "norm"), &c->block, x));
-}
-
 static void build_stages(BitVla *vla, Scope root, const BitVlaConfig *c, PixelScaling scaling)
 {
     Graph *g = root.graph;
@@ -139,17 +109,19 @@ static void build_stages(BitVla *vla, Scope root, const BitVlaConfig *c, PixelSc
     vla->pictures = slot_declare(g, "picture tokens", c->block.width);
     vla->words = slot_declare(g, "tokens", 1);
     vla->order = slot_declare(g, "order of rows", 1);
-    vla->rotations = slot_declare(g, "rotations", vla->head_size);
+    vla->rotations = slot_declare(g, "rotations", c->block.head_size);
     vla->wanted = slot_declare(g, "wanted rows", 1);
     vla->read = slot_declare(g, "rows that the head reads", c->block.width);
     vla->actions = slot_declare(g, "actions", action_size);
 
     vla->camera_stage = stage_begin(g, "camera");
-    Value pixels = normalise_pixels(g, slot_read(g, vla->pixels), scaling);
+    Value pixels = standardise_pixels(g, slot_read(g, vla->pixels), &scaling);
     slot_append(g, vla->pictures, see(root, c, pixels));
 
     vla->policy_stage = stage_begin(g, "policy");
-    slot_append(g, vla->read, read_scene(vla, root, c, embed(vla, root, c)));
+    Value prompt = embed(vla, root, c);
+    slot_append(g, vla->read,
+                read_both_ways(root, &c->block, c->layers, prompt, vla->rotations, vla->wanted));
 
     /* The least error before a rounding can move a value by a whole level. None follows these. */
     mark_delicate(g, vla->camera_stage);
@@ -171,10 +143,7 @@ static PolicyTraits build(void *policy, const PolicySource *source)
         return (PolicyTraits){0};
 
     vla->picture_rows = source->features->camera_count * c.tower.side * c.tower.side;
-    vla->head_size = c.block.head_size;
-    vla->frequencies = graph_floats(source->weights.graph, 1, vla->head_size / 2);
-    if (vla->frequencies)
-        fill_frequencies(vla->head_size, c.rope_base, vla->frequencies);
+    vla->frequencies = rope_frequencies(source->weights.graph, c.block.head_size, c.rope_base);
     build_stages(vla, source->weights, &c, scaling);
 
     PolicyTraits traits = prismatic_traits(&vla->family, source);
@@ -265,10 +234,7 @@ static void fill_rows(const BitVla *vla, Runner *runner, const PolicyInput *inpu
 static void fill_places(const BitVla *vla, Runner *runner, size_t tokens)
 {
     Span positions = {0, all_rows(vla, tokens)};
-    float *table = runner_fill(runner, vla->rotations, sequence(positions.count));
-    if (table)
-        fill_rotations_at(positions, vla->head_size, vla->frequencies, table);
-
+    fill_rope_table(runner, vla->rotations, positions, vla->frequencies);
     prismatic_fill_wanted(&vla->family, runner, vla->wanted, tokens);
 }
 

@@ -21,9 +21,8 @@ enum {
 
 static VitConfig read_tower(Json config)
 {
-    Json type = json_required(config, "model_type");
-    if (strcmp(json_text(type, ""), "siglip_vision_model") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "the tower must be a siglip_vision_model");
+    require_text(json_required(config, "model_type"), "siglip_vision_model",
+                 "the tower must be a siglip_vision_model");
     VitConfig tower =
         read_siglip_config(config, (VitConfig){.width = 768, .heads = 12, .patch_size = 16});
 
@@ -42,7 +41,7 @@ static VitConfig read_tower(Json config)
 static size_t read_feature_layer(Json root, size_t layers)
 {
     Json strategy = json_required(root, "vision_feature_select_strategy");
-    if (strcmp(json_text(strategy, ""), "full") != 0)
+    if (!reads_as(strategy, "full"))
         json_refuse(strategy, SINEW_BAD_FILE,
                     "it must be \"full\", as the prompt has a place for every patch");
 
@@ -99,14 +98,13 @@ PixelScaling read_bitvla_processor(const PolicySource *source, const VitConfig *
                                    Prismatic *family)
 {
     Json settings = open_document(source, PRISMATIC_PROCESSOR, true);
-    Json type = json_field(settings, "image_processor_type");
-    if (strcmp(json_text(type, "SiglipImageProcessor"), "SiglipImageProcessor") != 0)
-        json_refuse(type, SINEW_UNSUPPORTED, "BitVLA's is a SiglipImageProcessor");
+    require_text(json_field(settings, "image_processor_type"), "SiglipImageProcessor",
+                 "BitVLA's is a SiglipImageProcessor");
 
     Json size = json_field(settings, "size");
     size_t width = family->side;
     if (json_flag(json_field(settings, "do_resize"), true)) {
-        family->side = (size_t)json_integer(json_field(size, "height"), 224, 1, MAX_SIDE);
+        family->side = read_count(json_field(size, "height"), 224, MAX_SIDE);
         width = json_size(json_field(size, "width"), 224);
     }
     if (width != family->side || family->side / tower->patch_size != tower->side)
@@ -117,8 +115,7 @@ PixelScaling read_bitvla_processor(const PolicySource *source, const VitConfig *
 
     family->filter = (Filter)json_integer(json_field(settings, "resample"), FILTER_BICUBIC,
                                           FILTER_BILINEAR, FILTER_BICUBIC);
-    PixelScaling usual = {1.0 / 255, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
-    PixelScaling scaling = read_pixel_scaling(settings, usual);
+    PixelScaling scaling = read_pixel_scaling(settings, CENTRED_PIXELS);
     json_close(settings);
     return scaling;
 }

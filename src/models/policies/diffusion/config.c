@@ -1,7 +1,5 @@
 #include "models/policies/diffusion/config.h"
 
-#include <string.h>
-
 enum {
     MAX_OBSERVATION_STEPS = 64,
     MAX_TRAINING_STEPS = 10000,
@@ -18,23 +16,6 @@ const char *const DIFFUSION_OPTIONS[] = {
     /* Only for training, or for PyTorch's own execution. */
     "drop_n_last_frames", "crop_is_random", "pretrained_backbone_weights", "gradient_checkpointing",
     "do_mask_loss_for_padding", "compile_model", "compile_mode", NULL};
-
-static size_t read_count(Json count, size_t fallback, size_t most)
-{
-    return (size_t)json_integer(count, (int64_t)fallback, 1, (int64_t)most);
-}
-
-/* The place of the option's text among the names, which NULL ends. The first is the default. */
-static size_t read_choice(Json option, const char *const *names, const char *rule)
-{
-    const char *text = json_text(option, names[0]);
-    for (size_t i = 0; names[i]; i++)
-        if (strcmp(text, names[i]) == 0)
-            return i;
-
-    json_refuse(option, SINEW_UNSUPPORTED, rule);
-    return 0;
-}
 
 /* After a resize, LeRobot works out the crop from the ratio, whatever crop_shape says. */
 static void read_framing(DiffusionConfig *c, Json config, Grid declared)

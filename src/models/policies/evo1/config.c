@@ -73,9 +73,8 @@ static void read_widths(const PolicySource *source, Features *features, Evo1Conf
     c->moving_columns = features->action_size;
     c->action_width =
         read_padded_width(json_field(config, "max_action_dim"), 24, c->moving_columns);
-    features->action_size =
-        (size_t)json_integer(json_field(config, "postprocess_action_dim"),
-                             (int64_t)c->moving_columns, 1, (int64_t)c->action_width);
+    features->action_size = read_count(json_field(config, "postprocess_action_dim"),
+                                       c->moving_columns, c->action_width);
 
     const ProcessorStep *padding = find_step(source, PAD_STATE_STEP);
     if (padding && json_size(json_field(padding->config, "max_state_dim"), 24) != c->state_width)
@@ -158,7 +157,7 @@ Evo1Config read_evo1_config(const PolicySource *source, Features *features,
     require_step_order(source, "unnormalizer_processor", ACTION_STEP);
     require_step_order(source, "absolute_actions_processor", ACTION_STEP);
 
-    c.max_tokens = (size_t)json_integer(json_field(config, "max_text_length"), 1024, 1, 1 << 16);
+    c.max_tokens = read_count(json_field(config, "max_text_length"), 1024, 1 << 16);
     tokenizer->name = keep_text(source, backbone_name(config));
     tokenizer->encoding = (EncodeOptions){.add_special_tokens = true, .max_tokens = c.max_tokens};
     return c;
@@ -220,7 +219,7 @@ void read_evo1_backbone(const PolicySource *source, const Evo1Config *config, In
     vlm->config.text.layers = smaller(vlm->config.text.layers, kept);
     vlm->keeps_only_last_row = json_flag(json_field(root, "return_cls_only"), false);
 
-    vlm->views = (size_t)json_integer(json_field(root, "max_views"), 3, 1, MAX_CAMERAS);
+    vlm->views = read_count(json_field(root, "max_views"), 3, MAX_CAMERAS);
     size_t cameras = source->features->camera_count;
     if (cameras == 0 || cameras > vlm->views)
         error_set(root.error, SINEW_BAD_FILE,

@@ -106,7 +106,7 @@ static void add_extreme(Import *import, Json vector, const char *owner, const ch
 static void add_range(Import *import, GgufKeys keys, Json vector, const char *owner)
 {
     Json key = gguf_required(keys, path_format("real_%s_dim", owner).text);
-    size_t size = (size_t)json_integer(key, 1, 1, PADDED_WIDTH);
+    size_t size = read_count(key, 1, PADDED_WIDTH);
     add_extreme(import, vector, owner, "min", size);
     add_extreme(import, vector, owner, "max", size);
 }

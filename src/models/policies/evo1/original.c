@@ -5,7 +5,6 @@
  *     frames are stretched as OpenCV does, and the state is clipped to its range
  *
  * The authors have two branches. evo1-flash is their default, and runs the checkpoints of both. */
-#include <string.h>
 
 #include "format/published.h"
 #include "models/backbones/files.h"
@@ -13,9 +12,7 @@
 #include "models/policies/evo1/evo1.h"
 #include "models/policies/evo1/files.h"
 #include "models/policies/evo1/statistics.h"
-#include "text/text.h"
-
-#define CHOICES "cameras=1, 2 or 3, branch=main or flash, and attention=flash or eager"
+#include "models/shared/embodiment_words.h"
 
 enum {
     VIEWS = 3,
@@ -39,38 +36,19 @@ typedef struct {
     bool follows_main, follows_flash, attends_eagerly;
 } Choice;
 
-static bool take_word(Text word, Choice *choice)
+static Choice read_embodiment(const PolicySource *source)
 {
-    static const char *const counts[VIEWS] = {"cameras=1", "cameras=2", "cameras=3"};
-    for (size_t i = 0; i < VIEWS; i++) {
-        if (texts_equal(word, text_of(counts[i]))) {
-            choice->cameras = i + 1;
-            return true;
-        }
-    }
+    static const char *const branches[] = {"main", "flash", NULL};
+    static const char *const attentions[] = {"eager", "flash", NULL};
+    size_t cameras = 0, branch = 0, attention = 0;
+    const EmbodimentWord words[] = {{"cameras=", NULL, VIEWS, &cameras},
+                                    {"branch=", branches, 0, &branch},
+                                    {"attention=", attentions, 0, &attention}};
 
-    if (texts_equal(word, text_of("branch=main")) && !choice->follows_flash)
-        choice->follows_main = true;
-    else if (texts_equal(word, text_of("branch=flash")) && !choice->follows_main)
-        choice->follows_flash = true;
-    else if (texts_equal(word, text_of("attention=eager")))
-        choice->attends_eagerly = true;
-    else
-        return texts_equal(word, text_of("attention=flash")) && !choice->attends_eagerly;
-    return true;
-}
-
-static Choice read_choice(const char *text, Error *error)
-{
-    Choice choice = {0};
-    while (text) {
-        Text word = {text, strcspn(text, ",")};
-        if (!take_word(word, &choice))
-            error_set(error, SINEW_BAD_INPUT, "--embodiment has \"%.*s\", but it takes " CHOICES,
-                      (int)smaller(word.length, 100), word.bytes);
-        text = text[word.length] ? text + word.length + 1 : NULL;
-    }
-    return choice;
+    read_embodiment_words(source, words, COUNT_OF(words),
+                          "cameras=1, 2 or 3, branch=main or flash, and attention=flash or eager");
+    return (Choice){cameras, .follows_main = branch == 1, .follows_flash = branch == 2,
+                    .attends_eagerly = attention == 1};
 }
 
 static const char *backbone_name(Json config)
@@ -123,19 +101,17 @@ static void read_sizes(Json config, const Evo1Statistics *statistics, Evo1Config
 {
     Json rows = json_field(config, "action_horizon");
     rows = rows.value ? rows : json_field(config, "horizon");
-    features->chunk_size = (size_t)json_integer(rows, 16, 1, MAX_CHUNK_SIZE);
+    features->chunk_size = read_count(rows, 16, MAX_CHUNK_SIZE);
     features->action_steps = features->chunk_size;
     features->state_size = statistics->state.size;
     features->action_size = c->moving_columns = statistics->action.size;
 
     c->state_width = read_padded_width(json_field(config, "state_dim"), 7, features->state_size);
     c->action_width = read_padded_width(json_field(config, "per_action_dim"), 7, c->moving_columns);
-    c->max_tokens =
-        (size_t)json_integer(json_field(config, "max_text_length"), PADDED_LENGTH, 1, 1 << 16);
+    c->max_tokens = read_count(json_field(config, "max_text_length"), PADDED_LENGTH, 1 << 16);
 
-    Json is_narrow = json_field(config, "return_cls_only");
-    if (json_flag(is_narrow, false))
-        json_refuse(is_narrow, SINEW_UNSUPPORTED, "the authors' own head cannot run with that");
+    require_flag(json_field(config, "return_cls_only"), false,
+                 "the authors' own head cannot run with that");
 }
 
 static void prepare(void *policy, const PolicySource *source, Features *features,
@@ -144,7 +120,7 @@ static void prepare(void *policy, const PolicySource *source, Features *features
     Evo1Original *original = policy;
     Evo1 *evo = &original->evo;
     Json config = source->config;
-    Choice choice = read_choice(source->embodiment, config.error);
+    Choice choice = read_embodiment(source);
 
     original->statistics = read_evo1_statistics(source);
     evo->features = features;
@@ -177,9 +153,8 @@ static int32_t find_token(const PolicySource *source, const InternVl *vlm, const
 static void read_tokens(const PolicySource *source, Json backbone, InternVl *vlm)
 {
     Json settings = source->tokenizer_settings;
-    Json side = json_field(settings, "padding_side");
-    if (strcmp(json_text(side, "right"), "right") != 0)
-        json_refuse(side, SINEW_UNSUPPORTED, "sinew pads Evo-1's prompt only on the right");
+    require_text(json_field(settings, "padding_side"), "right",
+                 "sinew pads Evo-1's prompt only on the right");
 
     vlm->pad_token =
         find_token(source, vlm, special_token_of(settings, "pad_token", "<|endoftext|>"));

@@ -9,7 +9,7 @@
 static const char *renamed_key(Json renames, const char *key)
 {
     for (JsonCursor c = json_fields(renames); json_next(&c);)
-        if (strcmp(json_text(c.field, ""), key) == 0)
+        if (reads_as(c.field, key))
             return key;
     return json_text(json_field(renames, key), key);
 }

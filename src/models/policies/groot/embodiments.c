@@ -2,16 +2,6 @@
 
 #include <string.h>
 
-static Listing list_keys(Json object)
-{
-    Listing keys = {0};
-    for (JsonCursor c = json_fields(object); json_next(&c);)
-        listing_add(&keys, "%s", c.field.key);
-    if (!keys.text[0])
-        listing_add(&keys, "none");
-    return keys;
-}
-
 Json choose_embodiment(const PolicySource *source, Json by_tag)
 {
     if (source->embodiment) {

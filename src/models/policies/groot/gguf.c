@@ -1,6 +1,5 @@
 #include "models/policies/groot/gguf.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/plain_locale.h"
@@ -223,8 +222,8 @@ static size_t take_range(Import *import, Json range, const char *feature)
     for (size_t end = 0; end < COUNT_OF(ends); end++) {
         Path name = path_format("%s.%s", feature, ends[end]);
         float *values = import_floats(import, &import->statistics, name.text, SHAPE(size));
-        for (size_t i = 0; values && i < size; i++)
-            values[i] = (float)json_number(json_item(json_field(range, ends[end]), i), NAN);
+        if (values)
+            read_floats(json_field(range, ends[end]), size, values);
     }
     return size;
 }

@@ -1,6 +1,5 @@
 #include "models/policies/groot/groups.h"
 
-#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -68,18 +67,14 @@ static void read_statistic(Json group, const char *name, size_t row, size_t widt
                   "%s: the group %.100s has %zu values of %s for row %zu, but it is %zu wide",
                   group.file, group.key, json_length(values), name, row + 1, width);
 
-    for (size_t i = 0; i < width; i++) {
-        target[i] = (float)json_number(json_item(values, i), NAN);
-        if (!isfinite(target[i]))
-            json_refuse(values, SINEW_BAD_FILE, "statistics must be finite");
-    }
+    read_floats(values, width, target);
 }
 
 bool lists_group(Groups groups, const char *modality, const char *list, const char *key)
 {
     Json keys = json_field(json_field(groups.modalities, modality), list);
     for (size_t i = 0; i < json_length(keys); i++)
-        if (strcmp(json_text(json_item(keys, i), ""), key) == 0)
+        if (reads_as(json_item(keys, i), key))
             return true;
     return false;
 }

@@ -1,15 +1,8 @@
 #include "models/policies/groot/versions.h"
 
-#include <string.h>
-
 #include "format/hub.h"
 #include "format/peft.h"
 #include "format/published.h"
-
-static bool is_named(Json config, const char *key, const char *name)
-{
-    return strcmp(json_text(json_field(config, key), ""), name) == 0;
-}
 
 /* A damaged file is reported later, when its steps are read. */
 static bool packs_as_n15(const char *folder)
@@ -21,7 +14,7 @@ static bool packs_as_n15(const char *folder)
 
     bool is_found = false;
     for (size_t i = 0; i < json_length(steps); i++)
-        is_found |= is_named(json_item(steps, i), "registry_name", GROOT_N15_PACK_STEP);
+        is_found |= reads_as(json_field(json_item(steps, i), "registry_name"), GROOT_N15_PACK_STEP);
     json_close(root);
     return is_found;
 }
@@ -29,22 +22,23 @@ static bool packs_as_n15(const char *folder)
 bool is_groot_n15(const char *folder, Json config)
 {
     if (!json_field(config, "type").value)
-        return is_named(config, "model_type", GROOT_N15_TYPE);
-    return is_named(config, "type", "groot") &&
+        return reads_as(json_field(config, "model_type"), GROOT_N15_TYPE);
+    return reads_as(json_field(config, "type"), "groot") &&
            (json_field(config, "tokenizer_assets_repo").value || packs_as_n15(folder));
 }
 
 bool is_groot_n16(const char *folder, Json config)
 {
     (void)folder;
-    return !json_field(config, "type").value && is_named(config, "model_type", GROOT_N16_TYPE);
+    return !json_field(config, "type").value &&
+           reads_as(json_field(config, "model_type"), GROOT_N16_TYPE);
 }
 
 bool is_groot_n17(const char *folder, Json config)
 {
     if (!json_field(config, "type").value)
-        return is_named(config, "model_type", GROOT_N17_TYPE);
-    return is_named(config, "type", "groot") && !is_groot_n15(folder, config);
+        return reads_as(json_field(config, "model_type"), GROOT_N17_TYPE);
+    return reads_as(json_field(config, "type"), "groot") && !is_groot_n15(folder, config);
 }
 
 bool find_groot_base(const PolicySource *source, const char *published, Path *path)

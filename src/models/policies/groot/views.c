@@ -16,16 +16,10 @@ enum {
 
 /* ---- Settings ---- */
 
-static Extent read_extent(Json pair)
-{
-    Grid sides = read_sides(pair, MAX_VIEW_SIDE);
-    return (Extent){sides.width, sides.height};
-}
-
 ViewSteps read_view_steps(Json config)
 {
     ViewSteps steps = {
-        .target = read_extent(json_field(config, "image_target_size")),
+        .target = read_extent(json_field(config, "image_target_size"), MAX_VIEW_SIDE),
         .edge =
             (size_t)json_integer(json_field(config, "shortest_image_edge"), 0, 0, MAX_VIEW_SIDE),
         .keeps_shape = json_flag(json_field(config, "use_albumentations"), false),
@@ -33,7 +27,8 @@ ViewSteps read_view_steps(Json config)
     if (steps.edge == 0)
         steps.edge = steps.target.height;
 
-    double cropped = (double)read_extent(json_field(config, "image_crop_size")).height;
+    double cropped =
+        (double)read_extent(json_field(config, "image_crop_size"), MAX_VIEW_SIDE).height;
     steps.crop = json_number(json_field(config, "crop_fraction"),
                              cropped / (double)larger(steps.target.height, 1));
     if (steps.crop <= 0 || steps.crop > 1)
@@ -61,10 +56,10 @@ ViewSteps read_nvidia_view_steps(const PolicySource *source, Json settings)
 static ViewSteps read_n16_stretching(Json settings)
 {
     Json crop = json_required(settings, "image_crop_size");
-    ViewSteps steps = {.target = read_extent(json_required(settings, "image_target_size")),
-                       .pads_to_square =
-                           json_flag(json_field(settings, "letter_box_transform"), true),
-                       .kept = read_extent(crop)};
+    ViewSteps steps = {
+        .target = read_extent(json_required(settings, "image_target_size"), MAX_VIEW_SIDE),
+        .pads_to_square = json_flag(json_field(settings, "letter_box_transform"), true),
+        .kept = read_extent(crop, MAX_VIEW_SIDE)};
     if (steps.kept.width > steps.target.width || steps.kept.height > steps.target.height)
         json_refuse(crop, SINEW_UNSUPPORTED, "sinew needs it to lie within image_target_size");
     return steps;

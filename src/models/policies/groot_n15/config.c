@@ -57,7 +57,7 @@ static GrootN15Config read_model(const PolicySource *source, Json root)
     c.head.steps = c.steps.taken;
 
     Json backbone = json_required(root, "backbone_cfg");
-    c.text_layers = (size_t)json_integer(json_required(backbone, "select_layer"), 1, 1, MAX_LAYERS);
+    c.text_layers = read_count(json_required(backbone, "select_layer"), 1, MAX_LAYERS);
     Json assets = json_field(backbone, "tokenizer_assets_repo");
     c.backbone_name = keep_text(source, json_text(assets, GROOT_N15_BACKBONE));
     c.processor_name = c.backbone_name;
@@ -67,9 +67,8 @@ static GrootN15Config read_model(const PolicySource *source, Json root)
     if (width.value || !json_has(backbone, width.key))
         c.feature_width = json_size(width, 1536);
 
-    Json reprojects = json_field(backbone, "reproject_vision");
-    if (json_flag(reprojects, false))
-        json_refuse(reprojects, SINEW_UNSUPPORTED, "upstream has not implemented it");
+    require_flag(json_field(backbone, "reproject_vision"), false,
+                 "upstream has not implemented it");
     return c;
 }
 
@@ -100,9 +99,8 @@ static Bounds read_bounds(const PolicySource *source, const ProcessorStep *step,
 
 static void read_packing(GrootN15Config *c, const PolicySource *source, Json step)
 {
-    Json key = json_field(step, "language_key");
-    if (strcmp(json_text(key, "task"), "task") != 0)
-        json_refuse(key, SINEW_UNSUPPORTED, "sinew gives the instruction as the task");
+    require_text(json_field(step, "language_key"), "task",
+                 "sinew gives the instruction as the task");
 
     Json width = json_field(step, "max_state_dim");
     if (json_size(width, 64) != c->head.state_width)

@@ -2,7 +2,6 @@
  * in what order and how scaled, is in a "data config" that NVIDIA's code does not save. */
 #include "models/policies/groot_n15/metadata.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/strings.h"
@@ -161,8 +160,8 @@ static void read_cameras(const PolicySource *source, Json video, const char *con
 
         Camera *camera = &features->cameras[features->camera_count++];
         camera->name = region_format(source->region, video.error, "video.%s", *names);
-        camera->frame.width = (size_t)json_integer(json_item(size, 0), 1, 1, MAX_SIDE);
-        camera->frame.height = (size_t)json_integer(json_item(size, 1), 1, 1, MAX_SIDE);
+        camera->frame.width = read_count(json_item(size, 0), 1, MAX_SIDE);
+        camera->frame.height = read_count(json_item(size, 1), 1, MAX_SIDE);
     }
 }
 
@@ -175,15 +174,6 @@ static size_t group_size(Json groups, const char *name)
     return size;
 }
 
-static float read_bound(Json group, const char *key, size_t index)
-{
-    Json list = json_field(group, key);
-    float bound = (float)json_number(json_item(list, index), NAN);
-    if (!isfinite(bound))
-        json_refuse(list, SINEW_BAD_FILE, "it must hold finite floats");
-    return bound;
-}
-
 static Bounds join_groups(const PolicySource *source, Json groups, const char *const *names)
 {
     size_t total = 0;
@@ -193,10 +183,11 @@ static Bounds join_groups(const PolicySource *source, Json groups, const char *c
     Bounds bounds = {region_allocate(source->region, total, sizeof(float), groups.error),
                      region_allocate(source->region, total, sizeof(float), groups.error), 0};
     for (; *names && !failed(groups.error); names++) {
-        for (size_t i = 0; i < group_size(groups, *names); i++, bounds.size++) {
-            bounds.low[bounds.size] = read_bound(json_field(groups, *names), "min", i);
-            bounds.high[bounds.size] = read_bound(json_field(groups, *names), "max", i);
-        }
+        Json group = json_field(groups, *names);
+        size_t size = group_size(groups, *names);
+        read_floats(json_field(group, "min"), size, bounds.low + bounds.size);
+        read_floats(json_field(group, "max"), size, bounds.high + bounds.size);
+        bounds.size += size;
     }
     return bounds;
 }

@@ -73,7 +73,7 @@ static GrootN16Config read_model(const PolicySource *source)
     Json config = source->config;
     const char *name = json_text(json_field(config, "model_name"), EAGLE3_NAME);
     GrootN16Config c = {.backbone = keep_text(source, name)};
-    c.layers = (size_t)json_integer(json_field(config, "select_layer"), 16, 1, MAX_LAYERS);
+    c.layers = read_count(json_field(config, "select_layer"), 16, MAX_LAYERS);
     c.feature_width = json_size(json_field(config, "backbone_embedding_dim"), 2048);
     c.head = read_groot_n16_head(config);
     c.steps = read_solver_steps(source, json_field(config, "num_inference_timesteps"), 4);

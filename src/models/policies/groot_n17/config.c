@@ -14,7 +14,7 @@ void read_n17_model(GrootN17Config *c, const PolicySource *source, Json config)
 {
     c->backbone =
         keep_text(source, json_text(json_field(config, "model_name"), GROOT_N17_BACKBONE));
-    c->layers = (size_t)json_integer(json_field(config, "select_layer"), 16, 1, MAX_LAYERS);
+    c->layers = read_count(json_field(config, "select_layer"), 16, MAX_LAYERS);
     c->feature_width = json_size(json_field(config, "backbone_embedding_dim"), 2048);
     c->head = read_groot_n17_head(config);
 

@@ -116,9 +116,7 @@ static void read_inputs(GrootN17Config *c, const PolicySource *source, const Pro
     c->state = read_flat_bounds(source, pack, "observation.state");
     c->clips_state = json_flag(json_field(config, "clip_outliers"), true);
 
-    Json key = json_field(config, "language_key");
-    if (strcmp(json_text(key, "task"), "task") != 0)
-        json_refuse(key, SINEW_UNSUPPORTED, "sinew has only the task to give");
+    require_text(json_field(config, "language_key"), "task", "sinew has only the task to give");
 
     Json encode = required_step(source, GROOT_N17_ENCODE_STEP).config;
     c->processor =
@@ -133,7 +131,7 @@ static bool asks_for_libero(Json config)
     bool is_saved = json_has(config, transform.key);
     const char *name = json_text(transform, is_saved ? "none" : "auto");
     if (strcasecmp(name, "auto") == 0)
-        return strcmp(json_text(json_field(config, "embodiment_tag"), ""), "libero_sim") == 0;
+        return reads_as(json_field(config, "embodiment_tag"), "libero_sim");
 
     bool is_libero = strcasecmp(name, "libero") == 0;
     if (!is_libero && name[0] && strcasecmp(name, "none") != 0)

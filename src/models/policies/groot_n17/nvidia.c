@@ -10,8 +10,7 @@ static void refuse_other_encodings(Json settings, Json modalities)
 {
     static const char *const switches[] = {"exclude_state", "use_mean_std"};
     for (size_t i = 0; i < COUNT_OF(switches); i++)
-        if (json_flag(json_field(settings, switches[i]), false))
-            json_refuse(json_field(settings, switches[i]), SINEW_UNSUPPORTED, "sinew lacks that");
+        require_flag(json_field(settings, switches[i]), false, "sinew lacks that");
 
     Json state = json_field(modalities, "state");
     Json angles = json_field(state, "sin_cos_embedding_keys");

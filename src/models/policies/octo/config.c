@@ -16,7 +16,7 @@ enum {
 static T5Config read_t5(Json config)
 {
     Json type = json_field(config, "model_type");
-    if (strcmp(json_text(type, ""), "t5") != 0)
+    if (!reads_as(type, "t5"))
         json_refuse(type, SINEW_UNSUPPORTED, "sinew's Octo reads its task only through T5");
 
     Json buckets = json_field(config, "relative_attention_num_buckets");
@@ -56,18 +56,17 @@ static size_t plan_tokenizer(const PolicySource *source, TokenizerPlan *plan)
         refuse_module(spec, "HFTokenizer");
 
     Json given = module_options(spec, options);
-    require_flag(given, "encode_with_model", false);
+    require_flag(json_field(given, "encode_with_model"), false, OTHER_CHOICE);
     const char *name = json_text(json_required(given, "tokenizer_name"), "");
     plan->name = keep_text(source, name);
 
     Json call = json_field(given, "tokenizer_kwargs");
-    require_known(call, call_options);
+    require_options(call, call_options);
     size_t length = DEFAULT_TASK_LENGTH;
     if (call.value) {
-        length = (size_t)json_integer(json_required(call, "max_length"), 1, 1, MAX_TASK_LENGTH);
-        Json padding = json_required(call, "padding");
-        if (strcmp(json_text(padding, ""), "max_length") != 0)
-            json_refuse(padding, SINEW_UNSUPPORTED, "Octo's positions need \"max_length\"");
+        length = read_count(json_required(call, "max_length"), 1, MAX_TASK_LENGTH);
+        require_text(json_required(call, "padding"), "max_length",
+                     "Octo's positions need \"max_length\"");
     }
 
     bool truncates = json_flag(json_field(call, "truncation"), !call.value);
@@ -89,7 +88,7 @@ static OctoTask read_task(const PolicySource *source, Json model, Json export, T
     module_options(cursor.field, options);
 
     Json modality = json_field(json_field(export, "finetune"), "modality");
-    if (strcmp(json_text(modality, ""), "image_conditioned") == 0)
+    if (reads_as(modality, "image_conditioned"))
         json_refuse(modality, SINEW_UNSUPPORTED, "sinew takes a task as text, not as a picture");
 
     Json encoder = json_required(export, "text_encoder");
@@ -110,7 +109,7 @@ static void read_diffusion(const PolicySource *source, Json given, DiffusionHead
     c->blocks = read_layer_count(json_field(given, "num_blocks"), 3);
     c->hidden = json_size(json_field(given, "hidden_dim"), 256);
     c->has_norms = json_flag(json_field(given, "use_layer_norm"), true);
-    c->steps = (size_t)json_integer(json_field(given, "diffusion_steps"), 20, 1, MAX_SOLVER_STEPS);
+    c->steps = read_count(json_field(given, "diffusion_steps"), 20, MAX_SOLVER_STEPS);
     if (source->solver_steps > 0 && source->solver_steps != c->steps)
         error_set(given.error, SINEW_BAD_INPUT,
                   "--steps (solver_steps) is %zu, but Octo can only take the %zu of its training",
@@ -129,7 +128,7 @@ static void read_readouts(const PolicySource *source, Json model, Json key, Octo
     const char *name = group + strlen(prefix);
     Json count = json_required(json_required(model, "readouts"), name);
     head->readout_name = keep_text(source, name);
-    head->readouts = (size_t)json_integer(count, 1, 1, MAX_READOUTS);
+    head->readouts = read_count(count, 1, MAX_READOUTS);
 }
 
 static OctoHead read_head(const PolicySource *source, Json model)
@@ -150,7 +149,7 @@ static OctoHead read_head(const PolicySource *source, Json model)
     Json rows =
         json_field(given, json_has(given, "pred_horizon") ? "pred_horizon" : "action_horizon");
     head.pools_by_attention = json_flag(json_field(given, "use_map"), usually_attends);
-    head.chunk.rows = (size_t)json_integer(rows, 1, 1, MAX_CHUNK_SIZE);
+    head.chunk.rows = read_count(rows, 1, MAX_CHUNK_SIZE);
     head.chunk.width = json_size(json_field(given, "action_dim"), 7);
     head.chunk.limit = read_positive(json_field(given, "max_action"), 5);
     read_readouts(source, model, json_required(given, "readout_key"), &head);
@@ -170,14 +169,14 @@ static BlockTransformerConfig read_transformer(Json given, size_t width)
                                           "dropout_rate",
                                           "attention_dropout_rate",
                                           NULL};
-    require_known(given, options);
-    require_flag(given, "add_position_embedding", false);
+    require_options(given, options);
+    require_flag(json_field(given, "add_position_embedding"), false, OTHER_CHOICE);
 
     Json heads = json_required(given, "num_attention_heads");
-    BlockTransformerConfig c = {
-        .layers = (size_t)json_integer(json_required(given, "num_layers"), 1, 1, MAX_LAYERS),
-        .heads = json_size(heads, 1),
-        .hidden = json_size(json_required(given, "mlp_dim"), 1)};
+    BlockTransformerConfig c = {.layers =
+                                    read_count(json_required(given, "num_layers"), 1, MAX_LAYERS),
+                                .heads = json_size(heads, 1),
+                                .hidden = json_size(json_required(given, "mlp_dim"), 1)};
     if (width % c.heads != 0)
         json_refuse(heads, SINEW_BAD_FILE, "it must divide token_embedding_size");
     return c;
@@ -203,7 +202,7 @@ OctoConfig read_octo_config(const PolicySource *source, Features *features,
                   "%.400s is a checkpoint of Octo in JAX's format; turn it into one for sinew with "
                   "`python tools/export_octo.py CHECKPOINT OUTPUT`",
                   source->folder);
-    require_known(model, options);
+    require_options(model, options);
 
     Json width = json_required(model, "token_embedding_size");
     OctoConfig c = {.width = json_size(width, 1)};
@@ -222,7 +221,7 @@ OctoConfig read_octo_config(const PolicySource *source, Features *features,
         json_refuse(width, SINEW_BAD_FILE, "use_map needs a multiple of 8");
 
     features->chunk_size = features->action_steps = c.head.chunk.rows;
-    features->observation_steps = (size_t)json_integer(json_required(export, "window_size"), 1, 1,
-                                                       (int64_t)smaller(c.max_ticks, MAX_TICKS));
+    features->observation_steps =
+        read_count(json_required(export, "window_size"), 1, smaller(c.max_ticks, MAX_TICKS));
     return c;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "image/tensorflow.h"
+#include "models/shared/image_processor.h"
 #include "nn/layers.h"
 
 #define CROP_AREA 0.9f /* the mean of training's random crops */
@@ -12,18 +13,14 @@
 
 static Value see(Scope s, const OctoInput *camera, Value frame)
 {
-    static const float gains[][COLOURS] = {{2, 2, 2}, {1 / 0.229f, 1 / 0.224f, 1 / 0.225f}};
-    static const float blacks[][COLOURS] = {{-1, -1, -1},
-                                            {-0.485f / 0.229f, -0.456f / 0.224f, -0.406f / 0.225f}};
     Graph *g = s.graph;
-    Value gain = constant_floats(g, gains[camera->has_imagenet_levels], 1, COLOURS);
-    Value black = constant_floats(g, blacks[camera->has_imagenet_levels], 1, COLOURS);
-    Value pixels = tap(g, "pixels", add(g, multiply(g, frame, gain), black));
+    const PixelScaling *scaling = camera->has_imagenet_levels ? &IMAGENET_PIXELS : &CENTRED_PIXELS;
+    Value pixels = tap(g, "pixels", standardise_pixels(g, frame, scaling));
 
     /* With a task in words, the picture of the goal is black. */
     const char *first = camera->stem.layer_count > 0 ? "StdConv_0.weight" : "embedding.weight";
     bool sees_goal = parameter_shape(s, first).sides[1] != COLOURS;
-    Value goal = sees_goal ? add(g, scale(g, frame, 0), black) : NO_VALUE;
+    Value goal = sees_goal ? add(g, scale(g, frame, 0), standardised_black(g, scaling)) : NO_VALUE;
     return tap(g, "tower", stem(s, &camera->stem, pixels, goal));
 }
 

@@ -69,7 +69,7 @@ static void read_encoder(Json spec, OctoInput *camera)
     }
 
     Json given = module_options(spec, options);
-    require_flag(given, "use_film", false);
+    require_flag(json_field(given, "use_film"), false, OTHER_CHOICE);
     int64_t stride = encoders[kind].stride;
     int64_t patch =
         json_integer(json_field(given, "patch_size"), encoders[kind].patch, stride, MAX_WINDOW);
@@ -80,7 +80,7 @@ static void read_encoder(Json spec, OctoInput *camera)
         read_stem_layers(given, &camera->stem);
 
     Json levels = json_field(given, "img_norm_type");
-    camera->has_imagenet_levels = strcmp(json_text(levels, ""), "imagenet") == 0;
+    camera->has_imagenet_levels = reads_as(levels, "imagenet");
     if (!camera->has_imagenet_levels && strcmp(json_text(levels, "default"), "default") != 0)
         json_refuse(levels, SINEW_BAD_FILE, "it must be default or imagenet");
 }
@@ -93,8 +93,8 @@ static OctoInput read_camera(Json spec, Json shape)
         "conditioning_type", "obs_stack_keys",    "task_stack_keys",
         "task_film_keys",    "proper_pad_mask",   NULL};
     Json given = module_options(spec, options);
-    require_flag(given, "use_token_learner", false);
-    require_flag(given, "proper_pad_mask", true);
+    require_flag(json_field(given, "use_token_learner"), false, OTHER_CHOICE);
+    require_flag(json_field(given, "proper_pad_mask"), true, OTHER_CHOICE);
     if (json_length(shape) != 3 || json_size(json_item(shape, 2), 0) != COLOURS)
         json_refuse(shape, SINEW_UNSUPPORTED, "sinew takes only pictures of three colours");
 
@@ -115,8 +115,8 @@ static const float *read_edges(const PolicySource *source, size_t bins)
         json_refuse(list, SINEW_BAD_FILE, "it must have one more than n_bins");
 
     float *edges = region_allocate(source->region, bins + 1, sizeof *edges, list.error);
-    for (size_t i = 0; edges && i <= bins; i++)
-        edges[i] = (float)json_number(json_item(list, i), 0);
+    if (edges)
+        read_floats(list, bins + 1, edges);
     return edges;
 }
 
@@ -132,11 +132,11 @@ static OctoInput read_state(const PolicySource *source, Json spec, Json shape, O
     bins->clips = strcmp(json_text(type, "uniform"), "uniform") == 0;
     bins->low = (float)(json_number(json_field(given, "low"), 0) + BIN_MARGIN);
     bins->high = (float)(json_number(json_field(given, "high"), 1) - BIN_MARGIN);
-    if (!bins->clips && strcmp(json_text(type, ""), "normal") != 0)
+    if (!bins->clips && !reads_as(type, "normal"))
         json_refuse(type, SINEW_BAD_FILE, "it must be uniform or normal");
 
-    size_t count = (size_t)json_integer(json_field(given, "n_bins"), 256, 1, MAX_BINS);
-    size_t size = (size_t)json_integer(json_item(shape, 0), 1, 1, MAX_STATE_SIZE);
+    size_t count = read_count(json_field(given, "n_bins"), 256, MAX_BINS);
+    size_t size = read_count(json_item(shape, 0), 1, MAX_STATE_SIZE);
     if (json_flag(json_field(given, "discretize"), false))
         bins->edges = read_edges(source, count);
     return (OctoInput){.grid = sequence(size), .channels = bins->edges ? count : 1, .tokens = size};

@@ -1,13 +1,11 @@
 #include "models/policies/octo/modules.h"
 
-#include <string.h>
-
 #include "base/strings.h"
 
 bool is_module(Json spec, const char *name)
 {
     return starts_with(json_text(json_required(spec, "module"), ""), "octo.") &&
-           strcmp(json_text(json_required(spec, "name"), ""), name) == 0;
+           reads_as(json_required(spec, "name"), name);
 }
 
 void refuse_module(Json spec, const char *supported)
@@ -18,11 +16,9 @@ void refuse_module(Json spec, const char *supported)
               supported);
 }
 
-void require_known(Json options, const char *const *known)
+void require_options(Json options, const char *const *known)
 {
-    for (JsonCursor cursor = json_fields(options); json_next(&cursor);)
-        if (!is_listed(known, cursor.field.key))
-            json_refuse(cursor.field, SINEW_UNSUPPORTED, "sinew does not know that option of Octo");
+    require_known(options, known, "sinew does not know that option of Octo");
 }
 
 Json module_options(Json spec, const char *const *known)
@@ -32,13 +28,6 @@ Json module_options(Json spec, const char *const *known)
         json_refuse(positional, SINEW_UNSUPPORTED, "sinew needs them by name, under kwargs");
 
     Json options = json_required(spec, "kwargs");
-    require_known(options, known);
+    require_options(options, known);
     return options;
-}
-
-void require_flag(Json options, const char *key, bool value)
-{
-    Json flag = json_field(options, key);
-    if (json_flag(flag, value) != value)
-        json_refuse(flag, SINEW_UNSUPPORTED, "sinew does not run Octo with that choice");
 }

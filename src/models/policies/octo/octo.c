@@ -138,9 +138,8 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     const OctoConfig *c = &o->config;
     Scope s = scope(source->weights, "octo_transformer");
     Graph *g = s.graph;
-    Json side = json_field(source->tokenizer_settings, "padding_side");
-    if (strcmp(json_text(side, "right"), "right") != 0)
-        json_refuse(side, SINEW_UNSUPPORTED, "sinew pads Octo's task on the right");
+    require_text(json_field(source->tokenizer_settings, "padding_side"), "right",
+                 "sinew pads Octo's task on the right");
 
     declare_slots(o, g);
     build_task_stage(o, s);

@@ -18,12 +18,12 @@ static bool is_bounded(Json config, const char *dataset)
     Json mixture = json_field(data, "dataset_kwargs_list");
     for (size_t i = 0; i < json_length(mixture); i++) {
         Json item = json_item(mixture, i);
-        if (i == 0 || strcmp(json_text(json_field(item, "name"), ""), dataset) == 0)
+        if (i == 0 || reads_as(json_field(item, "name"), dataset))
             data = item;
     }
     Json type = json_field(data, "action_proprio_normalization_type");
 
-    bool has_bounds = strcmp(json_text(type, ""), "bounds") == 0;
+    bool has_bounds = reads_as(type, "bounds");
     if (!has_bounds && strcmp(json_text(type, "normal"), "normal") != 0)
         json_refuse(type, SINEW_UNSUPPORTED, "it must be normal or bounds");
     return has_bounds;

@@ -86,19 +86,6 @@ static Value mean_row(Graph *g, Value x, size_t head_size)
     return attention(g, constant_filled(g, 1, channels_of(g, x), 0), x, x, NO_VALUE, head_size);
 }
 
-static Value read_scene(const Oft *oft, Scope root, const LlamaConfig *c, Value x)
-{
-    Graph *g = root.graph;
-    Scope s = scope(root, "language_model.model");
-    Positions positions = {.rotations = slot_read(g, oft->rotations)};
-    for (size_t layer = 0; layer < c->layers; layer++) {
-        Value wanted = layer + 1 == c->layers ? slot_read(g, oft->wanted) : NO_VALUE;
-        x = narrowing_decoder_block(scope(s, "layers.%zu", layer), &c->block, x, positions, wanted,
-                                    &(KeyValues){0});
-    }
-    return tap(g, "action_states", decoder_norm(scope(s, "norm"), &c->block, x));
-}
-
 static void build_stages(Oft *oft, const PolicySource *source, const LlamaConfig *c)
 {
     const Features *features = source->features;
@@ -110,7 +97,6 @@ static void build_stages(Oft *oft, const PolicySource *source, const LlamaConfig
     size_t stop_token =
         (size_t)read_token(source->config, "stop_token_id", STOP_TOKEN, c->vocabulary);
     Value stop = slice_rows(g, table, (Span){stop_token, 1});
-    ignore_parameters(root, "language_model.lm_head.");
 
     if (oft->towers.has_film) {
         oft->task_stage = stage_begin(g, "task");
@@ -130,7 +116,7 @@ static void build_stages(Oft *oft, const PolicySource *source, const LlamaConfig
     Value zeros = constant_filled(g, action_values(features, features->chunk_size), width, 0);
     Value words = gather(g, table, tap(g, "tokens", slot_read(g, oft->tokens)));
     x = concatenate(g, x, concatenate(g, words, concatenate(g, zeros, stop)));
-    x = read_scene(oft, root, c, x);
+    x = read_both_ways(root, &c->block, c->layers, x, oft->rotations, oft->wanted);
     slot_append(g, oft->actions,
                 regression_head(scope(root, "action_head.model"), x, features->action_size));
 }

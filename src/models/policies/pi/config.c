@@ -123,7 +123,7 @@ static size_t find_tower_heads(const PolicySource *source)
         root = json_open_if_present(path.text, error);
     Json type = json_field(root, "model_type");
     size_t heads = USUAL_TOWER_HEADS;
-    if (strcmp(json_text(type, ""), "paligemma") == 0)
+    if (reads_as(type, "paligemma"))
         heads =
             json_size(json_field(json_field(root, "vision_config"), "num_attention_heads"), heads);
     else if (source->backbone)
@@ -156,14 +156,7 @@ static VitConfig read_tower(Scope s, const PolicySource *source, Grid canvas)
 bool is_old_pi0(const char *folder, Json config)
 {
     (void)folder;
-    return strcmp(json_text(json_field(config, "type"), ""), "pi0") == 0 &&
-           json_field(config, "proj_width").value;
-}
-
-static void refuse_switch(Json config, const char *key, bool usual, const char *reason)
-{
-    if (json_flag(json_field(config, key), usual) != usual)
-        json_refuse(json_field(config, key), SINEW_UNSUPPORTED, reason);
+    return reads_as(json_field(config, "type"), "pi0") && json_field(config, "proj_width").value;
 }
 
 /* It did its own tokenizing and cut nothing, and it denoised only the rows that it would use. */
@@ -172,9 +165,11 @@ void prepare_old_pi0(void *policy, const PolicySource *source, Features *feature
 {
     (void)policy;
     Json config = source->config;
-    refuse_switch(config, "adapt_to_pi_aloha", false, "sinew has that only for SmolVLA");
-    refuse_switch(config, "use_delta_joint_actions_aloha", false, "LeRobot has not implemented it");
-    refuse_switch(config, "use_cache", true, "LeRobot's expert sees the prefix only through it");
+    require_flag(json_field(config, "adapt_to_pi_aloha"), false, "sinew has that only for SmolVLA");
+    require_flag(json_field(config, "use_delta_joint_actions_aloha"), false,
+                 "LeRobot has not implemented it");
+    require_flag(json_field(config, "use_cache"), true,
+                 "LeRobot's expert sees the prefix only through it");
     json_required(config, "resize_imgs_with_padding");
 
     features->chunk_size = features->action_steps;
@@ -215,13 +210,11 @@ static size_t read_prompt_width(const PolicySource *source, PiVersion version)
     require_step_order(source, "normalizer_processor", PI_STATE_STEP);
     require_step_order(source, PI_STATE_STEP, "tokenizer_processor");
 
-    Json key = json_field(step, "task_key");
-    if (strcmp(json_text(key, "task"), "task") != 0)
-        json_refuse(key, SINEW_UNSUPPORTED, "the prompt is made from the task");
+    require_text(json_field(step, "task_key"), "task", "the prompt is made from the task");
 
     /* LeRobot reloads the step with its own width, and not the policy's. */
-    size_t padded = (size_t)json_integer(json_field(step, "max_state_dim"), USUAL_PADDED_WIDTH, 1,
-                                         MAX_PROMPT_WIDTH);
+    size_t padded =
+        read_count(json_field(step, "max_state_dim"), USUAL_PADDED_WIDTH, MAX_PROMPT_WIDTH);
     return larger(source->features->state_size, version == PI_LEROBOT_0_4 ? padded : 0);
 }
 

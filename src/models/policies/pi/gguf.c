@@ -86,7 +86,7 @@ void import_pi05_gguf(Import *import)
 {
     ExpertFile file = open_pi(import, "pi05", ADAPTIVE_DECODER);
     Json mode = gguf_key(file.keys, "norm_mode");
-    bool has_quantiles = strcmp(json_text(mode, ""), "quantiles") == 0;
+    bool has_quantiles = reads_as(mode, "quantiles");
     if (!has_quantiles && strcmp(json_text(mode, "mean_std"), "mean_std") != 0)
         json_refuse(mode, SINEW_UNSUPPORTED, "it must be quantiles or mean_std");
 

@@ -12,9 +12,9 @@
  * the expert's norms, which folds their weights into a table for each step. */
 #include "models/import/vla_cpp_expert.h"
 #include "models/policies/pi/inputs.h"
+#include "models/shared/decoders.h"
 #include "models/shared/expert.h"
 #include "models/shared/flow_slots.h"
-#include "nn/positions.h"
 
 typedef struct {
     const Features *features;
@@ -182,10 +182,9 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     const PiConfig *c = &pi->config;
     Scope s = read_pi_config(&pi->config, source);
     pi->features = source->features;
-    pi->frequencies = graph_floats(s.graph, 1, c->text.head_size);
+    pi->frequencies = rope_frequencies(s.graph, c->text.head_size, PI_ROPE_BASE);
     if (!pi->frequencies)
         return (PolicyTraits){0};
-    fill_frequencies(c->text.head_size, PI_ROPE_BASE, pi->frequencies);
 
     declare_slots(pi, s.graph);
     build_camera_stage(pi, s);
@@ -223,9 +222,7 @@ static void limit(const void *policy, PolicyLimits limits, SlotLimits *slots)
 /* Returns the next position. */
 static size_t place_rows(const Pi *pi, Runner *runner, Slot rotations, Span positions)
 {
-    float *table = runner_fill(runner, rotations, sequence(positions.count));
-    if (table)
-        fill_rotations_at(positions, pi->config.text.head_size, pi->frequencies, table);
+    fill_rope_table(runner, rotations, positions, pi->frequencies);
     return positions.first + positions.count;
 }
 

@@ -29,7 +29,7 @@ const char *prismatic_text_type(const Import *import)
     Json config = import->settings;
     if (!import->file && !config.value && is_unmerged(import))
         return "llama";
-    if (import->file || strcmp(json_text(json_field(config, "model_type"), ""), "openvla") != 0)
+    if (import->file || !reads_as(json_field(config, "model_type"), "openvla"))
         return NULL;
     return json_text(json_field(json_field(config, "text_config"), "model_type"), "llama");
 }

@@ -4,6 +4,7 @@
 
 #include "image/tensorflow.h"
 #include "models/policies/prismatic/robot.h"
+#include "models/shared/decoders.h"
 #include "template/characters.h"
 
 #define CROPPED_AREA 0.9f
@@ -56,6 +57,18 @@ void read_prismatic(Prismatic *p, const PolicySource *source, Json datasets, boo
     features->action_size = p->action.ends.size;
     features->chunk_size = robot.chunk_size;
     features->action_steps = robot.chunk_size;
+}
+
+Value read_both_ways(Scope root, const DecoderConfig *block, size_t layers, Value x, Slot rotations,
+                     Slot wanted)
+{
+    Graph *g = root.graph;
+    Scope s = scope(root, "language_model.model");
+    ignore_parameters(root, "language_model.lm_head.");
+
+    Positions positions = {.rotations = slot_read(g, rotations)};
+    x = decoder_layers(s, block, layers, x, positions, slot_read(g, wanted));
+    return tap(g, "action_states", decoder_norm(scope(s, "norm"), block, x));
 }
 
 PolicyTraits prismatic_traits(const Prismatic *p, const PolicySource *source)

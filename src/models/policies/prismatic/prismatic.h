@@ -4,6 +4,7 @@
 #define SINEW_MODELS_POLICIES_PRISMATIC_PRISMATIC_H
 
 #include "models/shared/dataset_statistics.h"
+#include "nn/decoder.h"
 
 /* Such a policy's struct starts with this, so the hooks below serve in its Architecture. */
 typedef struct {
@@ -20,6 +21,11 @@ typedef struct {
  * num_images_in_input, and the chosen one of `datasets`. */
 void read_prismatic(Prismatic *p, const PolicySource *source, Json datasets, bool has_state,
                     Features *features);
+
+/* The language model, in which every row sees every other. It gives the rows at the indices of
+ * `wanted`, after the last norm. */
+Value read_both_ways(Scope root, const DecoderConfig *block, size_t layers, Value x, Slot rotations,
+                     Slot wanted);
 
 PolicyTraits prismatic_traits(const Prismatic *p, const PolicySource *source);
 

@@ -1,10 +1,9 @@
 #include "models/policies/prismatic/robot.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "base/file.h"
-#include "base/strings.h"
+#include "models/shared/embodiment_words.h"
 
 #define CHOICES                                                                                    \
     "libero, aloha, calvin or bridge, and any of chunk=N, cameras=N, bounds=q01_q99, "             \
@@ -29,55 +28,30 @@ typedef struct {
     bool wants_percentiles, wants_extremes, skips_crop;
 } Choice;
 
-static bool take_count(const char *word, const char *start, size_t most, size_t *count)
+static Choice read_embodiment(const PolicySource *source)
 {
-    if (!starts_with(word, start) || !isdigit((unsigned char)word[strlen(start)]))
-        return false;
+    static const char *const ends[] = {"q01_q99", "min_max", NULL};
+    static const char *const no[] = {"no", NULL};
+    const char *names[COUNT_OF(ROBOTS) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(ROBOTS); i++)
+        names[i] = ROBOTS[i].name;
 
-    char *end = NULL;
-    size_t number = strtoul(word + strlen(start), &end, 10);
-    if (*end != '\0' || number < 1 || number > most)
-        return false;
+    size_t robot = 0, chunk_size = 0, cameras = 0, bounds = 0, crop = 0;
+    const EmbodimentWord words[] = {{"", names, 0, &robot},
+                                    {"chunk=", NULL, MAX_PRISMATIC_CHUNK, &chunk_size},
+                                    {"cameras=", NULL, MAX_PRISMATIC_CAMERAS, &cameras},
+                                    {"bounds=", ends, 0, &bounds},
+                                    {"crop=", no, 0, &crop}};
+    Path usage = path_format(CHOICES "; a chunk has at most %d rows, from at most %d cameras",
+                             MAX_PRISMATIC_CHUNK, MAX_PRISMATIC_CAMERAS);
 
-    *count = number;
-    return true;
-}
-
-static bool take_word(const char *word, Choice *choice)
-{
-    for (size_t i = 0; i < COUNT_OF(ROBOTS); i++) {
-        if (strcmp(word, ROBOTS[i].name) == 0 && !choice->robot) {
-            choice->robot = &ROBOTS[i];
-            return true;
-        }
-    }
-
-    if (strcmp(word, "bounds=q01_q99") == 0 && !choice->wants_extremes)
-        choice->wants_percentiles = true;
-    else if (strcmp(word, "bounds=min_max") == 0 && !choice->wants_percentiles)
-        choice->wants_extremes = true;
-    else if (strcmp(word, "crop=no") == 0)
-        choice->skips_crop = true;
-    else
-        return take_count(word, "chunk=", MAX_PRISMATIC_CHUNK, &choice->chunk_size) ||
-               take_count(word, "cameras=", MAX_PRISMATIC_CAMERAS, &choice->cameras);
-    return true;
-}
-
-static Choice read_choice(const char *text, Error *error)
-{
-    Choice choice = {0};
-    while (text && !failed(error)) {
-        size_t length = strcspn(text, ",");
-        Path word = path_format("%.*s", (int)smaller(length, sizeof word.text), text);
-        if (!take_word(word.text, &choice))
-            error_set(error, SINEW_BAD_INPUT,
-                      "--embodiment has \"%.100s\", but it takes " CHOICES
-                      "; a chunk has at most %d rows, from at most %d cameras",
-                      word.text, MAX_PRISMATIC_CHUNK, MAX_PRISMATIC_CAMERAS);
-        text = text[length] ? text + length + 1 : NULL;
-    }
-    return choice;
+    read_embodiment_words(source, words, COUNT_OF(words), usage.text);
+    return (Choice){robot ? &ROBOTS[robot - 1] : NULL,
+                    chunk_size,
+                    cameras,
+                    .wants_percentiles = bounds == 1,
+                    .wants_extremes = bounds == 2,
+                    .skips_crop = crop == 1};
 }
 
 static const KnownRobot *robot_of_dataset(const char *dataset)
@@ -108,14 +82,14 @@ static const KnownRobot *robot_of_sizes(size_t action_size, size_t state_size)
 
 static size_t settle(size_t chosen, Json saved, size_t usual, size_t most)
 {
-    return chosen ? chosen : (size_t)json_integer(saved, (int64_t)usual, 1, (int64_t)most);
+    return chosen ? chosen : read_count(saved, usual, most);
 }
 
 PrismaticRobot read_prismatic_robot(const PolicySource *source, const char *dataset,
                                     size_t action_size, size_t state_size)
 {
     Error *error = source->config.error;
-    Choice choice = read_choice(source->embodiment, error);
+    Choice choice = read_embodiment(source);
     const KnownRobot *known = choice.robot ? choice.robot : robot_of_dataset(dataset);
     bool is_sure = choice.robot || (known && has_sizes(known, action_size, state_size));
     if (!known)

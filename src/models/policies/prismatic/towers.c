@@ -99,7 +99,7 @@ static Filter read_filter(Json processor, size_t tower)
     if (strcmp(json_text(name, "bicubic"), "bicubic") == 0)
         return FILTER_BICUBIC;
 
-    if (strcmp(json_text(name, ""), "bilinear") != 0)
+    if (!reads_as(name, "bilinear"))
         json_refuse(name, SINEW_UNSUPPORTED, "sinew has only bilinear and bicubic");
     return FILTER_BILINEAR;
 }
@@ -111,7 +111,7 @@ static DualTower read_towers(Prismatic *p, const PolicySource *source, Json proc
     if (c.count == 0 || c.count > MAX_TOWERS)
         json_refuse(sizes, SINEW_BAD_FILE, "it must have a side for each of one or two towers");
 
-    p->side = (size_t)json_integer(json_item(sizes, 0), 1, 1, MAX_TOWER_SIDE);
+    p->side = read_count(json_item(sizes, 0), 1, MAX_TOWER_SIDE);
     p->filter = read_filter(processor, 0);
     for (size_t i = 0; !failed(sizes.error) && i < c.count; i++) {
         Tower *tower = &c.towers[i];

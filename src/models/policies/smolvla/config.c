@@ -86,8 +86,8 @@ static Grid read_canvas(Json config)
 
     if (json_length(size) != 2)
         json_refuse(size, SINEW_BAD_FILE, "it must be a width and a height");
-    size_t width = (size_t)json_integer(json_item(size, 0), 1, 1, MAX_CANVAS_SIDE);
-    return (Grid){(size_t)json_integer(json_item(size, 1), 1, 1, MAX_CANVAS_SIDE), width};
+    size_t width = read_count(json_item(size, 0), 1, MAX_CANVAS_SIDE);
+    return (Grid){read_count(json_item(size, 1), 1, MAX_CANVAS_SIDE), width};
 }
 
 /* Upstream takes the patches to be a square, whatever the canvas. */
@@ -120,13 +120,11 @@ static void refuse_what_upstream_cannot_run(const SmolVlaConfig *c, const Policy
         error_set(config.error, SINEW_BAD_FILE, "%s: SmolVLA needs a camera and observation.state",
                   config.file);
 
-    Json delta = json_field(config, "use_delta_joint_actions_aloha");
-    if (json_flag(delta, false))
-        json_refuse(delta, SINEW_UNSUPPORTED, "LeRobot has not implemented it");
+    require_flag(json_field(config, "use_delta_joint_actions_aloha"), false,
+                 "LeRobot has not implemented it");
 
-    Json cache = json_field(config, "use_cache");
-    if (!json_flag(cache, true))
-        json_refuse(cache, SINEW_UNSUPPORTED, "LeRobot's expert sees the prefix only through it");
+    require_flag(json_field(config, "use_cache"), true,
+                 "LeRobot's expert sees the prefix only through it");
 
     if (c->adapts_aloha && smaller(features->state_size, features->action_size) < ALOHA_JOINTS)
         json_refuse(json_field(config, "adapt_to_pi_aloha"), SINEW_BAD_FILE, "it needs 14 joints");
@@ -156,8 +154,7 @@ static SmolVlmConfig read_backbone(const PolicySource *source)
 {
     Json root = open_imported_backbone(source);
     if (!root.value) {
-        const char *name = json_text(json_field(source->config, "vlm_model_name"),
-                                     "HuggingFaceTB/" SMOLVLA_BACKBONE);
+        const char *name = json_text(json_field(source->config, "vlm_model_name"), SMOLVLM_NAME);
         Path path;
         if (!find_backbone_config(source, name, names_model(name, SMOLVLA_BACKBONE), &path))
             return DEFAULT_BACKBONE;

@@ -11,6 +11,7 @@
 #include "models/import/vla_cpp_expert.h"
 #include "models/policies/smolvla/aloha.h"
 #include "models/policies/smolvla/config.h"
+#include "models/shared/decoders.h"
 #include "models/shared/expert.h"
 #include "models/shared/flow_slots.h"
 #include "nn/layers.h"
@@ -162,10 +163,8 @@ static void prepare(void *policy, const PolicySource *source, Features *features
     if (!source->old_statistics)
         return;
 
-    Json aloha = json_field(source->config, "adapt_to_pi_aloha");
-    if (json_flag(aloha, false))
-        json_refuse(aloha, SINEW_UNSUPPORTED,
-                    "sinew has only LeRobot 0.4's form of that, which acts on normalised values");
+    require_flag(json_field(source->config, "adapt_to_pi_aloha"), false,
+                 "sinew has only LeRobot 0.4's form of that, which acts on normalised values");
 
     /* Before LeRobot 0.4 the policy did its own tokenizing, and cut nothing. */
     *tokenizer =

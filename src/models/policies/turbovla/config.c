@@ -1,5 +1,6 @@
 #include "models/policies/turbovla/config.h"
 
+#include "base/file.h"
 #include "base/strings.h"
 
 enum {
@@ -34,11 +35,8 @@ static void warn_of_unknown_keys(const PolicySource *source)
 /* Whether a choice between two is the second. */
 static bool chooses(Json choice, const char *usual, const char *other)
 {
-    const char *text = json_text(choice, usual);
-    if (strcmp(text, usual) != 0 && strcmp(text, other) != 0)
-        json_refuse(choice, SINEW_UNSUPPORTED,
-                    path_format("it must be %s or %s", usual, other).text);
-    return strcmp(text, other) == 0;
+    const char *const names[] = {usual, other, NULL};
+    return read_choice(choice, names, path_format("it must be %s or %s", usual, other).text) == 1;
 }
 
 static void read_cameras(const PolicySource *source, const TurboConfig *c, Features *features)
@@ -48,7 +46,7 @@ static void read_cameras(const PolicySource *source, const TurboConfig *c, Featu
     const char *const *names = c->is_robotwin ? robotwin : libero;
 
     Json count = json_field(json_field(source->config, "vision"), "num_views");
-    features->camera_count = (size_t)json_integer(count, 2, 1, MAX_CAMERAS);
+    features->camera_count = read_count(count, 2, MAX_CAMERAS);
     for (size_t i = 0; i < features->camera_count; i++) {
         Path own = *names ? path_format("%s", *names++) : path_format("view_%zu", i + 1);
         const char *name =
@@ -83,7 +81,7 @@ TurboConfig read_turbo_config(const PolicySource *source, Features *features)
         .fusion_layers = read_layer_count(json_field(fusion, "num_layers"), 6),
         .decoder_layers = read_layer_count(json_field(action, "num_layers"), 3),
         .keeps_residual = chooses(json_field(fusion, "residual_style"), "normalized", "pre_norm"),
-        .side = (size_t)json_integer(json_field(vision, "image_size"), 256, 1, MAX_SIDE),
+        .side = read_count(json_field(vision, "image_size"), 256, MAX_SIDE),
         .places_patches =
             chooses(json_field(vision, "position_embedding"), "view", "learned_patch"),
         .keeps_padding_zero =
@@ -102,6 +100,6 @@ TurboConfig read_turbo_config(const PolicySource *source, Features *features)
     features->state_size = json_size(json_field(action, "state_dim"), 8);
     features->action_size = json_size(json_field(action, "action_dim"), 7);
     features->chunk_size = features->action_steps =
-        (size_t)json_integer(json_field(action, "horizon"), 12, 1, MAX_CHUNK_SIZE);
+        read_count(json_field(action, "horizon"), 12, MAX_CHUNK_SIZE);
     return c;
 }

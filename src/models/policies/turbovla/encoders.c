@@ -75,7 +75,7 @@ static bool is_published_tower(const VitConfig *vit, const char *name)
 /* LIBERO's evaluation reads only the numbers of the processor, and none of its switches. */
 static void read_pixels(Json processor, bool is_robotwin, TurboPixels *pixels)
 {
-    PixelScaling scaling = {1.0 / UINT8_MAX, {0.485f, 0.456f, 0.406f}, {0.229f, 0.224f, 0.225f}};
+    PixelScaling scaling = IMAGENET_PIXELS;
     if (is_robotwin) {
         Json crops = json_field(processor, "do_center_crop");
         Json filter = json_field(processor, "resample");
@@ -107,9 +107,8 @@ static void settle_tower(const PolicySource *source, Json config, Dinov3Config *
     vit->activation = read_activation(json_field(config, "hidden_act"), MAP_GELU);
     vit->epsilon = read_unsigned(json_field(config, "layer_norm_eps"), 1e-5f);
     tower->rope_base = read_positive(json_field(config, "rope_theta"), 100);
-    if (json_flag(json_field(config, "use_gated_mlp"), false))
-        json_refuse(json_field(config, "use_gated_mlp"), SINEW_UNSUPPORTED,
-                    "sinew has DINOv3 only with a plain MLP, as in ViT-S, B and L");
+    require_flag(json_field(config, "use_gated_mlp"), false,
+                 "sinew has DINOv3 only with a plain MLP, as in ViT-S, B and L");
 
     if (vit->patch_size == 0 || side % vit->patch_size != 0 || vit->width / vit->heads % 4 != 0)
         error_set(config.error, SINEW_BAD_FILE,
@@ -168,9 +167,8 @@ BertConfig read_turbo_bert(const PolicySource *source)
         config = imported_document(source->import, BERT_DOCUMENT, error);
     }
 
-    Json positions = json_field(config, "position_embedding_type");
-    if (strcmp(json_text(positions, "absolute"), "absolute") != 0)
-        json_refuse(positions, SINEW_UNSUPPORTED, "sinew's BERT has absolute positions");
+    require_text(json_field(config, "position_embedding_type"), "absolute",
+                 "sinew's BERT has absolute positions");
     c.heads = read_heads(config, c.width, c.width == 768 && c.layers == 12,
                          "put BERT's config.json beside its tokenizer");
     c.activation = read_activation(json_field(config, "hidden_act"), MAP_GELU);

@@ -12,6 +12,7 @@
 #include "models/policies/prismatic/files.h"
 #include "models/policies/prismatic/towers.h"
 #include "models/policies/vla_adapter/gguf.h"
+#include "models/shared/decoders.h"
 #include "nn/bridge.h"
 #include "nn/layers.h"
 #include "nn/regression_head.h"
@@ -153,8 +154,7 @@ static void read_scene(const VlaAdapter *vla, Scope s, Value x, Value state, Bri
         x = decoder_norm(scope(s, "norm"), &c->block, x);
     read_layer(head, last, tap(g, "backbone", x), state);
 
-    for (size_t layer = head->blocks; layer < c->layers; layer++)
-        ignore_parameters(scope(s, "layers.%zu", layer), "");
+    ignore_layers(scope(s, "layers"), head->blocks, c->layers);
     ignore_parameters(s, "norm.");
 }
 
@@ -256,13 +256,12 @@ static void fill_places(const VlaAdapter *vla, Runner *runner, size_t tokens)
     size_t pictures = vla->picture_rows;
     Span all = {0, sequence_rows(vla, tokens)};
     fill_causal_ranges(runner, vla->visible, all, 0);
-    float *rotations = runner_fill(runner, vla->rotations, sequence(all.count));
+    fill_rope_table(runner, vla->rotations, all, vla->text.frequencies);
+
     float *order = runner_fill(runner, vla->order, sequence(all.count));
     float *read = runner_fill(runner, vla->read, sequence(read_rows(vla)));
-    if (!rotations || !order || !read)
+    if (!order || !read)
         return;
-
-    fill_rotations_at(all, vla->text.block.head_size, vla->text.frequencies, rotations);
 
     /* The graph joins the pictures, the words and the queries, so only the first word moves. */
     order[0] = (float)pictures;

@@ -136,9 +136,9 @@ static size_t read_tubelet(const PolicySource *source)
     return tubelet;
 }
 
-static size_t read_repeats(Json config, const char *key, int64_t fallback)
+static size_t read_repeats(Json config, const char *key, size_t fallback)
 {
-    return (size_t)json_integer(json_field(config, key), fallback, 1, MAX_REPEATS);
+    return read_count(json_field(config, key), fallback, MAX_REPEATS);
 }
 
 /* Each token so many times over. */
@@ -199,12 +199,6 @@ static void fill_template(JepaConfig *c, const PolicySource *source, const Token
 
 /* ---- The pictures and the actions ---- */
 
-static Extent read_shrunk(Json size)
-{
-    Grid sides = read_sides(size, MAX_SHRUNK_SIDE);
-    return (Extent){sides.width, sides.height};
-}
-
 /* LeRobot saves these steps without their settings, and reloads them with the usual ones. */
 static GripperStep read_gripper_step(const PolicySource *source, const char *name)
 {
@@ -213,9 +207,7 @@ static GripperStep read_gripper_step(const PolicySource *source, const char *nam
     if (!step)
         return (GripperStep){0};
 
-    for (JsonCursor c = json_fields(step->config); json_next(&c);)
-        if (!is_listed(keys, c.field.key))
-            json_refuse(c.field, SINEW_UNSUPPORTED, "a gripper's step has no such setting");
+    require_known(step->config, keys, "a gripper's step has no such setting");
 
     Json column = json_field(step->config, "gripper_dim");
     GripperStep gripper = {.column = (size_t)json_integer(column, USUAL_GRIPPER, 0, INT32_MAX)};
@@ -261,6 +253,6 @@ void read_jepa_config(JepaConfig *config, const PolicySource *source, const Toke
     find_chat_turn(&config->turn, source, plan->name,
                    (TurnPlan){features->camera_count, QWEN_PICTURE_TOKEN, .opens_answer = true});
     fill_template(config, source, plan);
-    config->shrunk = read_shrunk(json_field(root, "resize_images_to"));
+    config->shrunk = read_extent(json_field(root, "resize_images_to"), MAX_SHRUNK_SIDE);
     read_steps(config, source);
 }

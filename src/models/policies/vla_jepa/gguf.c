@@ -1,7 +1,5 @@
 #include "models/policies/vla_jepa/gguf.h"
 
-#include <string.h>
-
 #include "models/import/vla_cpp_backbone.h"
 #include "models/import/vla_cpp_lerobot.h"
 
@@ -31,7 +29,7 @@ static bool take_own_folder(Import *import, size_t chunk_size)
 {
     Path path = path_format("%s/config.json", import->folder);
     Json config = json_open_if_present(path.text, import->error);
-    bool is_own = strcmp(json_text(json_field(config, "type"), ""), TYPE) == 0 &&
+    bool is_own = reads_as(json_field(config, "type"), TYPE) &&
                   json_size(json_field(config, "chunk_size"), chunk_size) == chunk_size;
     if (is_own) {
         import_parsed(import, "config.json", config);
