@@ -216,7 +216,9 @@ bool import_checkpoint(sinew_model *model, const Location *location,
     if (model->architecture)
         return true;
 
-    import_close(import);
+    /* A language model takes the file from here, so that it is parsed once. */
+    if (!location->is_gguf)
+        import_close(import);
     return location->is_weight_file &&
            fail(error, SINEW_BAD_FILE,
                 "%.500s holds tensors, but not a whole policy that sinew knows; name its folder",

@@ -133,9 +133,10 @@ bool read_language_gguf(sinew_model *model, const char *path, const sinew_load_o
 {
     model->language = region_allocate(&model->region, 1, sizeof(LanguageModel), error);
     LanguageModel *language = model->language;
-    if (!language || !gguf_open(&language->gguf, path, error))
+    if (!language)
         return false;
 
+    language->gguf = import_take_gguf(&model->weights.import);
     LanguageSource source = {.config = gguf_settings(&language->gguf, error)};
     if (!check_language_known(source.config, true))
         return false;

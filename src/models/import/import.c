@@ -124,6 +124,14 @@ void import_close(Import *import)
     *import = (Import){0};
 }
 
+Gguf import_take_gguf(Import *import)
+{
+    Gguf file = import->files[0].gguf;
+    import->files[0].gguf = (Gguf){0};
+    import_close(import);
+    return file;
+}
+
 void import_release_pages(const Import *import)
 {
     for (size_t i = 0; i < import->file_count; i++)

@@ -99,6 +99,10 @@ Tensor import_rows(Import *import, Tensor tensor, Span rows);
 bool import_begin(Import *import, const char *path);
 bool import_finish(Import *import);
 void import_close(Import *import);
+
+/* Closes an import of a GGUF file that is no policy, and hands over that file, still open. */
+Gguf import_take_gguf(Import *import);
+
 void import_release_pages(const Import *import);
 
 /* A supplied file, or one without a value. `import` may be NULL. Release it with json_close. */
