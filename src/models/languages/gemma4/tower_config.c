@@ -1,5 +1,4 @@
 /* The settings of Gemma 4's tower and image processor. */
-
 #include "models/languages/gemma4/config.h"
 #include "models/languages/gemma4/tower.h"
 #include "models/languages/gguf.h"

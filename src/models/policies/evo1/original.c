@@ -5,7 +5,6 @@
  *     frames are stretched as OpenCV does, and the state is clipped to its range
  *
  * The authors have two branches. evo1-flash is their default, and runs the checkpoints of both. */
-
 #include "format/published.h"
 #include "models/backbones/files.h"
 #include "models/import/vla_cpp.h"
