@@ -4,6 +4,10 @@
 #include "api/overlap.h"
 #include "base/strings.h"
 
+enum {
+    MAX_VECTOR_SIZE = 1 << 16 /* of a state or an action */
+};
+
 static const char *const SHARED_OPTIONS[] = {
     "type", "n_obs_steps", "input_features", "output_features", "chunk_size", "n_action_steps",
     "normalization_mapping", "use_peft",
@@ -48,7 +52,7 @@ static size_t read_vector_size(Json feature)
     Json shape = json_required(feature, "shape");
     if (json_length(shape) != 1 || !json_item(shape, 0).value)
         json_refuse(feature, SINEW_UNSUPPORTED, "its shape must be one number");
-    return json_size(json_item(shape, 0), 1);
+    return read_count(json_item(shape, 0), 1, MAX_VECTOR_SIZE);
 }
 
 static void read_camera(sinew_model *model, Json feature)

@@ -97,7 +97,7 @@ ActionHeadConfig read_groot_n15_head(Json head)
 
     c.state_width = json_size(json_required(head, "max_state_dim"), 1);
     c.action_width = json_size(json_required(head, "action_dim"), 1);
-    c.horizon = json_size(json_required(head, "action_horizon"), 1);
+    c.horizon = read_count(json_required(head, "action_horizon"), 1, MAX_CHUNK_SIZE);
     Json future = json_field(head, "num_target_vision_tokens");
     c.future_tokens = (size_t)json_integer(future, 32, 0, MAX_COUNT);
     check_groot_head(&c, head);
@@ -137,7 +137,7 @@ static ActionHeadConfig read_alternating_head(Json config, size_t width, size_t 
 
     c.state_width = json_size(json_field(config, "max_state_dim"), width);
     c.action_width = json_size(json_field(config, "max_action_dim"), width);
-    c.horizon = json_size(json_field(config, "action_horizon"), horizon);
+    c.horizon = read_count(json_field(config, "action_horizon"), horizon, MAX_CHUNK_SIZE);
     check_groot_head(&c, config);
     return c;
 }

@@ -31,7 +31,7 @@ void read_colours(Json json, bool is_divisor, float *colours)
     for (size_t colour = 0; colour < COLOURS; colour++) {
         Json number = is_list ? json_item(json, colour) : json;
         colours[colour] = is_divisor ? read_positive(number, colours[colour])
-                                     : (float)json_number(number, colours[colour]);
+                                     : read_float(number, colours[colour]);
     }
 }
 

@@ -86,6 +86,20 @@ size_t read_layer_count(Json count, size_t fallback)
     return (size_t)json_integer(count, (int64_t)fallback, 0, MAX_LAYERS);
 }
 
+size_t read_head_size(Json size, size_t fallback)
+{
+    if (size.value)
+        return read_count(size, 2, MAX_HEAD_SIZE);
+    if (fallback > 0 && fallback <= MAX_HEAD_SIZE)
+        return fallback;
+
+    error_set(size.error, SINEW_BAD_FILE,
+              "%s: the width and the count of heads give heads of %zu channels, but they must have "
+              "from 1 to %d",
+              size.file, fallback, MAX_HEAD_SIZE);
+    return 2;
+}
+
 size_t read_padded_width(Json width, size_t fallback, size_t real_size)
 {
     size_t padded = json_size(width, fallback);
@@ -93,6 +107,16 @@ size_t read_padded_width(Json width, size_t fallback, size_t real_size)
         error_set(width.error, SINEW_BAD_FILE, "%s: %s is %zu, but its feature has %zu values",
                   width.file, width.key, padded, real_size);
     return padded;
+}
+
+float read_float(Json number, float fallback)
+{
+    float value = (float)json_number(number, fallback);
+    if (isfinite(value))
+        return value;
+
+    json_refuse(number, SINEW_BAD_FILE, "it must fit a float");
+    return fallback;
 }
 
 float read_unsigned(Json number, float fallback)

@@ -7,7 +7,8 @@
 #include "nn/resnet.h"
 
 enum {
-    MAX_LAYERS = 256
+    MAX_LAYERS = 256,
+    MAX_HEAD_SIZE = 2048 /* tables are filled for it before any tensor can confirm it */
 };
 
 /* ---- Choices ---- */
@@ -38,10 +39,14 @@ ResnetConfig read_resnet(Json name);
 size_t read_count(Json count, size_t fallback, size_t most);
 size_t read_layer_count(Json count, size_t fallback);
 
+/* The fallback may follow from other sizes, so it is checked too. */
+size_t read_head_size(Json size, size_t fallback);
+
 /* The width to which a feature of `real_size` values is padded. */
 size_t read_padded_width(Json width, size_t fallback, size_t real_size);
 
-/* Finite, and at least 0 or above it. */
+/* Finite as a float: any, at least 0, or above it. */
+float read_float(Json number, float fallback);
 float read_unsigned(Json number, float fallback);
 float read_positive(Json number, float fallback);
 

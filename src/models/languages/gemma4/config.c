@@ -56,22 +56,28 @@ DecoderConfig read_gemma4_block(Json config, DecoderConfig usual)
     c.hidden = json_size(json_field(config, "intermediate_size"), usual.hidden);
     c.heads = json_size(json_field(config, "num_attention_heads"), usual.heads);
     c.key_heads = json_size(json_field(config, "num_key_value_heads"), usual.key_heads);
-    c.head_size = json_size(json_field(config, "head_dim"), usual.head_size);
+    c.head_size = read_head_size(json_field(config, "head_dim"), usual.head_size);
     c.activation = read_activation(json_field(config, "hidden_activation"), c.activation);
     c.epsilon = read_unsigned(json_field(config, "rms_norm_eps"), c.epsilon);
     return c;
 }
 
-/* Its keys are layers' numbers, which may have zeros in front. */
+/* The keys of per_layer_config are layers' numbers, which may have zeros in front. */
+static size_t numbered_layer(const char *key)
+{
+    bool is_number = key[0] && !key[strspn(key, "0123456789")];
+    return is_number ? strtoul(key, NULL, 10) : SIZE_MAX;
+}
+
 static DecoderConfig overridden(DecoderConfig block, Json overrides, size_t layer)
 {
     for (JsonCursor entry = json_fields(overrides); json_next(&entry);) {
-        if (strtoul(entry.field.key, NULL, 10) != layer)
+        if (numbered_layer(entry.field.key) != layer)
             continue;
 
         for (JsonCursor option = json_fields(entry.field); json_next(&option);) {
             if (strcmp(option.field.key, "head_dim") == 0)
-                block.head_size = json_size(option.field, block.head_size);
+                block.head_size = read_head_size(option.field, block.head_size);
             else if (strcmp(option.field.key, "num_key_value_heads") == 0)
                 block.key_heads = json_size(option.field, block.key_heads);
             else
@@ -84,6 +90,10 @@ static DecoderConfig overridden(DecoderConfig block, Json overrides, size_t laye
 
 static void read_overrides(Gemma4Config *c, Json overrides)
 {
+    for (JsonCursor entry = json_fields(overrides); json_next(&entry);)
+        if (numbered_layer(entry.field.key) >= c->layer_count)
+            json_refuse(overrides, SINEW_BAD_FILE, "each of its keys must be a layer's number");
+
     const DecoderConfig usual = c->blocks[LAYER_LOCAL];
     bool is_read[LAYER_KINDS] = {false};
     for (size_t layer = 0; layer < c->layer_count; layer++) {
@@ -113,7 +123,7 @@ static void read_blocks(Gemma4Config *c, Json text)
     if (json_has(text, "per_layer_config")) {
         read_overrides(c, json_field(text, "per_layer_config"));
     } else {
-        global->head_size = json_size(json_field(text, "global_head_dim"), 512);
+        global->head_size = read_head_size(json_field(text, "global_head_dim"), 512);
         if (projects_keys_only)
             global->key_heads =
                 json_size(json_field(text, "num_global_key_value_heads"), global->key_heads);

@@ -36,13 +36,13 @@ static const char *const KEYS[] = {"attention.key_length_swa",
                                    "rope.freq_base_swa",
                                    NULL};
 
-static size_t read_head_size(GgufKeys keys, LayerKind kind)
+static size_t read_own_head_size(GgufKeys keys, LayerKind kind)
 {
     static const char *const names[LAYER_KINDS][3] = {
         {"attention.key_length_swa", "attention.value_length_swa", "rope.dimension_count_swa"},
         {"attention.key_length", "attention.value_length", "rope.dimension_count"}};
 
-    size_t size = json_size(gguf_required(keys, names[kind][0]), 2);
+    size_t size = read_head_size(gguf_required(keys, names[kind][0]), 2);
     for (size_t i = 1; i < COUNT_OF(names[kind]); i++) {
         Json other = gguf_key(keys, names[kind][i]);
         if (json_size(other, size) != size)
@@ -56,7 +56,7 @@ static DecoderConfig read_block(const LanguageSource *source, GgufKeys keys, Lay
     DecoderConfig c = GEMMA4_BLOCK;
     c.width = json_size(gguf_required(keys, "embedding_length"), 1);
     c.heads = json_size(gguf_required(keys, "attention.head_count"), 1);
-    c.head_size = read_head_size(keys, kind);
+    c.head_size = read_own_head_size(keys, kind);
     c.epsilon = read_unsigned(gguf_required(keys, "attention.layer_norm_rms_epsilon"), 0);
     c.attention_bias = has_parameter(source->weights, "model.layers.0.self_attn.q_proj.bias");
     c.output_bias = c.attention_bias;

@@ -48,8 +48,8 @@ DecoderConfig read_decoder_config(Json config, const Family *family)
     bool is_absent = config.value && !json_has(config, key);
     c.key_heads = json_size(json_field(config, key),
                             is_absent && family->key_heads ? family->key_heads : c.heads);
-    c.head_size = json_size(json_field(config, "head_dim"),
-                            family->head_size ? family->head_size : c.width / c.heads);
+    c.head_size = read_head_size(json_field(config, "head_dim"),
+                                 family->head_size ? family->head_size : c.width / c.heads);
     return c;
 }
 

@@ -15,7 +15,7 @@ static DecoderConfig read_block(Scope weights, GgufKeys keys, const Family *fami
     c.hidden = json_size(gguf_required(keys, "feed_forward_length"), 1);
     c.heads = json_size(gguf_required(keys, "attention.head_count"), 1);
     c.key_heads = json_size(gguf_key(keys, "attention.head_count_kv"), c.heads);
-    c.head_size = json_size(gguf_key(keys, "attention.key_length"), c.width / c.heads);
+    c.head_size = read_head_size(gguf_key(keys, "attention.key_length"), c.width / c.heads);
     c.epsilon = read_unsigned(gguf_required(keys, "attention.layer_norm_rms_epsilon"), 0);
 
     Json value_size = gguf_key(keys, "attention.value_length");

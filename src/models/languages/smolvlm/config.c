@@ -14,7 +14,7 @@ SmolVlmConfig read_smolvlm_config(Json root)
                                 read_siglip_config(json_required(root, "vision_config"), usual)};
     config.shuffle_factor = read_count(json_field(root, "scale_factor"), 2, 64);
     config.text = read_decoder_config(text, &LLAMA_FAMILY);
-    config.text_layers = read_layer_count(json_field(text, "num_hidden_layers"), 32);
+    config.text_layers = read_count(json_field(text, "num_hidden_layers"), 32, MAX_LAYERS);
     config.vocabulary = json_size(json_field(text, "vocab_size"), LLAMA_FAMILY.vocabulary);
     config.ties_embeddings = json_flag(json_field(root, "tie_word_embeddings"), false);
     return config;

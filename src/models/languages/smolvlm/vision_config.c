@@ -55,7 +55,10 @@ static const Renaming NAMES[] = {{"mlp.fc1", "ffn_down"},
 
 SmolVisionConfig read_smolvlm_mmproj(const LanguageSource *source)
 {
+    static const char *const own[] = {"preproc_image_size", "projector.scale_factor", NULL};
     GgufKeys keys = tower_keys(source);
+    refuse_unknown_tower_keys(keys, own);
+
     SmolVisionConfig c = {.tiles = {.splits = true, .filter = FILTER_LANCZOS}};
     c.tiles.tile = read_count(gguf_required(keys, "image_size"), 1, MAX_TILE);
     c.tiles.longest_edge = read_count(gguf_key(keys, "preproc_image_size"),

@@ -12,6 +12,10 @@
 #define LATENT "model.encoder_latent_input_proj."
 #define PICTURE_PROJECTION "model.encoder_img_feat_input_proj.weight"
 
+enum {
+    MAX_LATENT_SIZE = 4096 /* no tensor of the file confirms it */
+};
+
 /* A folded convolution's bias becomes that of a norm which does nothing else. */
 static const NameRule RESNET_BLOCK[] = {{"conv#.bias", "bn#.bias", NULL},
                                         {"down.bias", "downsample.1.bias", NULL},
@@ -126,7 +130,7 @@ static void take_weights(Import *import, Json config)
     }
 
     size_t width = imported_shape(import, LATENT "bias").sides[0];
-    size_t latent = json_size(json_field(config, "latent_dim"), 32);
+    size_t latent = read_count(json_field(config, "latent_dim"), 32, MAX_LATENT_SIZE);
     import_floats(import, &import->weights, LATENT "weight", SHAPE(width, latent));
     restore_picture_projection(import);
 }

@@ -68,7 +68,7 @@ static DecoderConfig read_block(Json text)
                        .project = bitnet_decoder_linear};
     c.output_bias = c.attention_bias;
     c.key_heads = json_size(key_heads, json_has(text, "num_key_value_heads") ? c.heads : 5);
-    c.head_size = larger(c.width / c.heads, 1);
+    c.head_size = read_head_size((Json){.file = text.file, .error = text.error}, c.width / c.heads);
 
     if (c.width % (2 * c.heads) != 0)
         json_refuse(width, SINEW_BAD_FILE, "it must be an even multiple of num_attention_heads");
@@ -86,7 +86,7 @@ BitVlaConfig read_bitvla_config(Json root)
     c.has_projector_bias = json_flag(json_field(root, "multimodal_projector_bias"), true);
 
     c.block = read_block(text);
-    c.layers = read_layer_count(json_field(text, "num_hidden_layers"), 30);
+    c.layers = read_count(json_field(text, "num_hidden_layers"), 30, MAX_LAYERS);
     c.vocabulary = json_size(json_field(text, "vocab_size"), 128256);
     c.rope_base = read_positive(json_field(text, "rope_theta"), 500000);
     return c;

@@ -1,10 +1,14 @@
 #include "models/policies/diffusion/config.h"
 
+#include "base/file.h"
+
 enum {
+    MAX_ENCODERS = MAX_STAGES - 1,
     MAX_OBSERVATION_STEPS = 64,
     MAX_TRAINING_STEPS = 10000,
     MAX_SIDE = 8192,
-    MAX_KEYPOINTS = 2048
+    MAX_KEYPOINTS = 2048,
+    MAX_STEP_WIDTH = 4096
 };
 
 const char *const DIFFUSION_OPTIONS[] = {
@@ -59,7 +63,8 @@ static void read_encoders(DiffusionConfig *c, Json config, const Features *featu
     Json separate = json_field(config, "use_separate_rgb_encoder_per_camera");
     c->shares_encoder = !json_flag(separate, true);
     if (!c->shares_encoder && features->camera_count > MAX_ENCODERS)
-        json_refuse(separate, SINEW_UNSUPPORTED, "sinew runs at most 15 separate encoders");
+        json_refuse(separate, SINEW_UNSUPPORTED,
+                    path_format("sinew runs at most %d separate encoders", MAX_ENCODERS).text);
 }
 
 static UnetConfig read_unet(Json config)
@@ -163,7 +168,7 @@ DiffusionConfig read_diffusion_config(const PolicySource *source, Features *feat
         read_encoders(&c, config, features);
 
     Json width = json_field(config, "diffusion_step_embed_dim");
-    c.step_width = json_size(width, 128);
+    c.step_width = read_count(width, 128, MAX_STEP_WIDTH);
     if (c.step_width % 2 != 0 || c.step_width < 4)
         json_refuse(width, SINEW_BAD_FILE, "it must be even, and at least 4");
 

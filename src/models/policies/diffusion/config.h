@@ -6,10 +6,6 @@
 #include "nn/denoising.h"
 #include "nn/unet.h"
 
-enum {
-    MAX_ENCODERS = MAX_STAGES - 1
-};
-
 typedef struct {
     /* A frame is resized and then cropped. Zeros stand for a step that is left out. */
     Grid resize, crop;

@@ -91,9 +91,9 @@ static Evo1Gripper read_gripper(Json config, size_t action_size)
         return gripper;
 
     gripper.column = (size_t)json_integer(json_field(config, "gripper_index"), 6, 0, INT32_MAX);
-    gripper.threshold = (float)json_number(json_field(config, "gripper_threshold"), 0.5);
-    gripper.below = (float)json_number(json_field(config, "gripper_below_threshold_value"), 1);
-    gripper.above = (float)json_number(json_field(config, "gripper_above_threshold_value"), -1);
+    gripper.threshold = read_float(json_field(config, "gripper_threshold"), 0.5);
+    gripper.below = read_float(json_field(config, "gripper_below_threshold_value"), 1);
+    gripper.above = read_float(json_field(config, "gripper_above_threshold_value"), -1);
     if (gripper.column >= action_size)
         error_set(config.error, SINEW_BAD_FILE,
                   "%s: gripper_index is %zu, but an action has only %zu values", config.file,

@@ -185,6 +185,11 @@ static void read_backbone(const PolicySource *source, Evo1 *evo)
         error_set(config.error, SINEW_UNSUPPORTED,
                   "%s: Evo-1's text model may not have attention_bias", file.file);
 
+    Json side = json_field(config, "image_size");
+    if (json_size(side, c->view_side) != c->view_side)
+        json_refuse(side, SINEW_UNSUPPORTED,
+                    "sinew shows the backbone only frames of its own size");
+
     read_tokens(source, file, &evo->vlm);
     check_evo1_backbone(config, &evo->config, &evo->vlm);
     json_close(file);

@@ -82,7 +82,7 @@ ViewSteps read_n16_view_steps(const PolicySource *source, Json settings)
     else if (!fraction.value && json_required(settings, "image_crop_size").value)
         json_required(settings, "image_target_size");
     if (steps.edge == 0)
-        json_required(settings, "shortest_image_edge");
+        read_count(json_required(settings, "shortest_image_edge"), 1, MAX_VIEW_SIDE);
 
     if (!json_has(settings, "letter_box_transform"))
         add_warning(source->warnings, settings.error,

@@ -42,7 +42,7 @@ static void refuse_history(Json modalities, const char *modality)
 static size_t read_chunk_size(Json modalities, size_t horizon)
 {
     Json rows = json_required(json_required(modalities, "action"), "delta_indices");
-    if (json_length(rows) == 0 || json_length(rows) > smaller(horizon, MAX_CHUNK_SIZE))
+    if (json_length(rows) == 0 || json_length(rows) > horizon)
         json_refuse(rows, SINEW_BAD_FILE, "the action must have from 1 to action_horizon of them");
     return json_length(rows);
 }

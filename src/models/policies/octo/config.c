@@ -25,7 +25,7 @@ static T5Config read_t5(Json config)
                   .hidden = json_size(json_field(config, "d_ff"), 2048),
                   .layers = read_layer_count(json_field(config, "num_layers"), 6),
                   .heads = json_size(json_field(config, "num_heads"), 8),
-                  .head_size = json_size(json_field(config, "d_kv"), 64),
+                  .head_size = read_head_size(json_field(config, "d_kv"), 64),
                   .buckets = json_size(buckets, 32),
                   .max_distance =
                       json_size(json_field(config, "relative_attention_max_distance"), 128),

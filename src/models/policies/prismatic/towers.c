@@ -104,6 +104,24 @@ static Filter read_filter(Json processor, size_t tower)
     return FILTER_BILINEAR;
 }
 
+/* One number, or a list that has the height and the width from `first` on. */
+static void require_side(Json sides, size_t first, size_t side)
+{
+    bool is_list = json_object_is_type(sides.value, json_type_array);
+    for (size_t axis = first; axis < first + 2; axis++)
+        if (json_size(is_list ? json_item(sides, axis) : sides, side) != side)
+            json_refuse(sides, SINEW_BAD_FILE, "the config's image_sizes differ");
+}
+
+static void check_processed_sides(Json processor, size_t tower, size_t side)
+{
+    Json resize = json_item(json_field(processor, "tvf_resize_params"), tower);
+    Json crop = json_item(json_field(processor, "tvf_crop_params"), tower);
+    require_side(json_item(json_field(processor, "input_sizes"), tower), 1, side);
+    require_side(json_field(resize, "size"), 0, side);
+    require_side(json_field(crop, "output_size"), 0, side);
+}
+
 static DualTower read_towers(Prismatic *p, const PolicySource *source, Json processor)
 {
     Json sizes = json_required(source->config, "image_sizes");
@@ -119,9 +137,7 @@ static DualTower read_towers(Prismatic *p, const PolicySource *source, Json proc
         read_colours(processor, i, "mean", "means", tower->mean);
         read_colours(processor, i, "std", "stds", tower->deviation);
 
-        Json shape = json_item(json_field(processor, "input_sizes"), i);
-        if (json_size(json_item(shape, 2), p->side) != p->side)
-            json_refuse(shape, SINEW_BAD_FILE, "the config's image_sizes differ");
+        check_processed_sides(processor, i, p->side);
         if (json_size(json_item(sizes, i), 1) != p->side ||
             read_filter(processor, i) != p->filter || tower->vit.side != c.towers[0].vit.side)
             json_refuse(sizes, SINEW_UNSUPPORTED,

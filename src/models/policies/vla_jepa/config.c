@@ -93,11 +93,8 @@ TokenizerPlan plan_jepa_tokenizer(const PolicySource *source)
     Json config = source->config;
     const char *name =
         json_text(json_field(config, "qwen_model_name"), "Qwen/Qwen3-VL-2B-Instruct");
-    if (source->features->chunk_size > MAX_REPEATS)
-        json_refuse(json_field(config, "chunk_size"), SINEW_UNSUPPORTED, "the most is 4096");
 
-    size_t actions =
-        failed(config.error) ? 0 : ACTION_TOKENS_PER_ROW * source->features->chunk_size;
+    size_t actions = ACTION_TOKENS_PER_ROW * source->features->chunk_size;
     const char **tokens =
         region_allocate(source->region, actions + 1, sizeof *tokens, config.error);
     if (!tokens)
@@ -211,13 +208,12 @@ static GripperStep read_gripper_step(const PolicySource *source, const char *nam
 
     Json column = json_field(step->config, "gripper_dim");
     GripperStep gripper = {.column = (size_t)json_integer(column, USUAL_GRIPPER, 0, INT32_MAX)};
-    gripper.threshold = (float)json_number(json_field(step->config, "threshold"), 0.5);
+    gripper.threshold = read_float(json_field(step->config, "threshold"), 0.5);
     gripper.is_on = gripper.column < source->features->action_size;
 
     Json config = source->config;
     double declared = json_number(json_field(config, "gripper_dim"), (double)gripper.column);
-    float threshold =
-        (float)json_number(json_field(config, "gripper_threshold"), gripper.threshold);
+    float threshold = read_float(json_field(config, "gripper_threshold"), gripper.threshold);
     if (declared != (double)gripper.column || threshold != gripper.threshold)
         add_warning(source->warnings, config.error,
                     "%s acts on column %zu at %g, as in LeRobot, and not as gripper_dim and "
