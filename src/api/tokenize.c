@@ -11,21 +11,13 @@ struct sinew_tokenizer {
     Tokenizer *inner;
 };
 
-static Tokenizer *open_from_gguf(const char *path, Error *error)
-{
-    Gguf file;
-    Tokenizer *tokenizer = gguf_open(&file, path, error) ? tokenizer_from_gguf(&file, error) : NULL;
-    gguf_close(&file);
-    return tokenizer;
-}
-
-static Tokenizer *open_of_language(const Location *location, const sinew_load_options *options,
-                                   Error *error)
+static Tokenizer *open_of_language(const Import *import, const Location *location,
+                                   const sinew_load_options *options, Error *error)
 {
     Path chosen;
     if (options->tokenizer)
         return open_chosen_tokenizer(options->tokenizer, &chosen, error);
-    return location->is_gguf ? open_from_gguf(location->path.text, error)
+    return location->is_gguf ? tokenizer_from_gguf(&import->file->gguf, error)
                              : open_language_tokenizer(location->path.text, error);
 }
 
@@ -43,7 +35,7 @@ static Tokenizer *open_located(const Location *location, const sinew_load_option
         (config.value && find_architecture(folder, config)))
         read_policy_tokenizer(&model, folder, config, options);
     else if (!failed(error))
-        model.tokenizer = open_of_language(location, options, error);
+        model.tokenizer = open_of_language(&model.weights.import, location, options, error);
 
     json_close(config);
     close_policy_weights(&model.weights);
