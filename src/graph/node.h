@@ -32,7 +32,7 @@ enum {
     OWN_INPUTS = 4,
     MAX_STEPS = 4,
     MAX_INPUTS = OWN_INPUTS + MAX_STEPS,
-    MAX_STAGES = 16,
+    MAX_STAGES = 32,
     MAX_SLOTS = 32,
     MAX_TAPS = 16 /* of a causal convolution */
 };
@@ -112,6 +112,9 @@ Value graph_add(Graph *graph, Node node);
 
 /* Latches an error for a mistake in a model's description, unless `holds`. */
 bool graph_require(Graph *graph, bool holds, const char *rule);
+
+/* Latches an error unless the value is a stored constant. */
+Matrix stored_matrix(Graph *graph, Value stored);
 
 const char *op_name(Op op);
 
