@@ -30,6 +30,13 @@ INLINE Vector float_sizes(Vector floats)
     return bits_and(floats, splat(INT32_MAX));
 }
 
+/* Takes two vectors of floats into `worst`, the largest sizes so far, by which a job finds what is
+ * not finite. */
+INLINE Vector with_sizes(Vector worst, Vector first, Vector second)
+{
+    return maximum(worst, maximum(float_sizes(first), float_sizes(second)));
+}
+
 /* It is normal. */
 INLINE Real real_from_floats(Vector floats)
 {

@@ -27,6 +27,7 @@ void clear_floats(float *to, uint32_t count)
 void largest_in_area(float *to, const Area *area)
 {
     Area a = *area;
+    Vector worst = *a.worst;
     for (uint32_t first = 0; first < a.channels; first += 2 * VECTOR_LANES) {
         Mask low = lanes_before(a.channels, first);
         Mask high = lanes_before(a.channels, first + VECTOR_LANES);
@@ -34,18 +35,21 @@ void largest_in_area(float *to, const Area *area)
         for (uint32_t line = 0; line < a.lines; line++) {
             const float *pixel = a.pixels + line * a.stride + first;
             for (uint32_t i = 0; i < a.across; i++, pixel += a.channels) {
-                largest[0] = maximum(largest[0], float_order(load_where(low, pixel)));
-                largest[1] =
-                    maximum(largest[1], float_order(load_where(high, pixel + VECTOR_LANES)));
+                const Vector x[2] = {load_where(low, pixel),
+                                     load_where(high, pixel + VECTOR_LANES)};
+                largest[0] = maximum(largest[0], float_order(x[0]));
+                largest[1] = maximum(largest[1], float_order(x[1]));
+                worst = with_sizes(worst, x[0], x[1]);
             }
         }
         store_before(to, a.channels, first, float_order(largest[0]));
         store_before(to, a.channels, first + VECTOR_LANES, float_order(largest[1]));
     }
+    *a.worst = worst;
 }
 
 /* The size of the largest float, in every lane, and at least the least normal one. It is also noted
- * in `worst`, by which a job finds what is not finite. */
+ * in `worst`. */
 INLINE Vector float_peak(const float *values, uint32_t count, Vector *worst)
 {
     Vector peak = splat(LEAST_FLOAT);
@@ -108,6 +112,12 @@ static void normalise_row(const RowNorm *norm, Real share, float *to, const floa
 void normalise_rows(const RowNorm *norm, float *to, const float *from, uint32_t rows)
 {
     Real share = real_inverse(real_normal((Real){splat((int32_t)norm->width), zeros()}));
+
+    /* An adaptive norm computes these, and a small factor would hide an overflow in the first. */
+    float_peak(norm->weight, norm->width, norm->worst);
+    if (norm->bias)
+        float_peak(norm->bias, norm->width, norm->worst);
+
     for (uint32_t row = 0; row < rows; row++)
         normalise_row(norm, share, to + row * norm->width, from + row * norm->width);
 }
@@ -170,6 +180,7 @@ void measure_group(const GroupNorm *norm, float *shifts, float *gains)
     Extremes ends = group_extremes(norm);
     Vector peak = maximum(float_sizes(ends.least), float_sizes(ends.greatest));
     *norm->worst = maximum(*norm->worst, peak);
+    float_peak(norm->weight, norm->width, norm->worst);
 
     /* A spare bit leaves room to subtract the mean. */
     Vector exponent = add(real_from_floats(maximum(peak, splat(LEAST_FLOAT))).exponent, splat(1));
@@ -215,6 +226,8 @@ void rotate_row(const RowRotation *rotation, float *to, const float *from)
     for (uint32_t rest = size; size < stride && rest < end; rest += stride)
         copy_floats(to + rest, from + rest, stride - size);
 
+    float_peak(rotation->table, size, rotation->worst);
+    Vector worst = *rotation->worst;
     for (uint32_t pair = 0; pair < half; pair += VECTOR_LANES) {
         Real cosine = load_real(rotation->table, half, pair);
         Real sine = load_real(rotation->table + half, half, pair);
@@ -226,6 +239,7 @@ void rotate_row(const RowRotation *rotation, float *to, const float *from)
         for (uint32_t head = 0; head < end; head += stride) {
             Vector x = load_where(lanes_before(first_end, first), from + head + first);
             Vector y = load_where(lanes_before(size, second), from + head + second);
+            worst = with_sizes(worst, x, y);
             if (neighbours)
                 deal(&x, &y);
             turn(&x, &y, cosine, sine);
@@ -235,6 +249,7 @@ void rotate_row(const RowRotation *rotation, float *to, const float *from)
             store_before(to + head, size, second, y);
         }
     }
+    *rotation->worst = worst;
 }
 
 INLINE Vector floats_from_halves(Vector halves)

@@ -16,6 +16,7 @@ void clear_floats(float *to, uint32_t count);
 typedef struct {
     const float *pixels;
     uint32_t lines, across, stride, channels;
+    Vector *worst;
 } Area;
 
 void largest_in_area(float *to, const Area *area);
@@ -47,6 +48,7 @@ typedef struct {
     uint32_t heads, head_size, turned;
     bool pairs_neighbours;
     const float *table;
+    Vector *worst;
 } RowRotation;
 
 void rotate_row(const RowRotation *rotation, float *to, const float *from);

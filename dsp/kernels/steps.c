@@ -152,19 +152,6 @@ INLINE Vector hyperbolic_tangent(Vector floats)
     return bits_or(floats_from_real(y), bits_and(floats, splat(INT32_MIN)));
 }
 
-/* As on the CPU, a NaN passes through. */
-INLINE Vector greater_unless_nan(Vector x, Vector operand)
-{
-    Vector larger = float_order(maximum(float_order(x), float_order(operand)));
-    return choose(greater(float_sizes(x), splat(EXPONENT_FIELD)), x, larger);
-}
-
-/* A function with bounds would hide a value that is not finite. */
-INLINE Vector unless_overflowed(Vector x, Vector result)
-{
-    return choose(greater(splat(OVERFLOWED), float_sizes(x)), result, x);
-}
-
 INLINE Vector step_result(StepKind kind, Vector x, Vector operand)
 {
     switch (kind) {
@@ -179,11 +166,11 @@ INLINE Vector step_result(StepKind kind, Vector x, Vector operand)
     case STEP_MISH:
         return mish(x);
     case STEP_SIGMOID:
-        return unless_overflowed(x, floats_from_real(sigmoid(x)));
+        return floats_from_real(sigmoid(x));
     case STEP_TANH:
-        return unless_overflowed(x, hyperbolic_tangent(x));
+        return hyperbolic_tangent(x);
     case STEP_MAXIMUM:
-        return greater_unless_nan(x, operand);
+        return float_order(maximum(float_order(x), float_order(operand)));
     case STEP_ADD:
         return floats_from_real(real_add(real_from_floats(x), real_from_floats(operand)));
     default:
@@ -192,7 +179,10 @@ INLINE Vector step_result(StepKind kind, Vector x, Vector operand)
 }
 
 /* The kind is a constant, so that each has a loop of its own. So is whether the operand changes
- * from row to row; if not, the compiler takes it apart only once. */
+ * from row to row; if not, the compiler takes it apart only once.
+ *
+ * A step can turn what has overflowed into a plausible number, so it notes what it reads. A sum
+ * can only if both terms have, and the operand of a maximum is a constant bound. */
 INLINE void step_rows(Patch *patch, StepKind kind, const float *operand, uint32_t stride)
 {
     Mask first = lanes_before(patch->columns, 0);
@@ -203,6 +193,11 @@ INLINE void step_rows(Patch *patch, StepKind kind, const float *operand, uint32_
         operands[1] = load_where(second, operand + VECTOR_LANES);
     }
 
+    Vector worst = *patch->worst;
+    bool notes_operand = kind == STEP_ADD || kind == STEP_MULTIPLY;
+    if (notes_operand && stride == 0)
+        worst = with_sizes(worst, operands[0], operands[1]);
+
     for (uint32_t row = 0, last = patch->rows - 1; row <= last; row += 2) {
         const uint32_t pair[2] = {row, lesser(row + 1, last)};
         Vector x[AT_ONCE];
@@ -212,11 +207,18 @@ INLINE void step_rows(Patch *patch, StepKind kind, const float *operand, uint32_
                 operands[0] = load_where(first, operand + pair[i] * stride);
                 operands[1] = load_where(second, operand + pair[i] * stride + VECTOR_LANES);
             }
-            x[2 * i] = step_result(kind, patch->of[pair[i] * PANEL_VECTORS], operands[0]);
-            x[2 * i + 1] = step_result(kind, patch->of[pair[i] * PANEL_VECTORS + 1], operands[1]);
+            if (notes_operand && stride != 0)
+                worst = with_sizes(worst, operands[0], operands[1]);
+
+            const Vector *own = patch->of + pair[i] * PANEL_VECTORS;
+            if (kind != STEP_ADD)
+                worst = with_sizes(worst, own[0], own[1]);
+            x[2 * i] = step_result(kind, own[0], operands[0]);
+            x[2 * i + 1] = step_result(kind, own[1], operands[1]);
         }
         store_two_rows(patch, row, x);
     }
+    *patch->worst = worst;
 }
 
 void patch_step(Patch *patch, StepKind kind, const float *operand, uint32_t stride)

@@ -9,6 +9,7 @@
 typedef struct {
     Vector of[TILE_HEIGHT * PANEL_VECTORS];
     uint32_t rows, columns;
+    Vector *worst; /* takes note of the largest that a step reads */
 } Patch;
 
 /* Strides count floats. An operand's is 0 if it is one row for all. */

@@ -76,7 +76,6 @@ static void normalise_patch(const Job *job, Patch *patch, uint32_t column)
 /* A group norm ends as a map does, once its groups are measured. */
 static void map_task(const void *context, uint32_t task, uint32_t worker)
 {
-    (void)worker;
     const Job *job = context;
     Finish finish = finish_for(job->machine, job->command);
     Range rows = piece_of(job->command->rows, TILE_HEIGHT, task);
@@ -84,6 +83,7 @@ static void map_task(const void *context, uint32_t task, uint32_t worker)
 
     Patch patch;
     patch.rows = rows.count;
+    patch.worst = &job->worst[worker];
     for (uint32_t column = 0; column < finish.channels; column += PANEL_COLUMNS) {
         patch.columns = lesser(PANEL_COLUMNS, finish.channels - column);
         patch_load(&patch, x + column, finish.channels);
@@ -108,7 +108,6 @@ static Range window_inside(const Sweep *sweep, uint32_t output, uint32_t side)
 
 static void pool_line(const void *context, uint32_t y, uint32_t worker)
 {
-    (void)worker;
     const Job *job = context;
     const Sweep *sweep = &job->command->pool;
     uint32_t across = sweep_side(sweep, sweep->width);
@@ -117,7 +116,8 @@ static void pool_line(const void *context, uint32_t y, uint32_t worker)
     Range lines = window_inside(sweep, y, sweep->height);
     Area area = {.lines = lines.count,
                  .stride = sweep->width * sweep->channels,
-                 .channels = sweep->channels};
+                 .channels = sweep->channels,
+                 .worst = &job->worst[worker]};
     const float *pixels = job_input(job, 0) + lines.first * area.stride;
     for (uint32_t x = 0; x < across; x++, result += sweep->channels) {
         Range columns = window_inside(sweep, x, sweep->width);
@@ -180,13 +180,13 @@ void run_norm_of_groups(const Job *job)
 
 static void rope_task(const void *context, uint32_t task, uint32_t worker)
 {
-    (void)worker;
     const Job *job = context;
     const Command *command = job->command;
     RowRotation rotation = {.heads = command->channels / command->rope.head_size,
                             .head_size = command->rope.head_size,
                             .turned = command->rope.turned,
-                            .pairs_neighbours = command->rope.pairs_neighbours};
+                            .pairs_neighbours = command->rope.pairs_neighbours,
+                            .worst = &job->worst[worker]};
 
     Range rows = task_rows(job, task);
     for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {

@@ -94,6 +94,7 @@ static void multiply_task(const void *context, uint32_t task, uint32_t worker)
             prefetch(panel + m->panel_vectors, lesser(m->panel_vectors, MOST_PREFETCHED));
 
         Patch patch;
+        patch.worst = &input->job->worst[worker];
         uint32_t column = (panels.first + i) * PANEL_COLUMNS;
         patch.columns = lesser(PANEL_COLUMNS, m->finish.channels - column);
         for (uint32_t first = 0; first < rows.count; first += TILE_HEIGHT) {

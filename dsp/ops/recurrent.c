@@ -32,6 +32,7 @@ static void convolve_panel(const void *context, uint32_t panel, uint32_t worker)
 
     Patch patch;
     patch.columns = columns.count;
+    patch.worst = causal.worst;
     for (uint32_t row = 0; row < command->rows; row += TILE_HEIGHT) {
         patch.rows = lesser(TILE_HEIGHT, command->rows - row);
         causal_convolve(&causal, job_input(job, 0) + row * command->channels + columns.first,

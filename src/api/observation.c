@@ -122,6 +122,20 @@ static const float *normalise_vector(const Scaling *scaling, const float *values
     return result;
 }
 
+/* Each step may divide by zero, and a policy that clips or bins its state would hide that. */
+static bool normalise_state(const sinew_model *model, const float *given, float *state,
+                            Error *error)
+{
+    size_t size = model->features.state_size;
+    normalise_vector(&model->processors.state, given, size, state);
+    if (!check_vector("normalised state", state, size, size, error))
+        return false;
+
+    if (model->architecture->normalise_state)
+        model->architecture->normalise_state(model->policy, state);
+    return check_vector("normalised state", state, size, size, error);
+}
+
 bool take_senses(sinew_session *session, const sinew_observation *observation, PolicyInput *input,
                  Error *error)
 {
@@ -147,10 +161,8 @@ bool take_senses(sinew_session *session, const sinew_observation *observation, P
     if (o->has_normalised_state)
         return true;
 
-    input->state = normalise_vector(&steps->state, o->state, features->state_size, session->state);
-    if (model->architecture->normalise_state)
-        model->architecture->normalise_state(model->policy, session->state);
-    return true;
+    input->state = session->state;
+    return normalise_state(model, o->state, session->state, error);
 }
 
 static bool take_prompt(sinew_session *session, const sinew_observation *o, PolicyInput *input,

@@ -4,17 +4,21 @@
 
 #include "api/boundary.h"
 #include "api/session.h"
+#include "base/bits.h"
 #include "base/float_mode.h"
+
+static bool is_finite_chunk(const sinew_model *model, const float *chunk)
+{
+    const Features *features = &model->features;
+    return isfinite(largest_magnitude(chunk, features->needed_rows * features->action_size));
+}
 
 static bool check_finite(const sinew_session *session, Error *error)
 {
-    const Features *features = &session->model->features;
-    for (size_t i = 0; i < features->needed_rows * features->action_size; i++)
-        if (!isfinite(session->chunk[i]))
-            return fail(error, SINEW_NOT_FINITE,
-                        "the policy's actions are not finite; its weights hold NaN or infinity, or "
-                        "an input is far outside its training range");
-    return true;
+    return is_finite_chunk(session->model, session->chunk) ||
+           fail(error, SINEW_NOT_FINITE,
+                "the policy's actions are not finite; its weights hold NaN or infinity, or "
+                "an input is far outside its training range");
 }
 
 /* The observation becomes the history's present moment, if the policy has one. */
@@ -78,19 +82,20 @@ static bool run_policy(sinew_session *session, PolicyInput *input, Error *error)
     return true;
 }
 
+/* In these two, a step that clips or binarises is left out if it could hide an overflow. */
 void unnormalise_chunk(const sinew_model *model, const float *state, float *chunk)
 {
     const Architecture *architecture = model->architecture;
     if (architecture->before_unnormalising)
         architecture->before_unnormalising(model->policy, chunk);
     postprocess(&model->processors, &model->features, state, chunk);
-    if (architecture->after_unnormalising)
+    if (architecture->after_unnormalising && is_finite_chunk(model, chunk))
         architecture->after_unnormalising(model->policy, state, chunk);
 }
 
 void binarise_chunk_gripper(const sinew_model *model, float *chunk)
 {
-    if (model->architecture->binarise_gripper)
+    if (model->architecture->binarise_gripper && is_finite_chunk(model, chunk))
         model->architecture->binarise_gripper(model->policy, chunk);
 }
 

@@ -107,6 +107,8 @@ uint32_t ternary_word(const Matrix *weight, float step, size_t row, size_t run)
 
     float values[TERNARY_RUN] = {0};
     read_run(weight, row, (Span){run * TERNARY_RUN, count}, values);
+    if (!isfinite(largest_magnitude(values, TERNARY_RUN)))
+        return TERNARY_NOT_FINITE;
 
     /* A half rounds to the even level, which is 0. */
     float gain = are_levels ? 1 : 1 / step;

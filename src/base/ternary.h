@@ -25,7 +25,9 @@ void read_ternary_tiles(const Matrix *matrix, size_t row, Span columns, float *v
  * not finite if one of them is not. Returns 0 if memory runs out. */
 float ternary_step(const Matrix *weight, float given, Pool *pool, Error *error);
 
-/* Rounds one run of a row to a word of levels plus 1. Past the row's end the levels are 0. */
+/* Rounds one run of a row to a word of levels plus 1. Past the row's end the levels are 0. A run
+ * with NaN or infinity gives a word that no levels do. */
+#define TERNARY_NOT_FINITE UINT32_MAX
 uint32_t ternary_word(const Matrix *weight, float step, size_t row, size_t run);
 
 #endif

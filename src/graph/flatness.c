@@ -18,7 +18,11 @@ static bool is_flat(const Matrix *matrix)
             size_t count = smaller(GROUP, matrix->columns - first);
             matrix_read_part(matrix, row, (Span){first, count}, values);
 
+            /* A NaN in a row that no result depends on should not change the others. */
             double peak = largest_magnitude(values, count);
+            if (!isfinite(peak))
+                continue;
+
             peaks += peak * peak * (double)count;
             for (size_t i = 0; i < count; i++)
                 squares += (double)values[i] * values[i];

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "graph/node.h"
 
 Scope root_scope(Graph *graph)
@@ -109,18 +110,42 @@ Value parameter_layer(Scope s, const char *name, Shape shape, size_t index)
     return constant(s.graph, matrix);
 }
 
+/* What a model computes from such a value may well be finite, and wrong. */
+static void refuse_values(Scope s, const Tensor *tensor)
+{
+    error_set(s.graph->error, SINEW_NOT_FINITE,
+              "%s: tensor %s is not finite: it holds NaN or infinity", s.graph->tensors->source,
+              tensor->name);
+}
+
 float *parameter_copy(Scope s, const char *name, Shape shape)
 {
     const Tensor *tensor = claim(s, name, shape);
     float *values = tensor ? graph_floats(s.graph, 1, shape_elements(shape)) : NULL;
-    if (values)
-        tensor_read(tensor, values);
-    return values;
+    if (!values)
+        return NULL;
+
+    tensor_read(tensor, values);
+    if (!isfinite(largest_magnitude(values, shape_elements(shape))))
+        refuse_values(s, tensor);
+    return failed(s.graph->error) ? NULL : values;
 }
 
 float *parameter_values(Scope s, const char *name, size_t count)
 {
     return parameter_copy(s, name, SHAPE(count));
+}
+
+float parameter_bound(Scope s, const char *name)
+{
+    const Tensor *tensor =
+        claim(s, name, parameter_shape(s, name).rank == 0 ? (Shape){0} : SHAPE(1));
+    float bound = 0;
+    if (tensor)
+        tensor_read(tensor, &bound);
+    if (tensor && isnan(bound))
+        refuse_values(s, tensor);
+    return bound;
 }
 
 void ignore_parameters(Scope s, const char *start)

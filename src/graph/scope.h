@@ -27,9 +27,12 @@ Value parameter(Scope scope, const char *name, Shape shape);
 Value parameter_layer(Scope scope, const char *name, Shape shape, size_t index);
 
 /* A small tensor's values, or a vector's, for a model to compute with. They live as long as the
- * graph. NULL once there is an error. */
+ * graph. NULL once there is an error, and NaN or infinity is one. */
 float *parameter_copy(Scope scope, const char *name, Shape shape);
 float *parameter_values(Scope scope, const char *name, size_t count);
+
+/* One number, with one axis or none, that is infinite if there is no bound. */
+float parameter_bound(Scope scope, const char *name);
 
 bool has_parameter(Scope scope, const char *name);
 

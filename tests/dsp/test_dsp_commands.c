@@ -31,20 +31,21 @@ static Command sound_command(size_t index)
     const Place y = {REGION_OUTPUTS, 0};
     const Step bias = {STEP_ADD, true, w};
     const Step gate = {STEP_MULTIPLY, false, s};
+    const Step residual = {STEP_ADD, false, s};
     const Step least = {STEP_MAXIMUM, true, w};
     const WeightForm bytes = {.kind = WEIGHT_BYTES, .is_precise = true};
     const WeightForm precise = {.kind = WEIGHT_WORDS, .is_precise = true};
 
     const Command commands[SOUND_COMMANDS] = {
         {DSP_COPY, 9, 37, y, {x, s}, .copy = {4}},
-        {DSP_MAP, 9, 70, y, {x}, .step_count = 2, {{.kind = STEP_GELU}, bias}},
+        {DSP_MAP, 9, 70, y, {x}, .step_count = 3, {{.kind = STEP_GELU}, bias, gate}},
         {DSP_PRODUCT,
          9,
          70,
          y,
          {x, w},
          1,
-         {gate},
+         {residual},
          .product = {.sweep = {9, 1, 270, 1, 1, 0, 1, 0}}},
         {DSP_PRODUCT, 5, 7, y, {x, w}, .product = {.sweep = {5, 1, 70, 1, 1, 0, 1, 0}, bytes}},
         {DSP_PRODUCT, 6, 7, y, {x, w}, .product = {.sweep = {5, 3, 33, 3, 2, 1, 1, 0}}},
@@ -66,7 +67,14 @@ static Command sound_command(size_t index)
         {DSP_ATTENTION, 3, 40, y, {x, s}, .attention = {10, 73, 2, true, 1}},
         {DSP_ATTENTION, 3, 40, y, {x, x, x, w}, .attention = {10, 73, 2, false, 1}},
         {DSP_GATHER, 3, 74, y, {x, w}, .gather = {TABLE_F16, 80, 37}},
-        {DSP_CAUSAL_CONV, 9, 70, y, {x, w}, 1, {{.kind = STEP_TANH}}, .recurrent = {s, .taps = 4}},
+        {DSP_CAUSAL_CONV,
+         9,
+         70,
+         y,
+         {x, w},
+         1,
+         {{.kind = STEP_TANH}},
+         .recurrent = {s, true, .taps = 4}},
         {DSP_DELTA, 3, 74, y, {x, x, x, w}, .recurrent = {s, true, .delta = {1, 21, 37, false}}},
         {DSP_SLICE, 9, 37, y, {x}, .slice = {5, 70}}};
     return commands[index];
@@ -186,7 +194,7 @@ static void a_bad_index_is_reported(void **state)
     trial_end(&trial);
 }
 
-/* Codes cannot hold NaN, so each operation that makes them has to notice it. */
+/* Integers cannot hold NaN, so each operation that does more than copy has to notice it. */
 static void what_is_not_finite_is_reported(void **state)
 {
     (void)state;
@@ -195,13 +203,9 @@ static void what_is_not_finite_is_reported(void **state)
     Machine machine = machine_between_guards(&trial);
     for (size_t i = 0; i < COUNT_OF(bad) * SOUND_COMMANDS; i++) {
         uint32_t operation = sound_command(i / COUNT_OF(bad)).operation;
-        bool quantises = operation == DSP_PRODUCT || operation == DSP_NORM ||
-                         operation == DSP_GROUP_NORM || operation == DSP_CACHE ||
-                         operation == DSP_ATTENTION || operation == DSP_CAUSAL_CONV ||
-                         operation == DSP_DELTA;
+        bool copies = operation == DSP_COPY || operation == DSP_SLICE || operation == DSP_GATHER;
         floats_of(&machine, REGION_INPUTS)[17] = bad[i % COUNT_OF(bad)];
-        assert_int_equal(run_sound(&machine, i / COUNT_OF(bad)),
-                         quantises ? DSP_NOT_FINITE : DSP_OK);
+        assert_int_equal(run_sound(&machine, i / COUNT_OF(bad)), copies ? DSP_OK : DSP_NOT_FINITE);
     }
     trial_end(&trial);
 }

@@ -60,12 +60,15 @@ static void gates_are_accurate(void **state)
 static void nan_is_never_lost(void **state)
 {
     (void)state;
-    for (MapOp op = MAP_COPY; op <= MAP_MAXIMUM; op++)
-        assert_true(isnan(mapped(op, NAN)));
+    static const float bad[] = {NAN, INFINITY, -INFINITY};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        for (MapOp op = MAP_COPY; op <= MAP_MAXIMUM; op++)
+            require(!isfinite(mapped(op, bad[i])), "op %d hides %g", op, bad[i]);
 
-    float pace = NAN;
-    kernels.decay(-1, 1, &pace);
-    assert_true(isnan(pace));
+        float pace = bad[i];
+        kernels.decay(-1, 1, &pace);
+        assert_true(isnan(pace));
+    }
 
     for (size_t place = 0; place < 40; place++) {
         float values[40] = {1, 2, 3};

@@ -41,6 +41,16 @@ KeyBlock cached_block(const Job *job, Value cache, size_t head, size_t block)
     return carve_block(&carver, call->cpu, head_size);
 }
 
+void mark_infinite_keys(const Panels *keys, Span columns, Source rows)
+{
+    for (size_t i = 0, column = columns.first; !keys->is_integer && i < columns.count;
+         i++, column++) {
+        float *first_line = (float *)(keys->codes + column / PANEL * keys->stride);
+        if (isinf(largest_magnitude(rows.values + i * rows.stride, keys->depth)))
+            first_line[column % PANEL] = NAN;
+    }
+}
+
 ScratchSize cache_scratch_size(const Call *call)
 {
     Carver measure = {0};
@@ -126,6 +136,7 @@ static void append_task(const void *context, size_t task, size_t worker)
 
     Carver carver = worker_scratch(job, worker);
     pack_columns(job->kernels, &block.keys, rows, keys, carve_packing_space(&carver, head_size));
+    mark_infinite_keys(&block.keys, rows, keys);
     store_values(&block, rows, values, head_size);
 }
 

@@ -16,4 +16,8 @@ typedef struct {
 /* `cache` is a cache node's value. */
 KeyBlock cached_block(const Job *job, Value cache, size_t head, size_t block);
 
+/* Of keys that were just packed from these rows. In f32 an infinite one could score minus infinity
+ * and pass for hidden, so it gets a NaN. In i16 its scale sees to that. */
+void mark_infinite_keys(const Panels *keys, Span columns, Source rows);
+
 #endif

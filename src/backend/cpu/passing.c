@@ -99,6 +99,7 @@ static void pack_task(const void *context, size_t task, size_t worker)
         size_t count = smaller(PANEL, keys.count - panel * PANEL);
         Source rows = head_rows(job, 1, head, keys.first + panel * PANEL);
         pack_panel(job->kernels, &packed.keys, panel, rows, count, scratch.space);
+        mark_infinite_keys(&packed.keys, (Span){panel * PANEL, count}, rows);
     }
 
     for (size_t panel = 0; panel < packed.values.count; panel++) {

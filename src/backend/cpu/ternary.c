@@ -1,6 +1,8 @@
 /* A packed weight is a line that opens with its step, and then its panels. */
 #include "backend/cpu/ternary.h"
 
+#include <stdatomic.h>
+
 #include "kernels/ternary.h"
 
 static size_t panel_offset(size_t depth, size_t panel)
@@ -17,6 +19,7 @@ typedef struct {
     const Matrix *weight;
     float step;
     uint8_t *packed;
+    atomic_bool *is_finite;
 } Packing;
 
 static void pack_task(const void *context, size_t panel, size_t worker)
@@ -24,22 +27,31 @@ static void pack_task(const void *context, size_t panel, size_t worker)
     (void)worker;
     const Packing *p = context;
     uint32_t *words = (uint32_t *)(p->packed + panel_offset(p->weight->columns, panel));
-    for (size_t column = 0; column < smaller(PANEL, p->weight->rows - panel * PANEL); column++)
-        for (size_t run = 0; run * TERNARY_RUN < p->weight->columns; run++)
-            words[run * PANEL + column] =
-                ternary_word(p->weight, p->step, panel * PANEL + column, run);
+    for (size_t column = 0; column < smaller(PANEL, p->weight->rows - panel * PANEL); column++) {
+        for (size_t run = 0; run * TERNARY_RUN < p->weight->columns; run++) {
+            uint32_t word = ternary_word(p->weight, p->step, panel * PANEL + column, run);
+            if (word == TERNARY_NOT_FINITE)
+                atomic_store(p->is_finite, false);
+            else
+                words[run * PANEL + column] = word;
+        }
+    }
 }
 
 bool pack_ternary(Pool *pool, const Graph *graph, const Node *node, uint8_t *packed)
 {
     const Matrix *weight = stored_weight(graph, node);
-    Packing packing = {weight, ternary_step(weight, node->ternary_step, pool, graph->error),
-                       packed};
+    atomic_bool is_finite = true;
+    Packing packing = {weight, ternary_step(weight, node->ternary_step, pool, graph->error), packed,
+                       &is_finite};
     if (packing.step == 0)
         return false;
 
-    memcpy(packed, &packing.step, sizeof packing.step);
     pool_run(pool, divide_up(weight->rows, PANEL), pack_task, &packing);
+
+    /* No level stands for NaN, so the step carries it to the result. */
+    float step = is_finite ? packing.step : NAN;
+    memcpy(packed, &step, sizeof step);
     return true;
 }
 

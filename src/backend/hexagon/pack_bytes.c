@@ -140,8 +140,11 @@ bool pack_ternary_column(const NpuWeight *weight, size_t row, uint8_t *panel)
         ((float *)panel)[lane] = weight->step;
 
     uint32_t *words = (uint32_t *)panel + PANEL_COLUMNS + column;
-    for (size_t run = 0; run < weight->layout.blocks; run++)
+    for (size_t run = 0; run < weight->layout.blocks; run++) {
         words[run * PANEL_COLUMNS] = ternary_word(weight->stored, weight->step, row, run);
+        if (words[run * PANEL_COLUMNS] == TERNARY_NOT_FINITE)
+            return false;
+    }
     return isfinite(weight->step);
 }
 

@@ -43,6 +43,13 @@ static inline float maximum(float a, float b)
     return a > b ? a : b;
 }
 
+/* The result, or NaN if x is not finite. A function with a bound would otherwise turn an overflow
+ * into a plausible number. */
+static inline float if_finite(float x, float result)
+{
+    return fmaf(x, 0, result);
+}
+
 /* The scale of a block of i16 codes. */
 static inline float code_scale(float peak, float squares)
 {

@@ -63,7 +63,7 @@ static float apply(MapOp op, float x, float operand)
     case MAP_COPY:
         break;
     case MAP_RELU:
-        return maximum(0, x);
+        return if_finite(x, maximum(0, x));
     case MAP_SILU:
         return gated(x, x * -LOG2_E);
     case MAP_GELU:
@@ -73,15 +73,15 @@ static float apply(MapOp op, float x, float operand)
     case MAP_MISH:
         return mish(x);
     case MAP_SIGMOID:
-        return gated(1, x * -LOG2_E);
+        return if_finite(x, gated(1, x * -LOG2_E));
     case MAP_TANH:
-        return hyperbolic_tangent(x);
+        return if_finite(x, hyperbolic_tangent(x));
     case MAP_ADD:
         return x + operand;
     case MAP_MULTIPLY:
         return x * operand;
     case MAP_MAXIMUM:
-        return maximum(operand, x);
+        return if_finite(operand, if_finite(x, maximum(operand, x)));
     }
     return x;
 }
@@ -107,7 +107,8 @@ void portable_decay(float rate, size_t count, float *values)
         float z = u / (u + 2);
         float series = polynomial(SOFTPLUS_TERMS, COUNT_OF(SOFTPLUS_TERMS), z * z);
         float exponent = fmaf(series, z, maximum(0, values[i])) * (rate * LOG2_E);
-        values[i] = two_to_the(EXP2_MOST < exponent ? EXP2_MOST : exponent);
+        float decay = two_to_the(EXP2_MOST < exponent ? EXP2_MOST : exponent);
+        values[i] = if_finite(values[i], if_finite(exponent, decay));
     }
 }
 
@@ -126,7 +127,8 @@ void portable_affine(const Affine *affine)
             x += element(affine->bias, row, i);
             if (affine->addend.values)
                 x += element(affine->addend, row, i);
-            affine->target.values[row * affine->target.stride + i] = maximum(affine->floor, x);
+            affine->target.values[row * affine->target.stride + i] =
+                if_finite(x, maximum(affine->floor, x));
         }
     }
 }
@@ -141,7 +143,8 @@ static void norm_row(const Norm *norm, const float *source, float *target)
     float squares[LANES] = {0};
     for (size_t i = 0; i < norm->columns; i++)
         squares[i % LANES] = fmaf(source[i] - mean, source[i] - mean, squares[i % LANES]);
-    float inverse = 1 / sqrtf(sum_lanes(squares) / (float)norm->columns + norm->epsilon);
+    float variance = sum_lanes(squares) / (float)norm->columns;
+    float inverse = if_finite(variance, 1 / sqrtf(variance + norm->epsilon));
 
     for (size_t i = 0; i < norm->columns; i++) {
         float unit = (source[i] - mean) * inverse;
@@ -182,7 +185,8 @@ static float moment(size_t rows, size_t columns, Source source, float centre, bo
 Moments portable_moments(size_t rows, size_t columns, Source source)
 {
     float mean = moment(rows, columns, source, 0, false);
-    return (Moments){mean, moment(rows, columns, source, mean, true)};
+    float variance = moment(rows, columns, source, mean, true);
+    return (Moments){mean, if_finite(variance, variance)};
 }
 
 static void rotate_head(size_t half, const float *restrict source, const float *restrict table,

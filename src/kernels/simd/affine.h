@@ -19,7 +19,7 @@ INLINE void affine_lanes(AffineRow row, size_t i, size_t count, Lanes floor, boo
     x = lanes_add(x, load_up_to(row.bias + i, count, zero));
     if (has_addend)
         x = lanes_add(x, load_up_to(row.addend + i, count, zero));
-    store_up_to(row.target + i, count, lanes_maximum(floor, x));
+    store_up_to(row.target + i, count, lanes_if_finite(x, lanes_maximum(floor, x)));
 }
 
 INLINE void affine_rows(Affine a, bool has_factor, bool has_addend)

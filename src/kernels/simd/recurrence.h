@@ -39,8 +39,8 @@ static void simd_decay(float rate, size_t count, float *values)
             lanes_polynomial(SOFTPLUS_TERMS, COUNT_OF(SOFTPLUS_TERMS), lanes_multiply(z, z));
         Lanes exponent = lanes_multiply(lanes_fma(series, z, lanes_maximum(zero, x)),
                                         lanes_splat(rate * LOG2_E));
-        store_up_to(values + i, count - i,
-                    lanes_two_to_the(lanes_minimum(lanes_splat(EXP2_MOST), exponent)));
+        Lanes decay = lanes_two_to_the(lanes_minimum(lanes_splat(EXP2_MOST), exponent));
+        store_up_to(values + i, count - i, lanes_if_finite(x, lanes_if_finite(exponent, decay)));
     }
 }
 

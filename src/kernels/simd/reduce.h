@@ -36,6 +36,11 @@ INLINE Lanes reduce_each(const Lanes rows[LANES], Combine *combine)
                         reduce_level(quarters[2], quarters[3], 2, combine), 1, combine);
 }
 
+INLINE Lanes lanes_if_finite(Lanes x, Lanes result)
+{
+    return lanes_fma(x, lanes_splat(0), result);
+}
+
 INLINE Lanes load_up_to(const float *values, size_t available, Lanes rest)
 {
     return available >= LANES ? lanes_load(values) : lanes_load_first(values, available, rest);

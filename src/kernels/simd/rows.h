@@ -77,7 +77,7 @@ INLINE Lanes lanes_apply(MapOp op, Lanes x, Lanes operand)
     case MAP_COPY:
         break;
     case MAP_RELU:
-        return lanes_maximum(lanes_splat(0), x);
+        return lanes_if_finite(x, lanes_maximum(lanes_splat(0), x));
     case MAP_SILU:
         return lanes_gated(x, lanes_multiply(x, lanes_splat(-LOG2_E)));
     case MAP_GELU:
@@ -87,15 +87,16 @@ INLINE Lanes lanes_apply(MapOp op, Lanes x, Lanes operand)
     case MAP_MISH:
         return lanes_mish(x);
     case MAP_SIGMOID:
-        return lanes_gated(lanes_splat(1), lanes_multiply(x, lanes_splat(-LOG2_E)));
+        return lanes_if_finite(
+            x, lanes_gated(lanes_splat(1), lanes_multiply(x, lanes_splat(-LOG2_E))));
     case MAP_TANH:
-        return lanes_tanh(x);
+        return lanes_if_finite(x, lanes_tanh(x));
     case MAP_ADD:
         return lanes_add(x, operand);
     case MAP_MULTIPLY:
         return lanes_multiply(x, operand);
     case MAP_MAXIMUM:
-        return lanes_maximum(operand, x);
+        return lanes_if_finite(operand, lanes_if_finite(x, lanes_maximum(operand, x)));
     }
     return x;
 }
@@ -203,8 +204,8 @@ INLINE void norm_row(Norm n, const float *source, float *target)
     }
 
     Lanes variance = lanes_divide(reduce_one(squares, lanes_add), columns);
-    Lanes inverse =
-        lanes_divide(lanes_splat(1), lanes_root(lanes_add(variance, lanes_splat(n.epsilon))));
+    Lanes deviation = lanes_root(lanes_add(variance, lanes_splat(n.epsilon)));
+    Lanes inverse = lanes_if_finite(variance, lanes_divide(lanes_splat(1), deviation));
     for (size_t i = 0; i < whole; i += LANES)
         lanes_store(target + i, normalised_lanes(n, source, i, LANES, mean, inverse));
     if (rest)
@@ -244,8 +245,9 @@ static Moments simd_moments(size_t rows, size_t columns, Source source)
 {
     Moments moments;
     Lanes mean = lanes_moment(rows, columns, source, lanes_splat(0), false);
+    Lanes variance = lanes_moment(rows, columns, source, mean, true);
     lanes_store_first(&moments.mean, 1, mean);
-    lanes_store_first(&moments.variance, 1, lanes_moment(rows, columns, source, mean, true));
+    lanes_store_first(&moments.variance, 1, lanes_if_finite(variance, variance));
     return moments;
 }
 

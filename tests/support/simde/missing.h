@@ -1,4 +1,4 @@
-/* The intrinsics of AVX-512 that SIMDe 0.7.4 lacks, lane by lane. */
+/* The intrinsics of AVX-512 that SIMDe 0.7.4 lacks or gets wrong, lane by lane. */
 #ifndef SINEW_TESTS_SIMDE_MISSING_H
 #define SINEW_TESTS_SIMDE_MISSING_H
 
@@ -49,6 +49,7 @@ static Floats shuffle_quarters(Floats a, Floats b, int choices)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
+#undef _mm512_abs_ps
 #undef _mm512_cvtepi32_epi16
 #undef _mm512_cvtepi32_epi8
 #undef _mm512_cvtepi8_epi32
@@ -58,6 +59,7 @@ static Floats shuffle_quarters(Floats a, Floats b, int choices)
 #undef _mm512_mask_loadu_ps
 #undef _mm512_mask_storeu_ps
 #undef _mm512_shuffle_f32x4
+#define _mm512_abs_ps(x) ((Floats)((Integers)(x)&INT32_MAX)) /* SIMDe's keeps the sign of NaN */
 #define _mm512_cvtepi32_epi16(x) ((__m256i) __builtin_convertvector((Integers)(x), Shorts))
 #define _mm512_cvtepi32_epi8(x) ((__m128i) __builtin_convertvector((Integers)(x), SignedBytes))
 #define _mm512_cvtepi8_epi32(x) ((simde__m512i) __builtin_convertvector((SignedBytes)(x), Integers))

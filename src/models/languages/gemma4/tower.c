@@ -28,18 +28,10 @@ typedef struct {
     const float *frequencies;
 } Sight;
 
-/* A folder's bound has no axes, and an mmproj's has one. */
-static float read_bound(Scope s, const char *name)
-{
-    Shape shape = parameter_shape(s, name).rank == 0 ? (Shape){0} : SHAPE(1);
-    const float *bound = parameter_copy(s, name, shape);
-    return bound ? *bound : 0;
-}
-
 static Value within_bounds(Scope s, const char *least, const char *most, Value x)
 {
-    float low = read_bound(s, least);
-    return clip(s.graph, x, low, read_bound(s, most));
+    float low = parameter_bound(s, least);
+    return clip(s.graph, x, low, parameter_bound(s, most));
 }
 
 static Value wrapped_linear(Scope s, Value x, size_t outputs)
