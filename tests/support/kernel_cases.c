@@ -111,6 +111,14 @@ static void select_tables(void)
 #endif
 }
 
+const Kernels *every_kernel_table(size_t *count)
+{
+    if (table_count == 0)
+        select_tables();
+    *count = table_count;
+    return tables;
+}
+
 int run_kernel_cases(NamedCase *cases, size_t count, const char *option)
 {
     float_mode_enter();

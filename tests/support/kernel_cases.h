@@ -14,6 +14,9 @@ typedef struct {
     int variant;
 } NamedCase;
 
+/* Every table of kernels that this machine can run or simulate, the portable one first. */
+const Kernels *every_kernel_table(size_t *count);
+
 /* A test program's main function. `option` is "--time", "--quick" or NULL. */
 int run_kernel_cases(NamedCase *cases, size_t count, const char *option);
 

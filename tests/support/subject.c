@@ -30,6 +30,13 @@ int subject_tear_down(void **state)
     return 0;
 }
 
+int run_on_every_subject(CMUnitTestFunction test)
+{
+    const char *policies = SOURCE_DIR "/tests/fixtures/policies";
+    int failures = run_on_every_case(policies, test, subject_set_up, subject_tear_down);
+    return failures + run_on_every_case(LANGUAGE_CASES, test, subject_set_up, subject_tear_down);
+}
+
 const char *subject_path(const Subject *subject)
 {
     const LanguageFixture *language = subject->language;

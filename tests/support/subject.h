@@ -20,6 +20,9 @@ typedef struct {
 int subject_set_up(void **state);
 int subject_tear_down(void **state);
 
+/* Runs `test` in that way on every case of both kinds, and returns the number of failures. */
+int run_on_every_subject(CMUnitTestFunction test);
+
 #define ON_NPU(...) ((sinew_load_options){.device = SINEW_DEVICE_HEXAGON, __VA_ARGS__})
 
 static const sinew_load_options NPU_DEFAULTS = {.device = SINEW_DEVICE_HEXAGON};
