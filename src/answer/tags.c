@@ -18,7 +18,7 @@ static Text without_padding(Text value)
 static void emit_typed(JsonOutput *output, Text value, unsigned kinds)
 {
     size_t before = output->length;
-    ValueReader reader = {.takes_python = true};
+    ValueReader reader = {.takes_python = true, .outer_depth = 1};
     Scanner scanner = scanner_of(value);
     bool is_typed = value_reader_read_all(&reader, &scanner, output) && reader.kind != JSON_STRING;
     if (is_typed && (kinds & JSON_STRING))

@@ -27,6 +27,7 @@ typedef struct {
     json_object *list; /* as it was given */
     Tool *tools;
     size_t count;
+    size_t schema_steps;
     Region region;
 } Toolset;
 

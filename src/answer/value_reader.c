@@ -37,7 +37,7 @@ static Verdict finish_item(Reading r, JsonKind kind)
 static Verdict open_bracket(Reading r, bool is_object)
 {
     ValueReader *reader = r.reader;
-    if (reader->depth == MAX_VALUE_DEPTH)
+    if (reader->outer_depth + reader->depth == MAX_VALUE_DEPTH)
         return VERDICT_NO;
 
     emit_byte(r.output, r.scanner->text[r.scanner->at++]);

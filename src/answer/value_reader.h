@@ -32,10 +32,11 @@ typedef enum {
     VALUE_READ
 } ValuePhase;
 
-/* Zeroed, it reads strict JSON. Only the first two fields are the caller's to set. */
+/* Zeroed, it reads strict JSON. Only the first three fields are the caller's to set. */
 typedef struct {
-    bool takes_python; /* True, None and single quotes, which is how templates print values */
-    Marker raw_quote;  /* around a string that has no escapes. With it, keys may be bare */
+    bool takes_python;  /* True, None and single quotes, which is how templates print values */
+    Marker raw_quote;   /* around a string that has no escapes. With it, keys may be bare */
+    size_t outer_depth; /* of the brackets that the caller writes around it */
 
     JsonKind kind; /* of the outermost value, once that is read */
 

@@ -4,14 +4,17 @@
 
 #include "base/file.h"
 #include "base/sizes.h"
+#include "base/strings.h"
 #include "format/hub.h"
 
 Template *template_from_file(const char *path, Error *error, Error *fault)
 {
     MappedFile file;
     Template *template = NULL;
-    if (file_map(&file, path, error))
-        template = template_parse((const char *)file.bytes, file.size, path, fault);
+    if (file_map(&file, path, error)) {
+        size_t mark = byte_order_mark_size(file.bytes, file.size);
+        template = template_parse((const char *)file.bytes + mark, file.size - mark, path, fault);
+    }
     file_unmap(&file);
     return template;
 }

@@ -60,6 +60,9 @@ static Value function_dict(Call *call)
 static Value function_raise(Call *call)
 {
     Value message = value_text(call->render, call->arguments[0]);
+    if (message.length == 0 || !message.bytes[0])
+        return render_raise(call->render, "the template raises an exception with no message");
+
     error_set(call->render->error, SINEW_BAD_INPUT, "%.*s", (int)message.length, message.bytes);
     return of_kind(KIND_UNDEFINED);
 }

@@ -46,13 +46,21 @@ static size_t object_size(size_t capacity, bool holds_text)
     return size_sum(sizeof(Object), size_product(capacity, holds_text ? 2 : sizeof(Value)));
 }
 
+static bool has_room(Render *render, size_t size)
+{
+    size_t used = render->heap_bytes + render->held_capacity * sizeof *render->held;
+    if (size_sum(used, size) <= MAX_HEAP_BYTES)
+        return true;
+
+    render_raise(render, "the template needs over %d MB of memory", MAX_HEAP_BYTES >> 20);
+    return false;
+}
+
 Object *heap_allocate(Render *render, size_t capacity, bool holds_text)
 {
     size_t size = object_size(capacity, holds_text);
-    if (size > MAX_HEAP_BYTES - render->heap_bytes) {
-        render_raise(render, "the template needs over %d MB of memory", MAX_HEAP_BYTES >> 20);
+    if (!has_room(render, size))
         return NULL;
-    }
 
     bool has_time = spend(render, STEPS_PER_OBJECT + size / CACHE_LINE);
     Object *object = has_time ? allocate(size, 1, render->error) : NULL;
@@ -73,6 +81,10 @@ Value heap_hold(Render *render, Value value)
 {
     if (!value.owner)
         return value;
+
+    bool is_full = render->held_count == render->held_capacity;
+    if (is_full && !has_room(render, 2 * render->held_capacity * sizeof value))
+        return of_kind(KIND_UNDEFINED);
 
     Value *held = grow(render->held, &render->held_capacity, render->held_count + 1, sizeof *held,
                        render->error);

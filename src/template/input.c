@@ -149,5 +149,6 @@ void read_template_input(Render *render, const Template *template, const Templat
     size_t pairs = size_product(reader.messages, reader.messages);
     size_t earned = size_sum(size_product(reader.bytes, STEPS_PER_INPUT_BYTE),
                              size_product(pairs, STEPS_PER_MESSAGE_PAIR));
-    render->step_limit = smaller(size_sum(BASE_STEPS, earned), MAX_STEPS);
+    render->step_limit =
+        smaller(size_sum(BASE_STEPS, earned), input->max_steps ? input->max_steps : MAX_STEPS);
 }

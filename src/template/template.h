@@ -18,6 +18,7 @@ typedef struct {
     json_object *trusted; /* variables such as bos_token and add_generation_prompt */
     json_object *typed;   /* variables whose strings came from the user: messages, tools */
     time_t now;           /* for strftime_now, in local time */
+    size_t max_steps;     /* 0 for as many as the input earns */
 } TemplateInput;
 
 /* A byte is flagged if it came from a string or key of `typed`. The "role" of each item of

@@ -175,7 +175,7 @@ bool added_scan_next(AddedScan *scan, Text *plain, int32_t *id)
         if (token->strip_left)
             start = skip_spaces_left(text, start, scan->consumed);
         if (token->strip_right)
-            end = skip_spaces_right(text, larger(end, scan->consumed));
+            end = scan->stripped = skip_spaces_right(text, larger(end, scan->stripped));
 
         /* A token made of spaces is found even among those that the last one stripped. */
         *plain = text_slice(text, smaller(scan->consumed, start), start);

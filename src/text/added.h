@@ -46,6 +46,7 @@ typedef struct {
     const uint8_t *is_typed; /* NULL, or for each byte whether no special token may cover it */
     size_t searched;         /* where the search goes on */
     size_t consumed; /* where plain text starts: past the spaces that a token has stripped */
+    size_t stripped; /* the end of the last such run, which is not read again */
 } AddedScan;
 
 /* Finds the leftmost, longest token, and the plain text before it. When no token is left it

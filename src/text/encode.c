@@ -3,10 +3,6 @@
 
 #include "text/pipeline.h"
 
-enum {
-    MAX_TEXT_BYTES = 128 << 20
-};
-
 struct TokenizerScratch {
     size_t max_text_bytes;
     NormalizerScratch normalizing;
@@ -170,6 +166,7 @@ bool tokenizer_encode(const Tokenizer *tokenizer, TokenizerScratch *scratch, con
                     options.max_tokens, framing->count);
 
     scratch->count = framing->leading;
+    matcher_begin_text(scratch->words.matcher, length);
     encode_raw(tokenizer, scratch, scan, error);
     if (failed(error))
         return false;

@@ -72,8 +72,7 @@ static bool reserve_tokens(Tokenizer *tokenizer, TokenCursor token, const char *
 }
 
 /* The converter makes these user-defined so that llama.cpp shows them, but text must not spell
- * them.
- */
+ * them. */
 static bool is_gemma4_marker(Text text)
 {
     static const char *const markers[] = {"<|channel>",      "<channel|>", "<|tool_call>",
@@ -215,7 +214,7 @@ static bool load_byte_level(Tokenizer *tokenizer, const Gguf *file, Json setting
     const Family *family = family_find(split_name(settings));
     return family && load_family(tokenizer, settings, family) &&
            load_tokens(tokenizer, file, &tokens, error) && load_merges(tokenizer, file, error) &&
-           tokenizer_finish(tokenizer, error) &&
+           tokenizer_finish(tokenizer, settings.file, error) &&
            load_framing(tokenizer, settings, family->adds_start);
 }
 
@@ -242,7 +241,8 @@ static bool load_sentencepiece(Tokenizer *tokenizer, const Gguf *file, Json sett
 
     TokenCursor tokens;
     return load_tokens(tokenizer, file, &tokens, error) &&
-           load_scores(tokenizer, file, tokens, error) && tokenizer_finish(tokenizer, error) &&
+           load_scores(tokenizer, file, tokens, error) &&
+           tokenizer_finish(tokenizer, settings.file, error) &&
            load_framing(tokenizer, settings, true);
 }
 
@@ -257,7 +257,8 @@ static bool load_gemma4(Tokenizer *tokenizer, const Gguf *file, Json settings)
 
     TokenCursor tokens;
     return load_tokens(tokenizer, file, &tokens, error) && load_merges(tokenizer, file, error) &&
-           tokenizer_finish(tokenizer, error) && load_framing(tokenizer, settings, true);
+           tokenizer_finish(tokenizer, settings.file, error) &&
+           load_framing(tokenizer, settings, true);
 }
 
 typedef bool Loader(Tokenizer *tokenizer, const Gguf *file, Json settings);

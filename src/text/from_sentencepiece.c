@@ -73,6 +73,10 @@ static bool is_whole(ProtobufBytes message)
 
 static bool append_piece(Source *source, Text text, float score, TokenType type)
 {
+    if (source->count == MAX_ID)
+        return fail(source->error, SINEW_UNSUPPORTED, "%s has more than the limit of %d tokens",
+                    source->path, MAX_ID);
+
     Piece *pieces =
         grow(source->pieces, &source->capacity, source->count + 1, sizeof(Piece), source->error);
     if (!pieces)
@@ -90,7 +94,6 @@ static bool add_piece(Source *source, ProtobufBytes message)
     uint64_t type = find_field(message, PIECE_TYPE, TOKEN_NORMAL).value;
     float score = float_from_bits((uint32_t)find_field(message, PIECE_SCORE, 0).value);
     return is_whole(message) && type >= TOKEN_NORMAL && type <= TOKEN_BYTE &&
-           source->count < MAX_ID &&
            append_piece(source, find_text(message, PIECE_TEXT, ""), score, (TokenType)type);
 }
 
@@ -280,7 +283,8 @@ static bool load_stages(Tokenizer *tokenizer, Source *source, ProtobufBytes file
     if (!read_source(source, file) || !check_options(source) ||
         !load_normalizer(tokenizer, source) || !load_vocabulary(tokenizer, source) ||
         !load_model(tokenizer, source) || !load_added(tokenizer, source) ||
-        !load_framing(tokenizer, source) || !tokenizer_finish(tokenizer, source->error))
+        !load_framing(tokenizer, source) ||
+        !tokenizer_finish(tokenizer, source->path, source->error))
         return false;
 
     /* SentencePiece itself never finds a control piece in a text, but transformers does. */
@@ -307,7 +311,7 @@ Tokenizer *tokenizer_from_sentencepiece_bytes(const uint8_t *bytes, size_t size,
 Tokenizer *tokenizer_from_sentencepiece(const char *path, Json settings)
 {
     MappedFile file;
-    if (!file_map(&file, path, settings.error))
+    if (!map_vocabulary_file(&file, path, settings.error))
         return NULL;
 
     Tokenizer *tokenizer =

@@ -42,10 +42,10 @@ static bool load_model(Tokenizer *tokenizer, const char *path, Error *error)
 
     Path merges = sibling_path(path, "merges.txt");
     MappedFile file = {0};
-    if (!has_tokens || !file_map(&file, merges.text, error))
+    if (!has_tokens || !map_vocabulary_file(&file, merges.text, error))
         return false;
 
-    add_merges(tokenizer, (Text){(const char *)file.bytes, file.size}, merges.text, error);
+    add_merges(tokenizer, text_of_file(&file), merges.text, error);
     file_unmap(&file);
     return !failed(error);
 }
@@ -78,7 +78,7 @@ Tokenizer *tokenizer_from_vocabulary(const char *path, Json settings)
     if (tokenizer && load_class(tokenizer, path, settings) && load_model(tokenizer, path, error) &&
         added_tokens_load(&tokenizer->added, none, json_required(settings, "added_tokens_decoder"),
                           &tokenizer->model.vocabulary, &tokenizer->region) &&
-        tokenizer_finish(tokenizer, error))
+        tokenizer_finish(tokenizer, path, error))
         return tokenizer;
 
     tokenizer_free(tokenizer);

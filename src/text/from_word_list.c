@@ -43,7 +43,7 @@ static bool load_special_tokens(Tokenizer *tokenizer, const char *path, Json set
     Json none = {.file = path, .error = settings.error};
     return added_tokens_load(&tokenizer->added, none, json_field(settings, "added_tokens_decoder"),
                              vocabulary, &tokenizer->region) &&
-           tokenizer_finish(tokenizer, settings.error) &&
+           tokenizer_finish(tokenizer, path, settings.error) &&
            tokenizer_add(tokenizer, all, COUNT_OF(all), true, settings.error);
 }
 
@@ -59,10 +59,10 @@ static bool load_stages(Tokenizer *tokenizer, const char *path, Json settings)
     tokenizer->drops_first_space = true;
 
     MappedFile file;
-    if (!file_map(&file, path, settings.error))
+    if (!map_vocabulary_file(&file, path, settings.error))
         return false;
 
-    add_lines(tokenizer, (Text){(const char *)file.bytes, file.size}, path, settings.error);
+    add_lines(tokenizer, text_of_file(&file), path, settings.error);
     file_unmap(&file);
     return !failed(settings.error) && load_special_tokens(tokenizer, path, settings);
 }

@@ -1,5 +1,7 @@
 #include "text/merges.h"
 
+#include "text/bounds.h"
+
 #define NOWHERE UINT32_MAX
 
 enum {
@@ -31,6 +33,10 @@ typedef struct {
 
 bool merges_create(Merges *merges, size_t count, Region *region, Error *error)
 {
+    if (count > MAX_MERGES)
+        return fail(error, SINEW_UNSUPPORTED, "the tokenizer has more than the limit of %d merges",
+                    MAX_MERGES);
+
     *merges = (Merges){.by_rank = region_allocate(region, count + 1, sizeof(Merge), error)};
     return merges->by_rank && slots_create(&merges->slots, count, region, error);
 }

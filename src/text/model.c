@@ -48,6 +48,13 @@ bool load_vocabulary_table(Vocabulary *vocabulary, Json table, Region *region)
     return !failed(table.error);
 }
 
+bool check_sought_length(size_t length, const char *file, Error *error)
+{
+    return length <= MAX_SOUGHT_BYTES ||
+           fail(error, SINEW_UNSUPPORTED, "%s has a token of %zu bytes, but the limit is %d", file,
+                length, MAX_SOUGHT_BYTES);
+}
+
 static int32_t find_byte(const TokenModel *model, const Vocabulary *others, uint8_t byte)
 {
     char room[BYTE_TOKEN_LENGTH + 1];

@@ -51,6 +51,9 @@ bool token_model_load(TokenModel *model, Json json, Region *region);
 /* From an object of spellings and their ids. */
 bool load_vocabulary_table(Vocabulary *vocabulary, Json table, Region *region);
 
+/* Refuses a token of more than MAX_SOUGHT_BYTES. `file` is for messages. */
+bool check_sought_length(size_t length, const char *file, Error *error);
+
 /* Fills in byte_ids. `others` is NULL, or more tokens that a byte may be. */
 void token_model_find_bytes(TokenModel *model, const Vocabulary *others);
 

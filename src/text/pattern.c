@@ -11,8 +11,11 @@
 
 enum {
     FRAME_BUFFER_SIZE = 512 * 1024,
-    BASE_STEPS = 10 * 1000 * 1000,
-    STEPS_PER_BYTE = 32
+
+    FREE_STEPS = 256, /* at each place, which is enough for any ordinary word */
+    STEP_GROWTH = 4,
+    BASE_STEPS = 40 * 1000 * 1000,
+    STEPS_PER_BYTE = 128
 };
 
 /* PCRE2 grows its backtracking frames by copying, so it holds two blocks at most. */
@@ -27,6 +30,7 @@ struct Matcher {
     pcre2_match_data *data;
     FrameBuffer buffers[2];
     bool is_ready; /* from then on, PCRE2 gets memory only from the buffers */
+    size_t spare_steps;
 };
 
 typedef struct {
@@ -144,15 +148,48 @@ void matcher_free(Matcher *matcher)
     free(matcher);
 }
 
+void matcher_begin_text(Matcher *matcher, size_t length)
+{
+    /* A sound pattern may backtrack over all of a long run. */
+    matcher->spare_steps = size_sum(BASE_STEPS, size_product(length, STEPS_PER_BYTE));
+}
+
+static int search(const Pattern *pattern, Matcher *matcher, Text text, size_t offset,
+                  uint32_t options, size_t steps)
+{
+    pcre2_set_match_limit(matcher->context, (uint32_t)smaller(steps, UINT32_MAX));
+    return pcre2_match((const pcre2_code *)pattern, (PCRE2_SPTR)text.bytes, text.length, offset,
+                       options | PCRE2_NO_UTF_CHECK, matcher->data, matcher->context);
+}
+
+/* PCRE2 does not tell how many steps it took, so this pays for ever larger limits. */
+static int match_at(const Pattern *pattern, Matcher *matcher, Text text, size_t offset)
+{
+    for (size_t steps = FREE_STEPS;;) {
+        int result = search(pattern, matcher, text, offset, PCRE2_ANCHORED, steps);
+        steps = size_product(steps, STEP_GROWTH);
+        if (result != PCRE2_ERROR_MATCHLIMIT || steps > matcher->spare_steps)
+            return result;
+        matcher->spare_steps -= steps;
+    }
+}
+
+/* PCRE2's limit holds anew at each place that it tries, so a large one needs a call for each. */
+static int search_slowly(const Pattern *pattern, Matcher *matcher, Text text, size_t offset)
+{
+    for (;; text_next(text, &offset)) {
+        int result = match_at(pattern, matcher, text, offset);
+        if (result != PCRE2_ERROR_NOMATCH || offset == text.length)
+            return result;
+    }
+}
+
 bool pattern_find(const Pattern *pattern, Matcher *matcher, Text text, size_t offset, Match *match,
                   Error *error)
 {
-    /* A sound pattern may backtrack over all of a long run, so the limit grows with the text. */
-    size_t steps = size_sum(BASE_STEPS, size_product(text.length, STEPS_PER_BYTE));
-    pcre2_set_match_limit(matcher->context, (uint32_t)smaller(steps, UINT32_MAX));
-
-    int result = pcre2_match((const pcre2_code *)pattern, (PCRE2_SPTR)text.bytes, text.length,
-                             offset, PCRE2_NO_UTF_CHECK, matcher->data, matcher->context);
+    int result = search(pattern, matcher, text, offset, 0, FREE_STEPS);
+    if (result == PCRE2_ERROR_MATCHLIMIT)
+        result = search_slowly(pattern, matcher, text, offset);
     if (result == PCRE2_ERROR_NOMATCH)
         return false;
     if (result < 0)

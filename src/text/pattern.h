@@ -19,6 +19,9 @@ typedef struct Matcher Matcher;
 Matcher *matcher_create(Buffers *buffers, Error *error);
 void matcher_free(Matcher *matcher);
 
+/* Sets how far all the searches in a text of this length may backtrack together. */
+void matcher_begin_text(Matcher *matcher, size_t length);
+
 typedef struct {
     size_t start, end;
 } Match;

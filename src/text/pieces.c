@@ -5,10 +5,6 @@
 
 #include "text/unigram.h"
 
-enum {
-    MAX_PIECE_BYTES = 8000 /* SentencePiece's own limit. The work on a piece is quadratic */
-};
-
 typedef struct {
     int32_t left, right, joined;
     float score;
@@ -41,8 +37,8 @@ static bool next_halves(const TokenModel *bpe, Text piece, size_t *cut, int32_t 
 
 static const char *fault_of(const TokenModel *bpe, const Piece *piece)
 {
-    if (piece->text.length == 0 || piece->text.length > MAX_PIECE_BYTES)
-        return "is empty or far too long";
+    if (piece->text.length == 0)
+        return "is empty";
     if (text_valid_length(piece->text) < piece->text.length)
         return "is not valid UTF-8";
     if (isnan(piece->score))
@@ -88,6 +84,9 @@ static bool check_pieces(TokenModel *model, const Piece *pieces, size_t count, c
 {
     model->unknown_id = NO_ID;
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
+        if (!check_sought_length(piece->text.length, file, error))
+            return false;
+
         const char *fault = fault_of(model, piece);
         if (fault)
             return fail(error, SINEW_BAD_FILE, "%s: token %d %s", file, (int)piece->id, fault);
@@ -110,7 +109,7 @@ bool bpe_from_pieces(TokenModel *bpe, Piece *pieces, size_t count, const char *f
 
     Pairs list = {0};
     qsort(pieces, count, sizeof *pieces, compare_pieces);
-    for (size_t i = 0; i < count && !failed(error); i++)
+    for (size_t i = 0; i < count && list.count <= MAX_MERGES && !failed(error); i++)
         if (pieces[i].type == TOKEN_NORMAL)
             list_pairs(&list, bpe, &pieces[i], error);
 

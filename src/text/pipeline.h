@@ -33,6 +33,12 @@ Tokenizer *tokenizer_from_sentencepiece(const char *path, Json settings);
 Tokenizer *tokenizer_from_vocabulary(const char *path, Json settings);
 Tokenizer *tokenizer_from_word_list(const char *path, Json settings);
 
+/* file_map, up to MAX_VOCABULARY_BYTES. */
+bool map_vocabulary_file(MappedFile *file, const char *path, Error *error);
+
+/* Without any byte order mark. */
+Text text_of_file(const MappedFile *file);
+
 /* Whether its tokenizer_class is this one, or the same with Fast. */
 bool names_class(Json settings, const char *name);
 
@@ -40,7 +46,7 @@ bool names_class(Json settings, const char *name);
 void tokenizer_follow_family(Tokenizer *tokenizer, const Family *family, const char *file,
                              Error *error);
 
-/* The last step of loading, once all tokens are in. */
-bool tokenizer_finish(Tokenizer *tokenizer, Error *error);
+/* The last step of loading, once all tokens are in. `file` is for messages. */
+bool tokenizer_finish(Tokenizer *tokenizer, const char *file, Error *error);
 
 #endif

@@ -17,10 +17,16 @@ static inline bool slots_create(Slots *slots, size_t items, Region *region, Erro
     return slots->numbers != NULL;
 }
 
+/* A file cannot know this, and so cannot choose keys that crowd into one run of slots. */
+static inline uint64_t slots_salt(const Slots *slots)
+{
+    return (uintptr_t)slots->numbers;
+}
+
 static inline uint32_t *slots_first(const Slots *slots, uint64_t key)
 {
     const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
-    uint64_t mixed = key * golden_ratio;
+    uint64_t mixed = (key ^ slots_salt(slots)) * golden_ratio;
     mixed = (mixed ^ mixed >> 32) * golden_ratio;
     return slots->numbers + ((mixed >> 32) * slots->count >> 32);
 }

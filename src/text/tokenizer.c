@@ -11,12 +11,34 @@
 #include "text/decoding.h"
 #include "text/pipeline.h"
 
-bool tokenizer_finish(Tokenizer *tokenizer, Error *error)
+bool map_vocabulary_file(MappedFile *file, const char *path, Error *error)
+{
+    if (!file_map(file, path, error))
+        return false;
+    if (file->size <= MAX_VOCABULARY_BYTES)
+        return true;
+
+    error_set(error, SINEW_UNSUPPORTED, "%s has %zu bytes, but a tokenizer's file may have %d",
+              path, file->size, MAX_VOCABULARY_BYTES);
+    file_unmap(file);
+    return false;
+}
+
+Text text_of_file(const MappedFile *file)
+{
+    Text whole = {(const char *)file->bytes, file->size};
+    return text_slice(whole, byte_order_mark_size(whole.bytes, whole.length), whole.length);
+}
+
+bool tokenizer_finish(Tokenizer *tokenizer, const char *file, Error *error)
 {
     Region *region = &tokenizer->region;
-    return added_tokens_finish(&tokenizer->added, &tokenizer->normalizer, region, error) &&
-           catalogue_create(&tokenizer->catalogue, &tokenizer->model, &tokenizer->added, region,
-                            error);
+    const TokenModel *model = &tokenizer->model;
+    return check_sought_length(tokenizer->added.spellings.longest, file, error) &&
+           (model->kind == MODEL_BPE ||
+            check_sought_length(model->vocabulary.longest, file, error)) &&
+           added_tokens_finish(&tokenizer->added, &tokenizer->normalizer, region, error) &&
+           catalogue_create(&tokenizer->catalogue, model, &tokenizer->added, region, error);
 }
 
 static bool load_stages(Tokenizer *tokenizer, Json root, Json more_tokens)
@@ -36,7 +58,7 @@ static bool load_stages(Tokenizer *tokenizer, Json root, Json more_tokens)
                          &tokenizer->model) &&
            added_tokens_load(&tokenizer->added, json_field(root, "added_tokens"), more_tokens,
                              &tokenizer->model.vocabulary, &tokenizer->region) &&
-           tokenizer_finish(tokenizer, root.error);
+           tokenizer_finish(tokenizer, root.file, root.error);
 }
 
 Tokenizer *tokenizer_load(Json root, Json more_tokens)
@@ -146,7 +168,7 @@ bool tokenizer_add(Tokenizer *tokenizer, const char *const *tokens, size_t count
         if (!add_token(tokenizer, token, &next_id, error))
             return false;
     }
-    return tokenizer_finish(tokenizer, error);
+    return tokenizer_finish(tokenizer, "the list of tokens to add", error);
 }
 
 bool tokenizer_find(const Tokenizer *tokenizer, const char *token, int32_t *id)

@@ -76,9 +76,10 @@ bool unigram_load(TokenModel *model, Json json, Region *region)
     return !failed(json.error);
 }
 
-static bool find_piece(const TokenModel *model, Text spelling, int32_t *id)
+static bool find_piece(const TokenModel *model, Text spelling, Lookup *lookup, int32_t *id)
 {
-    return vocabulary_find(&model->vocabulary, spelling, id) && isfinite(model->scores[*id]);
+    return vocabulary_find_longer(&model->vocabulary, spelling, lookup, id) &&
+           isfinite(model->scores[*id]);
 }
 
 /* Of equal paths, the first to arrive stays. */
@@ -97,12 +98,13 @@ static void extend(const TokenModel *model, BestPath *paths, Text word, size_t s
 {
     double so_far = paths[start].score;
     size_t limit = smaller(word.length, start + larger(model->vocabulary.longest, 1));
+    Lookup lookup = {0};
     for (size_t end = start; end < limit;) {
         bool is_first = end == start;
         text_next(word, &end);
 
         BestPath path = {.start = (uint32_t)start};
-        if (find_piece(model, text_slice(word, start, end), &path.id)) {
+        if (find_piece(model, text_slice(word, start, end), &lookup, &path.id)) {
             path.score = so_far + model->scores[path.id];
             offer(model, &paths[end], path);
         } else if (is_first) {
@@ -118,7 +120,7 @@ static void extend(const TokenModel *model, BestPath *paths, Text word, size_t s
 static int32_t *spell_unknown(const TokenModel *model, Text run, int32_t *ids)
 {
     int32_t id;
-    if (find_piece(model, run, &id)) {
+    if (find_piece(model, run, &(Lookup){0}, &id)) {
         *--ids = id;
         return ids;
     }

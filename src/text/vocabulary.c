@@ -2,16 +2,15 @@
 
 #include "base/sizes.h"
 
-#define FNV_BASIS UINT64_C(14695981039346656037)
 #define FNV_PRIME UINT64_C(1099511628211)
 
 bool vocabulary_create(Vocabulary *vocabulary, size_t count, size_t bytes, Region *region,
                        Error *error)
 {
-    if (count > MAX_ID || bytes > INT32_MAX / 2)
+    if (count > MAX_ID || bytes > MAX_VOCABULARY_BYTES)
         return fail(error, SINEW_UNSUPPORTED,
-                    "a vocabulary of %zu tokens in %zu bytes is more than sinew can hold", count,
-                    bytes);
+                    "the tokenizer has %zu tokens in %zu bytes, but the limits are %d and %d",
+                    count, bytes, MAX_ID, MAX_VOCABULARY_BYTES);
 
     *vocabulary = (Vocabulary){
         .entries = region_allocate(region, count + 1, sizeof(VocabularyEntry), error),
@@ -28,11 +27,12 @@ Text vocabulary_spelling(const Vocabulary *vocabulary, size_t entry)
 }
 
 /* The slot that holds the spelling, or else the free one where it belongs. */
-static uint32_t *slot_for(const Vocabulary *vocabulary, Text spelling)
+static uint32_t *slot_for(const Vocabulary *vocabulary, Text spelling, Lookup *lookup)
 {
-    uint64_t hash = FNV_BASIS;
-    for (size_t i = 0; i < spelling.length; i++)
+    uint64_t hash = lookup->length > 0 ? lookup->hash : slots_salt(&vocabulary->slots);
+    for (size_t i = lookup->length; i < spelling.length; i++)
         hash = (hash ^ (uint8_t)spelling.bytes[i]) * FNV_PRIME;
+    *lookup = (Lookup){spelling.length, hash};
 
     uint32_t *slot = slots_first(&vocabulary->slots, hash);
     while (*slot && !texts_equal(vocabulary_spelling(vocabulary, *slot - 1), spelling))
@@ -48,7 +48,7 @@ bool vocabulary_add(Vocabulary *vocabulary, Text spelling, int32_t id)
     entry[1].start = entry->start + (uint32_t)spelling.length + 1;
     vocabulary->longest = larger(vocabulary->longest, spelling.length);
 
-    uint32_t *slot = slot_for(vocabulary, spelling);
+    uint32_t *slot = slot_for(vocabulary, spelling, &(Lookup){0});
     if (*slot)
         return false;
 
@@ -56,10 +56,16 @@ bool vocabulary_add(Vocabulary *vocabulary, Text spelling, int32_t id)
     return true;
 }
 
-bool vocabulary_find(const Vocabulary *vocabulary, Text spelling, int32_t *id)
+bool vocabulary_find_longer(const Vocabulary *vocabulary, Text spelling, Lookup *lookup,
+                            int32_t *id)
 {
-    uint32_t number = *slot_for(vocabulary, spelling);
+    uint32_t number = *slot_for(vocabulary, spelling, lookup);
     if (number)
         *id = vocabulary->entries[number - 1].id;
     return number != 0;
+}
+
+bool vocabulary_find(const Vocabulary *vocabulary, Text spelling, int32_t *id)
+{
+    return vocabulary_find_longer(vocabulary, spelling, &(Lookup){0}, id);
 }

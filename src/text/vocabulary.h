@@ -2,12 +2,9 @@
 #ifndef SINEW_TEXT_VOCABULARY_H
 #define SINEW_TEXT_VOCABULARY_H
 
+#include "text/bounds.h"
 #include "text/slots.h"
 #include "text/text.h"
-
-enum {
-    MAX_ID = 1 << 24 /* some tables have a row for each id */
-};
 
 typedef struct {
     uint32_t start; /* of the spelling, which ends where the next entry's starts */
@@ -31,6 +28,17 @@ bool vocabulary_create(Vocabulary *vocabulary, size_t count, size_t bytes, Regio
 bool vocabulary_add(Vocabulary *vocabulary, Text spelling, int32_t id);
 
 bool vocabulary_find(const Vocabulary *vocabulary, Text spelling, int32_t *id);
+
+/* How much of a spelling has been read. Starts zeroed. */
+typedef struct {
+    size_t length;
+    uint64_t hash;
+} Lookup;
+
+/* vocabulary_find for a spelling that starts with the last one of this lookup. Only the rest is
+ * read, so all the prefixes of a text cost little more than the longest. */
+bool vocabulary_find_longer(const Vocabulary *vocabulary, Text spelling, Lookup *lookup,
+                            int32_t *id);
 
 /* A NUL follows it. */
 Text vocabulary_spelling(const Vocabulary *vocabulary, size_t entry);

@@ -45,10 +45,11 @@ static size_t longest_piece(const TokenModel *model, char *spelling, Text word, 
     memcpy(spelling + prefix, word.bytes + start, room);
 
     size_t found = start;
+    Lookup lookup = {0};
     for (size_t end = start; end < start + room;) {
         text_next(word, &end);
-        if (end <= start + room &&
-            vocabulary_find(&model->vocabulary, (Text){spelling, prefix + end - start}, id))
+        Text piece = {spelling, prefix + end - start};
+        if (end <= start + room && vocabulary_find_longer(&model->vocabulary, piece, &lookup, id))
             found = end;
     }
     return found;

@@ -282,6 +282,21 @@ static void depth_and_calls_are_bounded(void **state)
     free(calls);
 }
 
+/* Within the braces of the arguments it would be too deep to give back in the next request. */
+static void a_bare_value_that_is_too_deep_stays_a_string(void **state)
+{
+    (void)state;
+    for (size_t depth = MAX_VALUE_DEPTH - 1; depth <= MAX_VALUE_DEPTH; depth++) {
+        char *opened = repeated("<function name=\"f\"><param name=\"a\">", "[", depth, "");
+        char *text = repeated(opened, "]", depth, "</param></function>");
+        Parsed parsed = parse_in_pieces((ParsingSetup){CDATA, .tools = TOOLS}, text, 0, 1);
+        assert_non_null(strstr(parsed.calls, depth < MAX_VALUE_DEPTH ? ": [[" : ": \"[["));
+        parsed_free(parsed);
+        free(text);
+        free(opened);
+    }
+}
+
 /* Each call is damaged at random, by pieces of itself. */
 static void damage_loses_no_byte_and_makes_no_bad_json(void **state)
 {
@@ -321,6 +336,7 @@ int main(void)
         cmocka_unit_test(reasoning_comes_apart),
         cmocka_unit_test(long_texts_are_read_once),
         cmocka_unit_test(depth_and_calls_are_bounded),
+        cmocka_unit_test(a_bare_value_that_is_too_deep_stays_a_string),
         cmocka_unit_test(damage_loses_no_byte_and_makes_no_bad_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,11 @@
 /* Tools as callers give them, and the types that their schemas give to bare values. */
 #include "support/parsing.h"
 
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/sizes.h"
+#include "support/capped.h"
 #include "support/refusal.h"
 
 static void a_bare_value_takes_the_schemas_type(void **state)
@@ -33,6 +36,8 @@ static void a_bare_value_takes_the_schemas_type(void **state)
         {"{\"allOf\": [{\"$ref\": \"#/$defs/Code\"}]}", "12", "\"12\""},
         {"{\"$ref\": \"#/properties/x\"}", "12", "12"},
         {"{\"$ref\": \"#/missing\", \"type\": 3, \"anyOf\": [null, 1]}", "12", "12"},
+        {"{\"$ref\": \"#/$defs/a~1~0/1\"}", "12", "\"12\""},
+        {"{\"$ref\": \"#/$defs/a~1~0/99999999999999999999\"}", "12", "12"},
         {"{}", "12 ", "\"12 \""},
         {"true", "", "\"\""}};
     (void)state;
@@ -40,7 +45,8 @@ static void a_bare_value_takes_the_schemas_type(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Path tools = path_format("[{\"name\": \"f\", \"parameters\": {\"properties\": {\"x\": %s}, "
                                  "\"additionalProperties\": {\"type\": \"string\"}, "
-                                 "\"$defs\": {\"Code\": {\"type\": \"string\"}}}}]",
+                                 "\"$defs\": {\"Code\": {\"type\": \"string\"}, "
+                                 "\"a/~\": [0, {\"const\": \"\"}]}}}]",
                                  cases[i][0]);
         Path text = path_format("<function name=\"f\"><param name=\"x\">%s</param>"
                                 "<param name=\"y\">1</param></function>",
@@ -69,13 +75,19 @@ static void escaped_pairs_are_read_in_every_plane(void **state)
     }
 }
 
+static void open_tools(const void *text, Error *error)
+{
+    Toolset tools;
+    bool is_open = toolset_open(&tools, text, error);
+    toolset_close(&tools);
+    if (is_open)
+        *error = (Error){0};
+}
+
 static void expect_tools_refused(const char *text, const char *mention)
 {
-    Error error = {0};
-    Toolset tools;
-    assert_false(toolset_open(&tools, text, &error));
+    Error error = run_capped((Caps){.megabytes = 100, .seconds = 10}, open_tools, text);
     assert_refusal(&error, SINEW_BAD_INPUT, mention);
-    toolset_close(&tools);
 }
 
 static void wrong_tools_are_refused(void **state)
@@ -106,12 +118,44 @@ static void wrong_tools_are_refused(void **state)
     expect_tools_refused(text, "nests too deeply");
 }
 
+static char *tools_that_share(size_t arguments, size_t choices)
+{
+    char *text;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    fputs("[{\"name\": \"f\", \"parameters\": {\"enum\": [0", file);
+    for (size_t i = 1; i < choices; i++)
+        fputs(",0", file);
+    fputs("], \"properties\": {", file);
+    for (size_t i = 0; i < arguments; i++)
+        fprintf(file, "%s\"a%zu\": {\"$ref\": \"#\"}", i > 0 ? "," : "", i);
+    fputs("}}}]", file);
+    fclose(file);
+    return text;
+}
+
+/* The second is under a megabyte, and would take billions of steps. */
+static void references_cannot_multiply_the_work(void **state)
+{
+    (void)state;
+    char *texts[] = {tools_that_share(1000, 1000), tools_that_share(20000, 200000)};
+    Toolset tools;
+    assert_true(toolset_open(&tools, texts[0], &(Error){0}));
+    assert_int_equal(parameter_kinds(tools.tools, text_of("a999")), JSON_INTEGER);
+    toolset_close(&tools);
+
+    expect_tools_refused(texts[1], "tool \"f\" have over 4194304 parts");
+    free(texts[0]);
+    free(texts[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bare_value_takes_the_schemas_type),
         cmocka_unit_test(escaped_pairs_are_read_in_every_plane),
         cmocka_unit_test(wrong_tools_are_refused),
+        cmocka_unit_test(references_cannot_multiply_the_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

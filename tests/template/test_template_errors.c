@@ -76,6 +76,7 @@ static void a_template_raises_its_own_message(void **state)
     assert_int_equal(error.status, SINEW_BAD_INPUT);
     assert_string_equal(error.message, "No role 7.");
     assert_null(rendering.text);
+    assert_not_rendered("{{ raise_exception('') }}", NULL, SINEW_BAD_INPUT, "with no message");
 }
 
 static void bad_variables_are_refused(void **state)

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "rendering.h"
+#include "support/capped.h"
 
 #include "base/sizes.h"
 #include "template/bounds.h"
@@ -79,6 +80,24 @@ static void memory_is_given_back(void **state)
                    "done");
 }
 
+/* Each step of the path holds a value until the statement ends, and makes no object. */
+static void held_values_count_as_memory(void **state)
+{
+    (void)state;
+    json_object *typed = long_conversation();
+    assert_not_rendered("{% set n = namespace() %}{% set n.x = n %}"
+                        "{{ ([n] * 99999) | map(attribute='x' ~ '.x' * 999) | list | length }}",
+                        typed, SINEW_BAD_INPUT, "needs over 512 MB");
+    json_object_put(typed);
+}
+
+static void render_alone(const void *source, Error *error)
+{
+    Rendering rendering;
+    *error = render_source(source, NULL, &rendering);
+    rendering_free(&rendering);
+}
+
 static void runaway_templates_stop(void **state)
 {
     static const struct {
@@ -99,8 +118,11 @@ static void runaway_templates_stop(void **state)
         {"{{ range(-9223372036854775807, 9223372036854775807) }}", "over 100000 items"},
     };
     (void)state;
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_not_rendered(cases[i].source, NULL, SINEW_BAD_INPUT, cases[i].cause);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Caps caps = {.megabytes = (MAX_HEAP_BYTES >> 20) + 100, .seconds = 20};
+        Error error = run_capped(caps, render_alone, cases[i].source);
+        assert_refusal(&error, SINEW_BAD_INPUT, cases[i].cause);
+    }
 }
 
 typedef struct {
@@ -196,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_prompt_grows_in_linear_time),
         cmocka_unit_test(a_long_conversation_earns_more_steps),
         cmocka_unit_test(memory_is_given_back),
+        cmocka_unit_test(held_values_count_as_memory),
         cmocka_unit_test(runaway_templates_stop),
         cmocka_unit_test(depth_is_bounded_within_a_small_stack),
     };

@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "support/fixture_test.h"
+#include "support/temporary.h"
 
-#include "template/template.h"
+#include "template/find.h"
 
 #define FIXTURES SOURCE_DIR "/tests/fixtures/template/"
 
@@ -20,7 +21,7 @@ static TemplateInput input_from(Json variables)
 {
     struct tm date = {3, 5, 9, .tm_mday = 7, .tm_mon = 2, .tm_year = 2025 - 1900, .tm_isdst = -1};
     return (TemplateInput){json_field(variables, "trusted").value,
-                           json_field(variables, "typed").value, mktime(&date)};
+                           json_field(variables, "typed").value, .now = mktime(&date)};
 }
 
 static bool is_marked_rightly(const Rendering *rendering)
@@ -91,6 +92,26 @@ static void outputs_are_those_of_transformers(void **state)
     assert_true(tally.equal > 20 * tally.refused);
 }
 
+static void a_file_may_be_saved_on_windows(void **state)
+{
+    (void)state;
+    static const char source[] =
+        "\xef\xbb\xbf  {% if 1 %}\r\na{{ 'b\r\nc' }}\r\n{% endif %}\r\nd\r\n";
+    Path folder = temporary_folder();
+    write_whole_file(path_format("%s/chat_template.jinja", folder.text).text, source,
+                     strlen(source));
+
+    Error error = {0};
+    Rendering rendering;
+    Template *template = template_find(folder.text, folder.text, &error, &error);
+    require(template && template_render(template, &(TemplateInput){0}, &rendering, &error), "%s",
+            error.message);
+    assert_string_equal(rendering.text, "ab\nc\nd");
+    rendering_free(&rendering);
+    template_free(template);
+    remove_folder(folder.text);
+}
+
 int main(int count, char **arguments)
 {
     const struct CMUnitTest given[] = {
@@ -99,6 +120,7 @@ int main(int count, char **arguments)
     const struct CMUnitTest fixtures[] = {
         cmocka_unit_test_prestate(outputs_are_those_of_transformers, FIXTURES "written.json"),
         cmocka_unit_test_prestate(outputs_are_those_of_transformers, FIXTURES "random.json"),
+        cmocka_unit_test(a_file_may_be_saved_on_windows),
     };
     return count > 1 ? cmocka_run_group_tests(given, NULL, NULL)
                      : cmocka_run_group_tests(fixtures, NULL, NULL);

@@ -219,12 +219,17 @@ static json_object *trusted_variables(const Chat *chat, bool opens_answer, json_
 
 static bool check_shown(const char *text, const Toolset *tools, const History *h)
 {
-    for (size_t i = 0; i < tools->count; i++)
-        if (!strstr(text, tools->tools[i].name))
+    /* Templates keep the order of the tools, so the text is read about once. */
+    const char *last = text;
+    for (size_t i = 0; i < tools->count; i++) {
+        last = strstr(last, tools->tools[i].name);
+        last = last ? last : strstr(text, tools->tools[i].name);
+        if (!last)
             return fail(h->error, SINEW_UNSUPPORTED,
                         "this model's chat template ignores tools, so the model would not see "
                         "\"%s\"; offer none, or give another template with --chat-template",
                         tools->tools[i].name);
+    }
 
     return !h->last_called || strstr(text, h->last_called) ||
            fail(h->error, SINEW_UNSUPPORTED,
