@@ -170,6 +170,8 @@ typedef struct {
     float *patches, *positions;
 } Sight;
 
+/* Each request does this again, as copying a kept table would take a quarter as long, and the
+ * tower takes thousands of times longer than either. */
 static void blend_position(const Sight *sight, Cell patch, float *restrict row)
 {
     const VitConfig *vit = &sight->tower->vit;

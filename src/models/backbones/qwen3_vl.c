@@ -75,8 +75,8 @@ Value build_qwen_backbone(QwenBackbone *backbone, Scope s, const QwenProcessor *
 
 /* ---- Requests ---- */
 
-size_t qwen_backbone_limit(const QwenBackbone *backbone, size_t pictures, size_t picture_tokens,
-                           size_t text_tokens, SlotLimits *limits)
+void qwen_backbone_limit(const QwenBackbone *backbone, size_t pictures, size_t picture_tokens,
+                         size_t text_tokens, SlotLimits *limits)
 {
     const QwenBackbone *b = backbone;
     size_t rows = size_sum(text_tokens, size_product(pictures, picture_tokens));
@@ -87,7 +87,6 @@ size_t qwen_backbone_limit(const QwenBackbone *backbone, size_t pictures, size_t
     limits->of[b->deepstack_order.index] = sequence(rows);
     limits->of[b->rotations.index] = sequence(rows);
     limits->of[b->visible.index] = sequence(rows);
-    return rows;
 }
 
 void qwen_refuse_resized_frame(const Picture *frame, Error *error)
@@ -148,12 +147,12 @@ static bool check_prompt(const QwenBackbone *b, const QwenPrompt *prompt, Error 
     return !failed(error);
 }
 
-size_t qwen_read_prompt(const QwenBackbone *backbone, Runner *runner, const QwenPrompt *prompt)
+void qwen_read_prompt(const QwenBackbone *backbone, Runner *runner, const QwenPrompt *prompt)
 {
     const QwenBackbone *b = backbone;
     const LlamaConfig *text = &b->config.text;
     if (!check_prompt(b, prompt, runner->error))
-        return 0;
+        return;
 
     fill_tokens(runner, b->tokens, prompt->tokens, prompt->token_count);
     runner_queue(runner, b->embedding_stage);
@@ -164,7 +163,7 @@ size_t qwen_read_prompt(const QwenBackbone *backbone, Runner *runner, const Qwen
     float *rotations = runner_fill(runner, b->rotations, sequence(rows));
     fill_causal_ranges(runner, b->visible, (Span){0, rows}, 0);
     if (failed(runner->error))
-        return 0;
+        return;
 
     const Grid *picture = prompt->pictures;
     size_t position = 0;
@@ -184,15 +183,14 @@ size_t qwen_read_prompt(const QwenBackbone *backbone, Runner *runner, const Qwen
         position += larger(grid.height, grid.width);
         i += is_spelt_out ? grid_rows(grid) - 1 : 0;
     }
-    return rows;
 }
 
-size_t qwen_find_rows(const QwenBackbone *backbone, Runner *runner, const QwenPrompt *prompt,
-                      int32_t token, bool holds, Slot slot)
+void qwen_find_rows(const QwenBackbone *backbone, Runner *runner, const QwenPrompt *prompt,
+                    int32_t token, bool holds, Slot slot)
 {
     int32_t picture_token = backbone->config.picture_token;
     if (!check_prompt(backbone, prompt, runner->error))
-        return 0;
+        return;
 
     size_t holding = token == picture_token ? picture_rows(prompt) : count_token(prompt, token);
     size_t count = holds ? holding : prompt_rows(backbone, prompt) - holding;
@@ -208,5 +206,4 @@ size_t qwen_find_rows(const QwenBackbone *backbone, Runner *runner, const QwenPr
             if ((prompt->tokens[i] == token) == holds)
                 *indices++ = (float)row;
     }
-    return count;
 }

@@ -31,9 +31,8 @@ Value build_qwen_backbone(QwenBackbone *backbone, Scope s, const QwenProcessor *
 
 /* ---- Requests ---- */
 
-/* Returns the most rows of a prompt. */
-size_t qwen_backbone_limit(const QwenBackbone *backbone, size_t pictures, size_t picture_tokens,
-                           size_t text_tokens, SlotLimits *limits);
+void qwen_backbone_limit(const QwenBackbone *backbone, size_t pictures, size_t picture_tokens,
+                         size_t text_tokens, SlotLimits *limits);
 
 /* For one that the caller left larger than the policy's own resize would. No session has room. */
 void qwen_refuse_resized_frame(const Picture *frame, Error *error);
@@ -46,13 +45,11 @@ typedef struct {
     size_t picture_count;
 } QwenPrompt;
 
-/* Fills all that backbone->stage reads, once the tower has seen the pictures. Returns the number
- * of rows, or 0 with an error. */
-size_t qwen_read_prompt(const QwenBackbone *backbone, Runner *runner, const QwenPrompt *prompt);
+/* Fills all that backbone->stage reads, once the tower has seen the pictures. */
+void qwen_read_prompt(const QwenBackbone *backbone, Runner *runner, const QwenPrompt *prompt);
 
-/* Fills a slot with the indices of the rows that hold `token`, or else of all the others. Returns
- * how many they are. */
-size_t qwen_find_rows(const QwenBackbone *backbone, Runner *runner, const QwenPrompt *prompt,
-                      int32_t token, bool holds, Slot slot);
+/* Fills a slot with the indices of the rows that hold `token`, or else of all the others. */
+void qwen_find_rows(const QwenBackbone *backbone, Runner *runner, const QwenPrompt *prompt,
+                    int32_t token, bool holds, Slot slot);
 
 #endif

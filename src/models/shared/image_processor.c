@@ -22,6 +22,13 @@ void close_processor_files(ProcessorFiles *files)
     json_close(files->processor);
 }
 
+size_t nearest_count(size_t length, size_t unit)
+{
+    size_t count = length / unit;
+    size_t twice_rest = 2 * (length % unit);
+    return count + (twice_rest > unit || (twice_rest == unit && count % 2 == 1));
+}
+
 void read_colours(Json json, bool is_divisor, float *colours)
 {
     bool is_list = json_object_is_type(json.value, json_type_array);

@@ -26,6 +26,9 @@ typedef struct {
 void open_processor_files(ProcessorFiles *files, const char *folder, Error *error);
 void close_processor_files(ProcessorFiles *files);
 
+/* Python's round(length / unit): a tie goes to the even count. */
+size_t nearest_count(size_t length, size_t unit);
+
 /* One number for all the colours, or one for each. `colours` holds the fallbacks. */
 void read_colours(Json json, bool is_divisor, float *colours);
 

@@ -17,10 +17,6 @@
 
 #define MERGER_EPSILON 1e-6f /* whatever the config says */
 
-enum {
-    DEFAULT_BUDGET = 1536
-};
-
 typedef struct {
     MiniCpmConfig config;
     Stage stage;
@@ -196,8 +192,9 @@ static Vision build_vision(const LanguageSource *source, const MiniCpmConfig *c,
     Vision vision = {.family = c->has_canvas ? &ON_CANVAS : &PLAIN,
                      .view_tokens = plan_tokens(&square),
                      .view_side = square.whole.width,
-                     .default_budget = DEFAULT_BUDGET,
-                     .most_view_tokens = smaller(most_view_tokens(c->slicing), DEFAULT_BUDGET),
+                     .default_budget = USUAL_PICTURE_BUDGET,
+                     .most_view_tokens =
+                         smaller(most_view_tokens(c->slicing), USUAL_PICTURE_BUDGET),
                      .token = c->token,
                      .filter = c->filter};
     fill_scaled_levels(&c->scaling, &vision.levels);

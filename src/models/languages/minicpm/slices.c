@@ -3,13 +3,11 @@
 #include <math.h>
 
 #include "base/rounded_logarithm.h"
+#include "models/shared/image_processor.h"
 
-/* The nearest count, but at least 1. A tie goes to the even one, as in Python. */
 static size_t count_units(size_t length, size_t unit)
 {
-    size_t count = length / unit;
-    size_t twice_rest = 2 * (length % unit);
-    return larger(count + (twice_rest > unit || (twice_rest == unit && count % 2 == 1)), 1);
+    return larger(nearest_count(length, unit), 1);
 }
 
 static double aspect_of(size_t width, size_t height)

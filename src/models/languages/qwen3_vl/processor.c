@@ -43,17 +43,10 @@ QwenProcessor read_qwen_processor(Json settings, const QwenTowerConfig *tower)
     return p;
 }
 
-/* Ties go to the even one, as in Python. */
-static size_t nearest_multiple(size_t side, size_t unit)
-{
-    size_t count = side / unit;
-    size_t twice_rest = 2 * (side % unit);
-    return unit * (count + (twice_rest > unit || (twice_rest == unit && count % 2 == 1)));
-}
-
 static Extent nearest_extent(Extent picture, size_t unit)
 {
-    return (Extent){nearest_multiple(picture.width, unit), nearest_multiple(picture.height, unit)};
+    return (Extent){unit * nearest_count(picture.width, unit),
+                    unit * nearest_count(picture.height, unit)};
 }
 
 static bool check_fits(const QwenProcessor *p, Extent picture, Error *error)

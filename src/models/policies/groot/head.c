@@ -23,6 +23,15 @@ void build_groot_head(Scope s, const ActionHeadConfig *head, const GrootHeadSlot
     slot_append(g, slots->flow.actions, action_head(scope(s, "action_head"), head, input));
 }
 
+PolicyTraits groot_traits(const ActionHeadConfig *head, SolverSteps steps)
+{
+    return (PolicyTraits){.noise_rows = head->horizon,
+                          .noise_width = head->action_width,
+                          .is_flow = true,
+                          .steps = steps,
+                          .resizes_frames = true};
+}
+
 void limit_head_slots(const GrootHeadSlots *slots, size_t text_rows, size_t image_rows,
                       SlotLimits *limits)
 {

@@ -17,6 +17,9 @@ GrootHeadSlots declare_head_slots(Graph *graph, const ActionHeadConfig *head);
 void build_groot_head(Scope s, const ActionHeadConfig *head, const GrootHeadSlots *slots,
                       Value features);
 
+/* Those that follow from the head. */
+PolicyTraits groot_traits(const ActionHeadConfig *head, SolverSteps steps);
+
 void limit_head_slots(const GrootHeadSlots *slots, size_t text_rows, size_t image_rows,
                       SlotLimits *limits);
 

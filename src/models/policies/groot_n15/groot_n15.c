@@ -102,18 +102,14 @@ static PolicyTraits build(void *policy, const PolicySource *source)
 
     size_t cameras = groot->features->camera_count;
     EagleTurn longest = groot->processor.turns[cameras];
-    return (PolicyTraits){
-        .noise_rows = c->head.horizon,
-        .noise_width = c->head.action_width,
-        .is_flow = true,
-        .steps = c->steps,
-        .resizes_frames = true,
-        .prompt_bytes = strlen(longest.before) + strlen(longest.after) + ESCAPE_BYTES,
-        .max_tokens = cameras * (model->picture_tokens + MARK_TOKENS) + TEXT_TOKENS,
-        .typical_state = typical_values(source, c->robot.state),
-        .state_range = c->robot.state,
-        .action_range = c->robot.action,
-        .default_task = c->is_nvidias ? "Perform the default behavior." : NULL};
+    PolicyTraits traits = groot_traits(&c->head, c->steps);
+    traits.prompt_bytes = strlen(longest.before) + strlen(longest.after) + ESCAPE_BYTES;
+    traits.max_tokens = cameras * (model->picture_tokens + MARK_TOKENS) + TEXT_TOKENS;
+    traits.typical_state = typical_values(source, c->robot.state);
+    traits.state_range = c->robot.state;
+    traits.action_range = c->robot.action;
+    traits.default_task = c->is_nvidias ? "Perform the default behavior." : NULL;
+    return traits;
 }
 
 /* ---- Requests ---- */

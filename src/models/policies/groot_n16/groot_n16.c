@@ -70,16 +70,13 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     ignore_parameters(s, "action_head.mask_token");
 
     EagleTurn turn = groot->processor.turns[groot->features->camera_count];
-    return (PolicyTraits){.noise_rows = c->head.horizon,
-                          .noise_width = c->head.action_width,
-                          .is_flow = true,
-                          .steps = c->steps,
-                          .resizes_frames = true,
-                          .adds_state = c->decoder.relative_count > 0,
-                          .prompt_bytes = strlen(turn.before) + strlen(turn.after),
-                          .typical_state = typical_pose(source, c->state.bounds, &c->decoder),
-                          .state_range = c->state_range,
-                          .action_range = c->action_range};
+    PolicyTraits traits = groot_traits(&c->head, c->steps);
+    traits.adds_state = c->decoder.relative_count > 0;
+    traits.prompt_bytes = strlen(turn.before) + strlen(turn.after);
+    traits.typical_state = typical_pose(source, c->state.bounds, &c->decoder);
+    traits.state_range = c->state_range;
+    traits.action_range = c->action_range;
+    return traits;
 }
 
 /* ---- Requests ---- */

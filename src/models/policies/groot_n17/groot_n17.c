@@ -78,16 +78,13 @@ static PolicyTraits build(void *policy, const PolicySource *source)
     Value features = build_backbone(groot, source, scope(s, "backbone.model"));
     build_groot_head(s, &c->head, &groot->head, features);
 
-    return (PolicyTraits){.noise_rows = c->head.horizon,
-                          .noise_width = c->head.action_width,
-                          .is_flow = true,
-                          .steps = c->steps,
-                          .resizes_frames = true,
-                          .adds_state = c->decoder.relative_count > 0,
-                          .prompt_bytes = sizeof(ChatTurn) + sizeof DEFAULT_TASK,
-                          .typical_state = typical_pose(source, c->state, &c->decoder),
-                          .state_range = c->state_range,
-                          .action_range = c->action_range};
+    PolicyTraits traits = groot_traits(&c->head, c->steps);
+    traits.adds_state = c->decoder.relative_count > 0;
+    traits.prompt_bytes = sizeof(ChatTurn) + sizeof DEFAULT_TASK;
+    traits.typical_state = typical_pose(source, c->state, &c->decoder);
+    traits.state_range = c->state_range;
+    traits.action_range = c->action_range;
+    return traits;
 }
 
 /* ---- Requests ---- */

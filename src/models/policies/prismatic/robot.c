@@ -12,14 +12,15 @@
 typedef struct {
     const char *name;
     size_t action_size, state_size;
-    PrismaticRobot constants;
+    size_t chunk_size, cameras;
+    bool uses_percentiles;
 } KnownRobot;
 
 /* In the order that the authors look for their names. */
-static const KnownRobot ROBOTS[] = {{"libero", 7, 8, {8, 2, true, true}},
-                                    {"aloha", 14, 14, {25, 3, false, true}},
-                                    {"calvin", 7, 8, {8, 2, true, true}},
-                                    {"bridge", 7, 7, {5, 1, true, true}}};
+static const KnownRobot ROBOTS[] = {{"libero", 7, 8, 8, 2, true},
+                                    {"aloha", 14, 14, 25, 3, false},
+                                    {"calvin", 7, 8, 8, 2, true},
+                                    {"bridge", 7, 7, 5, 1, true}};
 
 /* What --embodiment says. Zeros stand for what it does not. */
 typedef struct {
@@ -103,12 +104,13 @@ PrismaticRobot read_prismatic_robot(const PolicySource *source, const char *data
                   "no known robot; give the constants of its training with --embodiment: " CHOICES,
                   dataset);
 
-    PrismaticRobot robot = (known ? known : &ROBOTS[0])->constants;
+    const KnownRobot *usual = known ? known : &ROBOTS[0];
     Json cameras = json_field(saved, "num_images_in_input");
-    is_sure &= json_size(chunk, robot.chunk_size) == robot.chunk_size;
-    robot.chunk_size = settle(choice.chunk_size, chunk, robot.chunk_size, MAX_PRISMATIC_CHUNK);
-    robot.cameras = settle(choice.cameras, cameras, robot.cameras, MAX_PRISMATIC_CAMERAS);
-    robot.crops = !choice.skips_crop;
+    is_sure &= json_size(chunk, usual->chunk_size) == usual->chunk_size;
+    PrismaticRobot robot = {.uses_percentiles = usual->uses_percentiles,
+                            .crops = !choice.skips_crop};
+    robot.chunk_size = settle(choice.chunk_size, chunk, usual->chunk_size, MAX_PRISMATIC_CHUNK);
+    robot.cameras = settle(choice.cameras, cameras, usual->cameras, MAX_PRISMATIC_CAMERAS);
 
     bool has_bounds = choice.wants_percentiles || choice.wants_extremes;
     if (has_bounds)
