@@ -8,7 +8,7 @@ imports=$("${2:-nm}" --undefined-only "$1" | awk 'NF == 2 { print $2 }' | sort -
 echo "$imports" | grep -qx malloc
 
 # Not libc's: the other dependencies, and the compiler's own support.
-others='^(json_|pcre2_|utf8proc_|nettle_|_GLOBAL_OFFSET_TABLE_$|__cpu_|__aarch64_|__[a-z]*tf[a-z0-9]*$)'
+others='^(json_|lh_|pcre2_|utf8proc_|nettle_|_GLOBAL_OFFSET_TABLE_$|__cpu_|__aarch64_|__[a-z]*tf[a-z0-9]*$)'
 
 # Only glibc is asked for these: malloc_trim is under #ifdef, and <ctype.h> brings the rest.
 only_glibc='^(malloc_trim|__ctype_[a-z]*_loc)$'

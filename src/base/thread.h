@@ -3,7 +3,8 @@
 
 #include <pthread.h>
 
-/* pthread_create with every signal blocked, which leaves them to the program's own threads. */
+/* pthread_create with signals blocked, but for faults. That leaves them to the program's threads.
+ */
 int start_thread(pthread_t *thread, void *(*function)(void *), void *argument);
 
 #endif

@@ -91,7 +91,11 @@ void note_broken_link(const char *path)
 
 bool fail_to_read(const char *path, Error *error)
 {
-    note_unreadable(path);
-    report_cause(path, errno, error);
+    int cause = errno;
+    if (cause == ENOENT)
+        note_broken_link(path);
+    else
+        note_unreadable(path);
+    report_cause(path, cause, error);
     return false;
 }

@@ -2,6 +2,7 @@
 #include "support/fixture_test.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "base/pool.h"
 #include "base/sizes.h"
 #include "base/tensor.h"
+#include "base/thread.h"
 
 enum {
     TASKS = 100,
@@ -116,9 +118,27 @@ static void every_half_is_read_exactly(void **state)
     }
 }
 
+static void *read_mask(void *mask)
+{
+    pthread_sigmask(SIG_SETMASK, NULL, mask);
+    return NULL;
+}
+
+static void a_thread_takes_no_signal_but_its_own_faults(void **state)
+{
+    (void)state;
+    pthread_t thread;
+    sigset_t blocked;
+    assert_int_equal(start_thread(&thread, read_mask, &blocked), 0);
+    pthread_join(thread, NULL);
+    assert_true(sigismember(&blocked, SIGINT));
+    assert_false(sigismember(&blocked, SIGBUS));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_thread_takes_no_signal_but_its_own_faults),
         cmocka_unit_test(every_task_runs_once),
         cmocka_unit_test(elementary_functions_match_the_c_library),
         cmocka_unit_test(noise_is_standard_normal),
