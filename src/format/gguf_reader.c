@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#include "format/limits.h"
+
 enum {
     MAX_NAME_BYTES = 65535, /* the format's own limit on a key */
-    MAX_ENTRIES = 1 << 20,
-    LEAST_ENTRY_BYTES = 13 /* a key of no length, a type and one byte */
+    LEAST_ENTRY_BYTES = 13  /* a key of no length, a type and one byte */
 };
 
 const uint8_t *gguf_take(GgufReader *reader, size_t size)
@@ -13,7 +14,9 @@ const uint8_t *gguf_take(GgufReader *reader, size_t size)
     if (size > reader->file.size - reader->offset)
         error_set(reader->error, SINEW_BAD_FILE, "%s is truncated: it ends inside %s", reader->path,
                   reader->part);
-    if (failed(reader->error))
+    if (failed(reader->error) ||
+        !check_limit(reader->path, reader->offset + size, MAX_GGUF_HEADER_BYTES,
+                     "bytes in its header", reader->error))
         return NULL;
 
     const uint8_t *bytes = reader->file.bytes + reader->offset;
@@ -43,15 +46,12 @@ const char *gguf_take_name(GgufReader *reader)
     return NULL;
 }
 
-void *gguf_reserve(GgufReader *reader, size_t count, size_t size, const char *what)
+void *gguf_reserve(GgufReader *reader, size_t count, size_t limit, size_t size, const char *what)
 {
-    if (count > MAX_ENTRIES)
-        error_set(reader->error, SINEW_BAD_FILE, "%s is damaged: it claims to hold %zu %s",
-                  reader->path, count, what);
-    else if (count > (reader->file.size - reader->offset) / LEAST_ENTRY_BYTES)
-        error_set(reader->error, SINEW_BAD_FILE, "%s is truncated: it has no room for its %zu %s",
-                  reader->path, count, what);
-    if (failed(reader->error))
+    if (count > (reader->file.size - reader->offset) / LEAST_ENTRY_BYTES)
+        error_set(reader->error, SINEW_BAD_FILE, "%s is %s: it has no room for its %zu %s",
+                  reader->path, count > limit ? "damaged" : "truncated", count, what);
+    if (failed(reader->error) || !check_limit(reader->path, count, limit, what, reader->error))
         return NULL;
     return region_allocate(reader->region, count, size, reader->error);
 }

@@ -23,6 +23,6 @@ size_t gguf_take_number(GgufReader *reader, size_t size);
 const char *gguf_take_name(GgufReader *reader);
 
 /* Room in the region for the `count` keys or tensors that the header claims, if that is sane. */
-void *gguf_reserve(GgufReader *reader, size_t count, size_t size, const char *what);
+void *gguf_reserve(GgufReader *reader, size_t count, size_t limit, size_t size, const char *what);
 
 #endif

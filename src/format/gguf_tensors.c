@@ -1,9 +1,9 @@
 #include "format/gguf_tensors.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/sizes.h"
+#include "format/limits.h"
 
 enum {
     MAX_GGML_RANK = 4
@@ -96,7 +96,8 @@ static bool take_shape(GgufReader *reader, Tensor *tensor)
                     reader->path, tensor->name,
                     elements ? "dimensions that overflow" : "a dimension of zero",
                     shape_listing(tensor->shape).text);
-    return !failed(reader->error);
+    return !failed(reader->error) &&
+           check_sides(reader->path, tensor->name, tensor->shape, reader->error);
 }
 
 static bool take_tensor(GgufReader *reader, Extent *extent, size_t alignment)
@@ -157,8 +158,8 @@ static bool place_tensors(const GgufReader *reader, Extent *extents, size_t coun
 bool gguf_tensors_read(TensorSet *set, GgufReader *reader, size_t count, size_t alignment)
 {
     reader->part = "its list of tensors";
-    set->tensors = gguf_reserve(reader, count, sizeof(Tensor), "tensors");
-    Extent *extents = gguf_reserve(reader, count, sizeof(Extent), "tensors");
+    set->tensors = gguf_reserve(reader, count, MAX_TENSORS, sizeof(Tensor), "tensors");
+    Extent *extents = gguf_reserve(reader, count, MAX_TENSORS, sizeof(Extent), "tensors");
     if (!set->tensors || !extents)
         return false;
 
@@ -172,9 +173,7 @@ bool gguf_tensors_read(TensorSet *set, GgufReader *reader, size_t count, size_t 
 
     set->count = count;
     tensor_set_sort(set);
-    for (size_t i = 1; i < count; i++)
-        if (strcmp(set->tensors[i - 1].name, set->tensors[i].name) == 0)
-            return fail(reader->error, SINEW_BAD_FILE, "%s is damaged: it has tensor %.200s twice",
-                        reader->path, set->tensors[i].name);
-    return true;
+    const char *repeated = tensor_set_repeated(set);
+    return !repeated || fail(reader->error, SINEW_BAD_FILE,
+                             "%s is damaged: it has tensor %.200s twice", reader->path, repeated);
 }

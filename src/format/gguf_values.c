@@ -5,6 +5,8 @@
 
 #include "base/bits.h"
 #include "base/sizes.h"
+#include "base/strings.h"
+#include "format/limits.h"
 
 enum {
     MAX_STRING_BYTES = 1 << 30, /* json-c counts in int */
@@ -77,6 +79,14 @@ static bool take_value(GgufReader *reader, GgufValue *value)
     return !failed(reader->error);
 }
 
+static bool is_long_list(const GgufValue *value)
+{
+    static const char *const vocabulary[] = {"tokenizer.ggml.tokens", "tokenizer.ggml.token_type",
+                                             "tokenizer.ggml.merges", "tokenizer.ggml.scores",
+                                             NULL};
+    return is_listed(vocabulary, value->key) || value->count > MAX_JSON_ITEMS;
+}
+
 static int compare_keys(const void *a, const void *b)
 {
     return strcmp(((const GgufValue *)a)->key, ((const GgufValue *)b)->key);
@@ -85,13 +95,18 @@ static int compare_keys(const void *a, const void *b)
 bool gguf_metadata_read(GgufMetadata *metadata, GgufReader *reader, size_t count)
 {
     reader->part = "its metadata";
-    GgufValue *values = gguf_reserve(reader, count, sizeof *values, "keys");
+    GgufValue *values = gguf_reserve(reader, count, MAX_GGUF_KEYS, sizeof *values, "keys");
     if (!values)
         return false;
 
-    for (size_t i = 0; i < count; i++)
+    size_t items = 0;
+    for (size_t i = 0; i < count; i++) {
         if (!take_value(reader, &values[i]))
             return false;
+        items += is_long_list(&values[i]) ? 0 : values[i].count;
+    }
+    if (!check_limit(reader->path, items, MAX_GGUF_ITEMS, "values in its settings", reader->error))
+        return false;
 
     qsort(values, count, sizeof *values, compare_keys);
     for (size_t i = 1; i < count; i++)
@@ -172,16 +187,6 @@ static json_object *value_json(const GgufValue *value)
         }
     }
     return list;
-}
-
-static bool is_long_list(const GgufValue *value)
-{
-    static const char *const vocabulary[] = {"tokenizer.ggml.tokens", "tokenizer.ggml.token_type",
-                                             "tokenizer.ggml.merges", "tokenizer.ggml.scores"};
-    for (size_t i = 0; i < COUNT_OF(vocabulary); i++)
-        if (strcmp(value->key, vocabulary[i]) == 0)
-            return true;
-    return value->count > MAX_JSON_ITEMS;
 }
 
 json_object *gguf_metadata_json(const GgufMetadata *metadata)

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/sizes.h"
+#include "base/strings.h"
+#include "format/zip.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 
@@ -47,9 +49,14 @@ static ElementType read_type(const char *text)
     return strcmp(text, "<f2") == 0 ? ELEMENT_F16 : ELEMENT_OTHER;
 }
 
-bool npy_parse(NpyLayout *layout, const uint8_t *bytes, size_t size, const char *name, Error *error)
+static bool read_layout(NpyLayout *layout, const uint8_t *bytes, size_t size, const char *name,
+                        Error *error)
 {
     *layout = (NpyLayout){0};
+    if (starts_like_zip((MappedFile){bytes, size}))
+        return fail(error, SINEW_UNSUPPORTED,
+                    "%s is an archive, as numpy.savez writes; save one array with numpy.save",
+                    name);
     if (size < LENGTH_OFFSET + sizeof(uint32_t) || memcmp(bytes, MAGIC, VERSION_OFFSET) != 0)
         return fail(error, SINEW_BAD_FILE, "%s is not a .npy file", name);
 
@@ -65,40 +72,65 @@ bool npy_parse(NpyLayout *layout, const uint8_t *bytes, size_t size, const char 
     const char *dtype = value_of(header, "descr");
     memcpy(layout->dtype, dtype, smaller(strcspn(dtype, "'\""), sizeof layout->dtype - 1));
     layout->data_offset = start + length;
-    return (value_of(header, "fortran_order")[0] == 'F' &&
-            read_shape(value_of(header, "shape"), &layout->shape)) ||
-           fail(error, SINEW_UNSUPPORTED, "%s must be in C order, with at most %d axes", name,
+
+    const char *order = value_of(header, "fortran_order");
+    layout->is_fortran = starts_with(order, "True");
+    if (!layout->is_fortran && !starts_with(order, "False"))
+        return fail(error, SINEW_BAD_FILE, "%s is damaged: its header has no fortran_order", name);
+    return read_shape(value_of(header, "shape"), &layout->shape) ||
+           fail(error, SINEW_UNSUPPORTED, "%s must have a shape of at most %d axes", name,
                 MAX_RANK);
 }
 
-static bool read_tensor(const MappedFile *file, const char *path, Tensor *tensor, Error *error)
+bool npy_parse(NpyLayout *layout, const uint8_t *bytes, size_t size, const char *name, Error *error)
 {
-    NpyLayout layout;
-    if (!npy_parse(&layout, file->bytes, file->size, path, error))
-        return false;
+    return read_layout(layout, bytes, size, name, error) &&
+           (!layout->is_fortran || fail(error, SINEW_UNSUPPORTED, "%s must be in C order", name));
+}
 
-    tensor->type = read_type(layout.dtype);
-    if (tensor->type == ELEMENT_OTHER)
-        return fail(error, SINEW_UNSUPPORTED, "%s must hold little-endian floats in C order", path);
-
-    tensor->shape = layout.shape;
-    tensor->data = file->bytes + layout.data_offset;
-    size_t size = element_bytes(tensor->type, shape_elements(tensor->shape));
-    return size <= file->size - layout.data_offset ||
+static bool check_values(const NpyLayout *layout, size_t file_size, const char *path, Error *error)
+{
+    ElementType type = read_type(layout->dtype);
+    if (type == ELEMENT_OTHER)
+        return fail(error, SINEW_UNSUPPORTED,
+                    "%s has the dtype \"%s\", but must hold little-endian floats; save "
+                    "array.astype(\"<f4\")",
+                    path, layout->dtype);
+    return element_bytes(type, shape_elements(layout->shape)) <= file_size - layout->data_offset ||
            fail(error, SINEW_BAD_FILE, "%s is truncated: it has too few values", path);
+}
+
+/* In Fortran's order the first axis runs fastest, so a row's values are far apart. */
+static void read_values(const NpyLayout *layout, const uint8_t *data, float *values)
+{
+    Shape shape = layout->shape;
+    size_t count = shape_elements(shape);
+    Matrix stored = matrix_dense(read_type(layout->dtype), data, 1, count);
+    if (!layout->is_fortran) {
+        matrix_read_row(&stored, 0, values);
+        return;
+    }
+
+    for (size_t index = 0; index < count; index++) {
+        size_t place = 0;
+        for (size_t axis = 0, rest = index; axis < shape.rank; rest /= shape.sides[axis++])
+            place = place * shape.sides[axis] + rest % shape.sides[axis];
+        matrix_read_part(&stored, 0, (Span){index, 1}, &values[place]);
+    }
 }
 
 float *npy_read(const char *path, Shape *shape, Error *error)
 {
     MappedFile file;
-    Tensor tensor = {0};
+    NpyLayout layout = {0};
     float *values = NULL;
-    if (file_map(&file, path, error) && read_tensor(&file, path, &tensor, error))
-        values = allocate(shape_elements(tensor.shape), sizeof(float), error);
+    if (file_map(&file, path, error) && read_layout(&layout, file.bytes, file.size, path, error) &&
+        check_values(&layout, file.size, path, error))
+        values = allocate(shape_elements(layout.shape), sizeof(float), error);
 
     if (values)
-        tensor_read(&tensor, values);
-    *shape = tensor.shape;
+        read_values(&layout, file.bytes + layout.data_offset, values);
+    *shape = layout.shape;
     file_unmap(&file);
     return values;
 }

@@ -4,13 +4,19 @@
 
 #include "base/bits.h"
 #include "base/strings.h"
+#include "format/limits.h"
 #include "format/onnx_blocks.h"
+#include "format/onnx_inputs.h"
 #include "format/onnx_names.h"
 
 enum {
     GEMM_BIAS = 2,
     MATMUL_NBITS_BIAS = 5,
-    MOST_STEERING_BYTES = 64 /* a longer tensor of bytes holds codes */
+    MOST_STEERING_BYTES = 64, /* a longer tensor of bytes holds codes */
+
+    /* A byte holds two codes, which both branches of an If may use in a loop. */
+    MOST_VALUES_IN_A_BYTE = 32,
+    SPARE_VALUES = 1 << 24
 };
 
 typedef struct {
@@ -38,9 +44,24 @@ OnnxWeight *onnx_add_matrix(Onnx *onnx, const char *name, Matrix matrix, Shape s
     return &all[onnx->count++];
 }
 
+/* Each use of a tensor may be read through or copied, so many uses must not multiply the work. */
+static bool count_use(Import *import, Shape shape)
+{
+    Onnx *onnx = import->onnx;
+    onnx->values = size_sum(onnx->values, shape_elements(shape));
+    if (onnx->values > onnx->data.bytes * MOST_VALUES_IN_A_BYTE + SPARE_VALUES)
+        return fail(import->error, SINEW_UNSUPPORTED, "%s uses far more values than it stores",
+                    import->graph.path);
+    return check_limit(import->graph.path, onnx->count + 1, MAX_TENSORS, "uses of tensors",
+                       import->error);
+}
+
 static OnnxWeight *add_weight(Import *import, const char *name, OnnxRole role, Matrix matrix,
                               Shape shape)
 {
+    if (!count_use(import, shape))
+        return NULL;
+
     OnnxWeight *weight =
         onnx_add_matrix(import->onnx, checkpoint_name(name).text, matrix, shape, import->error);
     if (weight)
@@ -283,7 +304,8 @@ bool onnx_add_file(Onnx *onnx, const char *path, bool is_decoder, Error *error)
 {
     Import import = {onnx, .is_decoder = is_decoder, .error = error};
     const MappedFile *file = onnx_data_map(&onnx->data, path, error);
-    if (file && onnx_graph_read(&import.graph, file, path, error))
+    if (file && onnx_graph_read(&import.graph, file, path, error) &&
+        onnx_list_values(&import.graph))
         read_weights(&import);
     onnx_graph_free(&import.graph);
     return !failed(error);

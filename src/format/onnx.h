@@ -22,6 +22,7 @@ typedef struct {
     OnnxData data;
     OnnxWeight *weights;
     size_t count, capacity;
+    size_t values; /* of the files' tensors, once for each use */
 } Onnx;
 
 /* Adds every tensor of floats or of codes, or refuses the file. Other integers only steer the

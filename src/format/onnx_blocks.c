@@ -1,6 +1,7 @@
 #include "format/onnx_blocks.h"
 
 #include "base/blocks.h"
+#include "format/onnx_inputs.h"
 
 /* The places of the inputs, of which both operators have the second and third. */
 enum {

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "base/watch.h"
 #include "format/hub.h"
+#include "format/limits.h"
 
 typedef struct OnnxMapping {
     struct OnnxMapping *older;
@@ -19,6 +20,9 @@ const MappedFile *onnx_data_map(OnnxData *data, const char *path, Error *error)
         if (strcmp(mapping->path, path) == 0)
             return &mapping->file;
 
+    if (!check_limit(path, data->file_count + 1, MAX_WEIGHT_FILES, "files in its model", error))
+        return NULL;
+
     OnnxMapping *mapping = region_allocate(&data->region, 1, sizeof *mapping, error);
     const char *kept = region_format(&data->region, error, "%s", path);
     if (!mapping || !kept || !file_map(&mapping->file, path, error))
@@ -27,6 +31,8 @@ const MappedFile *onnx_data_map(OnnxData *data, const char *path, Error *error)
     mapping->older = data->newest;
     mapping->path = kept;
     data->newest = mapping;
+    data->file_count++;
+    data->bytes += mapping->file.size;
     return &mapping->file;
 }
 

@@ -7,6 +7,7 @@
 /* A zeroed one is empty. */
 typedef struct {
     struct OnnxMapping *newest;
+    size_t file_count, bytes; /* of all that are mapped */
     Region region;
 } OnnxData;
 

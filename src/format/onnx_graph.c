@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/strings.h"
+#include "format/limits.h"
 
 /* The numbers of the fields of onnx.proto. */
 enum {
@@ -35,28 +35,6 @@ enum {
     ENTRY_VALUE = 2
 };
 
-/* Far past any real file. They bound what a damaged one can cost. */
-enum {
-    MOST_ITEMS = 1 << 19,
-    MOST_INPUTS = 1 << 12,
-    MOST_DEPTH = 16,
-    MOST_FORWARDS = 8,
-    LONGEST_TEXT = 2000
-};
-
-typedef struct OnnxSubgraph {
-    ProtobufBytes message;
-    size_t parent, depth;
-} OnnxSubgraph;
-
-/* A name that may lead to a constant. It has one of the last two. */
-typedef struct OnnxValue {
-    const char *name;
-    size_t subgraph;
-    OnnxConstant *constant;
-    const OnnxNode *forwarder;
-} OnnxValue;
-
 static bool refuse_damage(const OnnxGraph *graph)
 {
     return fail(graph->error, SINEW_BAD_FILE, "%s is damaged or truncated, or is not an ONNX file",
@@ -76,8 +54,7 @@ static bool spells(ProtobufBytes text, const char *word)
 
 static const char *keep_text(OnnxGraph *graph, ProtobufBytes text)
 {
-    if (text.size > LONGEST_TEXT)
-        refuse_damage(graph);
+    check_limit(graph->path, text.size, MAX_ONNX_NAME_BYTES, "bytes in a name", graph->error);
     const char *kept = text.size == 0 || failed(graph->error)
                            ? NULL
                            : region_format(&graph->region, graph->error, "%.*s", (int)text.size,
@@ -148,8 +125,8 @@ static void read_external(OnnxGraph *graph, ProtobufBytes entry, OnnxConstant *c
 
 static void *make_room(OnnxGraph *graph, void *items, size_t *capacity, size_t count, size_t size)
 {
-    if (count == MOST_ITEMS)
-        refuse_damage(graph);
+    check_limit(graph->path, count + 1, MAX_ONNX_ITEMS, "nodes, constants or subgraphs",
+                graph->error);
     return failed(graph->error) ? NULL : grow(items, capacity, count + 1, size, graph->error);
 }
 
@@ -187,8 +164,7 @@ static void read_constant(OnnxGraph *graph, size_t subgraph, ProtobufBytes messa
 
 static void add_subgraph(OnnxGraph *graph, OnnxSubgraph subgraph)
 {
-    if (subgraph.depth > MOST_DEPTH)
-        refuse_damage(graph);
+    check_limit(graph->path, subgraph.depth, MAX_ONNX_NESTING, "levels of subgraphs", graph->error);
     OnnxSubgraph *all = make_room(graph, graph->subgraphs, &graph->subgraph_capacity,
                                   graph->subgraph_count, sizeof subgraph);
     if (all) {
@@ -211,6 +187,16 @@ static void read_attribute(OnnxGraph *graph, const OnnxNode *node, ProtobufBytes
     is_sound(graph, &c);
 }
 
+/* With no order given, Transpose reverses the axes. */
+static bool keeps_first_axis(const OnnxNode *transpose)
+{
+    Shape order = {0};
+    for (ProtobufCursor c = {.rest = find_attribute(transpose, "perm")}; protobuf_next(&c);)
+        if (c.number == ATTRIBUTE_INTEGERS)
+            add_sides(&order, &c);
+    return order.rank > 0 && order.sides[0] == 0;
+}
+
 static void read_node(OnnxGraph *graph, size_t subgraph, ProtobufBytes message)
 {
     OnnxNode node = {"", "", "", "", .subgraph = subgraph, .message = message};
@@ -226,8 +212,10 @@ static void read_node(OnnxGraph *graph, size_t subgraph, ProtobufBytes message)
         if (text && !**text)
             *text = keep_text(graph, c.content);
     }
-    c.is_damaged |= inputs > MOST_INPUTS;
-    if (is_sound(graph, &c))
+    node.swaps_axes = strcmp(node.op, "Transpose") == 0 && !keeps_first_axis(&node);
+    graph->input_count += inputs;
+    if (is_sound(graph, &c) &&
+        check_limit(graph->path, graph->input_count, MAX_ONNX_INPUTS, "inputs", graph->error))
         node.inputs = region_allocate(&graph->region, inputs, sizeof *node.inputs, graph->error);
     if (!node.inputs)
         return;
@@ -262,45 +250,6 @@ static void read_subgraph(OnnxGraph *graph, size_t index)
     is_sound(graph, &c);
 }
 
-bool onnx_forwards(const OnnxNode *node)
-{
-    static const char *const ops[] = {"Identity", "Cast", "Transpose", "Reshape", NULL};
-    return is_listed(ops, node->op) && node->input_count > 0;
-}
-
-static int compare_values(const void *a, const void *b)
-{
-    const OnnxValue *first = a;
-    const OnnxValue *second = b;
-    if (first->subgraph != second->subgraph)
-        return first->subgraph < second->subgraph ? -1 : 1;
-    return strcmp(first->name, second->name);
-}
-
-static bool list_values(OnnxGraph *graph)
-{
-    size_t most = graph->constant_count + graph->node_count;
-    OnnxValue *values = region_allocate(&graph->region, most, sizeof *values, graph->error);
-    if (!values)
-        return false;
-
-    size_t count = 0;
-    for (size_t i = 0; i < graph->constant_count; i++) {
-        OnnxConstant *constant = &graph->constants[i];
-        values[count++] = (OnnxValue){constant->name, constant->subgraph, constant, NULL};
-    }
-    for (size_t i = 0; i < graph->node_count; i++) {
-        const OnnxNode *node = &graph->nodes[i];
-        if (onnx_forwards(node))
-            values[count++] = (OnnxValue){node->output, node->subgraph, NULL, node};
-    }
-
-    qsort(values, count, sizeof *values, compare_values);
-    graph->values = values;
-    graph->value_count = count;
-    return true;
-}
-
 bool onnx_graph_read(OnnxGraph *graph, const MappedFile *file, const char *path, Error *error)
 {
     *graph = (OnnxGraph){.path = path, .error = error};
@@ -312,7 +261,7 @@ bool onnx_graph_read(OnnxGraph *graph, const MappedFile *file, const char *path,
 
     for (size_t i = 0; is_sound(graph, &c) && i < graph->subgraph_count; i++)
         read_subgraph(graph, i);
-    return !failed(error) && list_values(graph);
+    return !failed(error);
 }
 
 void onnx_graph_free(OnnxGraph *graph)
@@ -322,53 +271,4 @@ void onnx_graph_free(OnnxGraph *graph)
     free(graph->constants);
     free(graph->subgraphs);
     *graph = (OnnxGraph){0};
-}
-
-/* A subgraph sees its own names and then those around it, but not those of the other branch. */
-static const OnnxValue *find_value(const OnnxGraph *graph, const char *name, size_t subgraph)
-{
-    for (OnnxValue key = {.name = name, .subgraph = subgraph};;
-         key.subgraph = graph->subgraphs[key.subgraph].parent) {
-        const OnnxValue *found =
-            bsearch(&key, graph->values, graph->value_count, sizeof key, compare_values);
-        if (found || key.subgraph == 0)
-            return found;
-    }
-}
-
-/* With no order given, Transpose reverses the axes. */
-static bool keeps_first_axis(const OnnxNode *transpose)
-{
-    Shape order = {0};
-    for (ProtobufCursor c = {.rest = find_attribute(transpose, "perm")}; protobuf_next(&c);)
-        if (c.number == ATTRIBUTE_INTEGERS)
-            add_sides(&order, &c);
-    return order.rank > 0 && order.sides[0] == 0;
-}
-
-OnnxInput onnx_input(const OnnxGraph *graph, const OnnxNode *node, size_t index)
-{
-    const char *name = index < node->input_count ? node->inputs[index] : "";
-    OnnxInput input = {.is_given = *name != '\0'};
-
-    for (size_t step = 0; *name && step < MOST_FORWARDS; step++) {
-        const OnnxValue *value = find_value(graph, name, node->subgraph);
-        if (!value)
-            break;
-
-        node = value->forwarder;
-        bool is_alias =
-            node && strcmp(node->op, "Identity") == 0 && !strpbrk(name, "/:") && strchr(name, '.');
-        if (!input.name && (!node || is_alias))
-            input.name = name;
-        if (!node) {
-            input.constant = value->constant;
-            break;
-        }
-
-        input.is_transposed ^= strcmp(node->op, "Transpose") == 0 && !keeps_first_axis(node);
-        input.is_reshaped |= strcmp(node->op, "Reshape") == 0;
-        name = node->inputs[0];
-    }
-    return input;
 }

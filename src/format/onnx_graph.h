@@ -42,7 +42,14 @@ typedef struct {
     const char **inputs;
     size_t input_count, subgraph;
     ProtobufBytes message;
+    bool swaps_axes; /* a Transpose that moves the first axis */
 } OnnxNode;
+
+/* The first is the main graph. */
+typedef struct {
+    ProtobufBytes message;
+    size_t parent, depth;
+} OnnxSubgraph;
 
 typedef struct {
     const char *path;
@@ -51,9 +58,9 @@ typedef struct {
 
     OnnxNode *nodes;
     OnnxConstant *constants;
-    struct OnnxSubgraph *subgraphs;
-    struct OnnxValue *values;
-    size_t node_count, constant_count, subgraph_count, value_count;
+    OnnxSubgraph *subgraphs;
+    struct OnnxValue *values; /* see onnx_inputs.h */
+    size_t node_count, constant_count, subgraph_count, value_count, input_count;
     size_t node_capacity, constant_capacity, subgraph_capacity;
 } OnnxGraph;
 
@@ -63,17 +70,5 @@ void onnx_graph_free(OnnxGraph *graph);
 
 /* A whole number, or a float's bits. */
 int64_t onnx_attribute(const OnnxNode *node, const char *name, int64_t fallback);
-
-/* Whether the node only passes a value on: Identity, Cast, Transpose or Reshape. */
-bool onnx_forwards(const OnnxNode *node);
-
-/* An input that is a constant, or comes from one through such nodes. */
-typedef struct {
-    OnnxConstant *constant; /* NULL if it is absent or computed */
-    const char *name;       /* an exporter gives equal tensors their own through Identity */
-    bool is_given, is_transposed, is_reshaped;
-} OnnxInput;
-
-OnnxInput onnx_input(const OnnxGraph *graph, const OnnxNode *node, size_t index);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/sizes.h"
+#include "format/limits.h"
 
 struct PickleNode {
     Pickle value;
@@ -25,16 +26,15 @@ bool pickle_damaged(const PickleStack *stack, const char *cause)
                 cause);
 }
 
-static bool refuse_over(const PickleStack *stack, size_t limit, const char *what)
+static bool is_within(const PickleStack *stack, size_t count, size_t limit, const char *what)
 {
-    return fail(stack->error, SINEW_UNSUPPORTED, "%s has more than the limit of %zu %s",
-                stack->rules->name, limit, what);
+    return check_limit(stack->rules->name, count, limit, what, stack->error);
 }
 
 static bool push_node(PickleStack *stack, PickleNode *node)
 {
-    if (stack->pushes++ == stack->rules->max_items)
-        return refuse_over(stack, stack->rules->max_items, "items");
+    if (!is_within(stack, ++stack->pushes, stack->rules->max_items, "items"))
+        return false;
 
     PickleNode **values =
         grow(stack->values, &stack->capacity, stack->count + 1, sizeof(PickleNode *), stack->error);
@@ -83,8 +83,8 @@ const Pickle *pickle_pop(PickleStack *stack)
 
 bool pickle_remember(PickleStack *stack, size_t index)
 {
-    if (index >= stack->rules->max_memo)
-        return refuse_over(stack, stack->rules->max_memo, "places in its memo");
+    if (!is_within(stack, index + 1, stack->rules->max_memo, "places in its memo"))
+        return false;
 
     PickleNode *node = node_under(stack, 0);
     PickleNode **memo =
@@ -115,9 +115,8 @@ static bool hold(const PickleStack *stack, PickleNode *parent, PickleNode *child
 
     parent->depth = larger(parent->depth, child->depth + 1);
     parent->weight = size_sum(parent->weight, child->weight + 1);
-    if (parent->depth > rules->max_nesting)
-        return refuse_over(stack, rules->max_nesting, "levels of nesting");
-    return parent->weight < rules->max_items || refuse_over(stack, rules->max_items, "items");
+    return is_within(stack, parent->depth, rules->max_nesting, "levels of nesting") &&
+           is_within(stack, parent->weight + 1, rules->max_items, "items");
 }
 
 static bool make_room(const PickleStack *stack, PickleNode *node, size_t count)

@@ -5,10 +5,11 @@
 
 #include "base/sizes.h"
 #include "format/json.h"
+#include "format/limits.h"
 
 enum {
     LENGTH_BYTES = 8,
-    MAX_HEADER_BYTES = 100 * 1000 * 1000 /* the format's own limit */
+    FORMAT_HEADER_BYTES = 100 * 1000 * 1000 /* no header of this format is longer */
 };
 
 static const char METADATA_KEY[] = "__metadata__";
@@ -55,6 +56,8 @@ static bool read_tensor(Tensor *tensor, Span *bytes, Json entry, MappedFile body
     size_t size = element_bytes(tensor->type, shape_elements(tensor->shape));
     if (begin > end || (tensor->type != ELEMENT_OTHER && end - begin != size))
         return json_refuse(entry, SINEW_BAD_FILE, "its offsets do not fit its shape and type");
+    if (!check_sides(entry.file, entry.key, tensor->shape, entry.error))
+        return false;
     if (end > body.size)
         return fail(entry.error, SINEW_BAD_FILE,
                     "%s is truncated: tensor %s ends %zu bytes past the end of the file",
@@ -106,7 +109,8 @@ static bool read_tensors(Safetensors *file, Json header, MappedFile body)
     for (JsonCursor cursor = json_fields(header); json_next(&cursor);) {
         if (strcmp(cursor.field.key, METADATA_KEY) == 0)
             continue;
-        if (!read_tensor(&set->tensors[set->count], &spans[set->count], cursor.field, body))
+        if (!check_limit(set->source, set->count + 1, MAX_TENSORS, "tensors", header.error) ||
+            !read_tensor(&set->tensors[set->count], &spans[set->count], cursor.field, body))
             return false;
         set->count++;
     }
@@ -129,10 +133,12 @@ bool safetensors_open(Safetensors *file, const char *path, Error *error)
 
     uint64_t length;
     memcpy(&length, bytes, sizeof length);
-    if (length > MAX_HEADER_BYTES || bytes[LENGTH_BYTES] != '{')
+    if (length > FORMAT_HEADER_BYTES || bytes[LENGTH_BYTES] != '{')
         return fail(error, SINEW_BAD_FILE, "%s is not a safetensors file", path);
     if (length > size - LENGTH_BYTES)
         return fail(error, SINEW_BAD_FILE, "%s is truncated: it ends inside its header", path);
+    if (!check_limit(path, length, MAX_SAFETENSORS_HEADER_BYTES, "bytes in its header", error))
+        return false;
 
     Json header = json_parse((const char *)bytes + LENGTH_BYTES, length, path, error);
     file->header = header.value;

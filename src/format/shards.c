@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/json.h"
+#include "format/limits.h"
 
 /* One line of the index. */
 typedef struct {
@@ -38,6 +39,23 @@ static Placement *read_placements(Json map, size_t *count, Region *region)
     return failed(map.error) ? NULL : placements;
 }
 
+/* `tensors` counts those of all shards so far. */
+static bool open_shard(Shards *shards, const char *folder, const char *name, Json index,
+                       size_t *tensors)
+{
+    Path path = path_format("%s/%s", folder, name);
+    if (!is_file(path.text))
+        return fail(index.error, SINEW_BAD_FILE, "%s lists the shard %.200s, which is missing",
+                    index.file, name);
+
+    Safetensors *file = &shards->files[shards->file_count++];
+    if (!safetensors_open(file, path.text, index.error))
+        return false;
+
+    *tensors += file->set.count;
+    return check_limit(index.file, *tensors, MAX_TENSORS, "tensors", index.error);
+}
+
 static bool open_listed(Shards *shards, const char *folder, Json index)
 {
     Error *error = index.error;
@@ -49,19 +67,17 @@ static bool open_listed(Shards *shards, const char *folder, Json index)
     size_t files = 1;
     for (size_t i = 1; i < count; i++)
         files += compare_files(&lines[i - 1], &lines[i]) != 0;
+    if (!check_limit(index.file, files, MAX_WEIGHT_FILES, "shards", error))
+        return false;
+
     shards->files = region_allocate(&shards->region, files, sizeof(Safetensors), error);
     if (!shards->files)
         return false;
 
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || compare_files(&lines[i - 1], &lines[i]) != 0) {
-            Path path = path_format("%s/%s", folder, lines[i].file);
-            if (!is_file(path.text))
-                return fail(error, SINEW_BAD_FILE, "%s lists the shard %.200s, which is missing",
-                            index.file, lines[i].file);
-            if (!safetensors_open(&shards->files[shards->file_count++], path.text, error))
-                return false;
-        }
+    for (size_t i = 0, tensors = 0; i < count; i++) {
+        bool is_new = i == 0 || compare_files(&lines[i - 1], &lines[i]) != 0;
+        if (is_new && !open_shard(shards, folder, lines[i].file, index, &tensors))
+            return false;
 
         const TensorSet *set = &shards->files[shards->file_count - 1].set;
         if (!tensor_set_find(set, lines[i].tensor))
@@ -100,10 +116,8 @@ static bool join_sets(Shards *shards, const char *source, Error *error)
     }
 
     tensor_set_sort(set);
-    for (size_t i = 1; i < total; i++)
-        if (strcmp(set->tensors[i - 1].name, set->tensors[i].name) == 0)
-            return refuse_duplicate(shards, set->tensors[i].name, error);
-    return true;
+    const char *repeated = tensor_set_repeated(set);
+    return !repeated || refuse_duplicate(shards, repeated, error);
 }
 
 static bool refuse_folder(const char *folder, Error *error)

@@ -6,15 +6,13 @@
 
 #include "base/strings.h"
 #include "format/json_write.h"
+#include "format/limits.h"
 #include "format/torch_tensors.h"
 
 #define PICKLE_ENTRY "data.pkl"
 
 enum {
-    MAX_ITEMS = 1 << 20,
-    MAX_NESTING = 48,
     MAX_NAME = 400,
-    MAX_TEXT_BYTES = 1 << 26, /* in all, as a pickle can repeat one text for nothing */
     SPARE_COPY_BYTES = 1 << 24,
     PICKLE_START = 0x80
 };
@@ -39,7 +37,7 @@ typedef struct {
     TorchArchive archive;
     TensorSet *set;
     size_t capacity;
-    size_t text_bytes;
+    size_t text_bytes, dictionaries;
     char name[MAX_NAME]; /* of the value that is being read */
 } Walk;
 
@@ -50,7 +48,8 @@ static void add_tensor(Walk *walk, const Pickle *value)
     TorchArchive *archive = &walk->archive;
     TensorSet *set = walk->set;
     Tensor tensor = {.name = region_format(archive->region, archive->error, "%s", walk->name)};
-    if (!tensor.name || !read_torch_tensor(archive, value, &tensor))
+    if (!check_limit(archive->path, set->count + 1, MAX_TENSORS, "tensors", archive->error) ||
+        !tensor.name || !read_torch_tensor(archive, value, &tensor))
         return;
 
     Tensor *tensors =
@@ -72,9 +71,8 @@ static json_object *made(const Walk *walk, json_object *json)
 static bool has_room_for_text(Walk *walk, size_t size)
 {
     walk->text_bytes += size;
-    return walk->text_bytes <= MAX_TEXT_BYTES ||
-           fail(walk->archive.error, SINEW_UNSUPPORTED, "%s holds over 64 MB of text",
-                walk->archive.path);
+    return check_limit(walk->archive.path, walk->text_bytes, MAX_TORCH_TEXT_BYTES, "bytes of text",
+                       walk->archive.error);
 }
 
 /* Extends the name, and returns its last part. Keys that are neither text nor whole numbers have
@@ -100,10 +98,16 @@ static const char *enter(Walk *walk, const Pickle *key, size_t place)
 static json_object *read_container(Walk *walk, const Pickle *container, bool is_keyed)
 {
     static const Pickle no_key = {.kind = PICKLE_NONE};
-    json_object *json = made(walk, is_keyed ? json_object_new_object() : json_object_new_array());
+    walk->dictionaries += is_keyed;
+    if (!check_limit(walk->archive.path, walk->dictionaries, MAX_TORCH_DICTIONARIES, "dictionaries",
+                     walk->archive.error))
+        return NULL;
+
+    size_t count = is_keyed ? container->count / 2 : container->count;
+    json_object *json = made(walk, is_keyed ? json_object_new_object()
+                                            : json_object_new_array_ext((int)larger(count, 1)));
     Json parent = {json, walk->archive.path, "a container", walk->archive.error};
     size_t used = strlen(walk->name);
-    size_t count = is_keyed ? container->count / 2 : container->count;
     for (size_t i = 0; i < count && !failed(walk->archive.error); i++) {
         const Pickle *value = container->items[is_keyed ? 2 * i + 1 : i];
         const char *key = enter(walk, is_keyed ? container->items[2 * i] : &no_key, i);
@@ -218,7 +222,8 @@ static void read_archive(TorchFile *file, Region *scratch, Error *error)
     const ZipEntry *entry = open_archive(&walk.archive, file->file, scratch)
                                 ? torch_entry(&walk.archive, PICKLE_ENTRY)
                                 : NULL;
-    PickleRules rules = {file->set.source, GLOBALS, MAX_ITEMS, MAX_NESTING, MAX_ITEMS};
+    PickleRules rules = {file->set.source, GLOBALS, MAX_TORCH_ITEMS, MAX_TORCH_NESTING,
+                         MAX_TORCH_ITEMS};
     if (entry)
         file->contents =
             read_value(&walk, pickle_read(entry->bytes, entry->size, NULL, &rules, scratch, error));

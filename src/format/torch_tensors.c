@@ -1,6 +1,7 @@
 #include "format/torch_tensors.h"
 
 #include "base/strings.h"
+#include "format/limits.h"
 
 typedef struct {
     const char *global, *name;
@@ -156,6 +157,8 @@ bool read_torch_tensor(TorchArchive *archive, const Pickle *value, Tensor *tenso
     View view = {0};
     if (!kind || !pickle_is(key, PICKLE_TEXT) || !read_view(arguments, &tensor->shape, &view))
         return refuse(archive, tensor, "has no valid storage and shape");
+    if (!check_sides(archive->path, tensor->name, tensor->shape, archive->error))
+        return false;
 
     /* They mark a view that is negated or conjugated only as it is read. */
     const Pickle *flags = pickle_item(arguments, VIEW_FLAGS);

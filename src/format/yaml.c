@@ -8,14 +8,10 @@
 #include "base/strings.h"
 #include "format/json_syntax.h"
 #include "format/json_write.h"
+#include "format/limits.h"
 
 #define BLANKS " \t\r"
 #define DIGITS "0123456789"
-
-enum {
-    MAX_DEPTH = 32,
-    MAX_BYTES = 1 << 24
-};
 
 typedef struct {
     char *rest; /* of a copy of the text, which is cut up as it is read */
@@ -122,7 +118,7 @@ static json_object *read_scalar(Reader *reader, char *text, size_t indent)
     return value;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): at most MAX_DEPTH deep */
+/* NOLINTNEXTLINE(misc-no-recursion): at most MAX_YAML_NESTING deep */
 static json_object *read_mapping(Reader *reader, size_t depth)
 {
     Json mapping = {json_object_new_object(), reader->file, "a mapping", reader->error};
@@ -133,7 +129,9 @@ static json_object *read_mapping(Reader *reader, size_t depth)
     while (reader->line && reader->indent == indent && !failed(reader->error)) {
         char *key = reader->line;
         char *colon = find_colon(key);
-        if (!colon || starts_with(key, "<<") || depth == MAX_DEPTH)
+        if (!colon || starts_with(key, "<<") ||
+            !check_limit(reader->file, depth + 1, MAX_YAML_NESTING, "levels of nesting",
+                         reader->error))
             break;
 
         char *text = colon + 1 + strspn(colon + 1, BLANKS);
@@ -163,7 +161,10 @@ static json_object *read_mapping(Reader *reader, size_t depth)
 Json yaml_parse(const char *text, size_t length, const char *file, Error *error)
 {
     Json root = {.file = file, .key = "the top level", .error = error};
-    if (length > MAX_BYTES || memchr(text, '\0', length))
+    size_t mark = byte_order_mark_size(text, length);
+    text += mark;
+    length -= mark;
+    if (check_limit(file, length, MAX_YAML_BYTES, "bytes", error) && memchr(text, '\0', length))
         error_set(error, SINEW_BAD_FILE, "%s is not the text of a config", file);
     char *copy = failed(error) ? NULL : allocate(length + 1, 1, error);
     if (!copy)

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/limits.h"
+
 /* Each record's signature and fixed length, and the places of its fields. */
 enum {
     LOCAL_SIGNATURE = 0x04034b50,
@@ -172,7 +174,8 @@ bool zip_read(Zip *zip, MappedFile file, const char *path, Region *region, Error
     uint64_t place;
     uint64_t count;
     *zip = (Zip){0};
-    if (!find_list(&reader, &place, &count))
+    if (!find_list(&reader, &place, &count) ||
+        !check_limit(path, (size_t)count, MAX_ZIP_ENTRIES, "entries", error))
         return false;
 
     ZipEntry *entries = region_allocate(region, (size_t)count, sizeof *entries, error);

@@ -9,6 +9,7 @@
 #include "format/hub.h"
 #include "format/npy.h"
 #include "format/safetensors.h"
+#include "support/refusal.h"
 #include "support/temporary.h"
 
 static const float BODY[] = {1.5f, -2, 3, 4};
@@ -103,18 +104,49 @@ static size_t write_npy(const char *path, const char *type, const char *is_fortr
     return write_container(path, "\x93NUMPY\1", 8, sizeof(uint16_t), header);
 }
 
+static void expect_npy_refusal(const char *path, sinew_status status, const char *cause)
+{
+    Error error = try_npy(path);
+    assert_refusal(&error, status, cause);
+}
+
 static void other_npy_layouts_are_refused(void **state)
 {
     (void)state;
     Path path = path_format("%s/noise.npy", folder.text);
     expect_every_cut_refused(path.text, write_npy(path.text, "<f4", "False"), try_npy);
 
-    write_npy(path.text, "<f4", "True");
-    assert_int_equal(try_npy(path.text).status, SINEW_UNSUPPORTED);
     write_npy(path.text, ">f4", "False");
-    assert_int_equal(try_npy(path.text).status, SINEW_UNSUPPORTED);
+    expect_npy_refusal(path.text, SINEW_UNSUPPORTED, "has the dtype \">f4\"");
     write_npy(path.text, "<i4", "False");
-    assert_int_equal(try_npy(path.text).status, SINEW_UNSUPPORTED);
+    expect_npy_refusal(path.text, SINEW_UNSUPPORTED, "has the dtype \"<i4\"");
+    write_npy(path.text, "<f4", "Maybe");
+    expect_npy_refusal(path.text, SINEW_BAD_FILE, "no fortran_order");
+    write_container(path.text, "PK\3\4", 4, 0, "");
+    expect_npy_refusal(path.text, SINEW_UNSUPPORTED, "numpy.savez");
+}
+
+/* As numpy.save writes asfortranarray(arange(24.0).reshape(2, 3, 4)). */
+static void doubles_in_fortran_order_are_the_same_values(void **state)
+{
+    (void)state;
+    struct {
+        char header[128];
+        double values[24];
+    } file = {
+        "\x93NUMPY\1\0\x76\0{'descr': '<f8', 'fortran_order': True, 'shape': (2, 3, 4), }",
+        {0, 12, 4, 16, 8, 20, 1, 13, 5, 17, 9, 21, 2, 14, 6, 18, 10, 22, 3, 15, 7, 19, 11, 23}};
+    Path path = path_format("%s/turned.npy", folder.text);
+    write_whole_file(path.text, &file, sizeof file);
+
+    Error error = {0};
+    Shape shape;
+    float *values = npy_read(path.text, &shape, &error);
+    require(values, "%s", error.message);
+    assert_true(shapes_equal(shape, SHAPE(2, 3, 4)));
+    for (size_t i = 0; i < COUNT_OF(file.values); i++)
+        assert_true(values[i] == (float)i);
+    free(values);
 }
 
 static void the_cache_is_searched_by_name(void **state)
@@ -142,6 +174,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(damaged_safetensors_are_refused),
         cmocka_unit_test(other_npy_layouts_are_refused),
+        cmocka_unit_test(doubles_in_fortran_order_are_the_same_values),
         cmocka_unit_test(the_cache_is_searched_by_name),
     };
     folder = temporary_folder();

@@ -152,8 +152,10 @@ static void bad_headers_are_named(void **state)
     assert_refused(patched(4, "\1", 1), SINEW_UNSUPPORTED, "version 1,");
     assert_refused(patched(4, "\4", 1), SINEW_UNSUPPORTED, "version 4,");
     assert_refused(patched(4, "\0\0\0\3", 4), SINEW_UNSUPPORTED, "big-endian");
-    assert_refused(patched(12, "\1", 1), SINEW_BAD_FILE, "claims to hold 4294967298 tensors");
-    assert_refused(patched(20, "\1", 1), SINEW_BAD_FILE, "claims to hold 4294967300 keys");
+    assert_refused(patched(12, "\1", 1), SINEW_BAD_FILE,
+                   "damaged: it has no room for its 4294967298 tensors");
+    assert_refused(patched(20, "\1", 1), SINEW_BAD_FILE,
+                   "damaged: it has no room for its 4294967300 keys");
     assert_refused(patched(17, "\1", 1), SINEW_BAD_FILE, "no room for its 260 keys");
     assert_refused(patched(31, "\1", 1), SINEW_BAD_FILE, "no valid name at byte 24");
     assert_refused(patched(33, "\0", 1), SINEW_BAD_FILE, "no valid name at byte 24");

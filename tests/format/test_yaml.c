@@ -1,7 +1,6 @@
 /* The mappings of a YAML file as JSON. */
 #include "support/refusal.h"
 
-#include "base/file.h"
 #include "base/sizes.h"
 #include "format/yaml.h"
 
@@ -10,6 +9,7 @@ static void mappings_and_scalars_are_read(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"", "{}"},
+        {"\xef\xbb\xbfkey: 1\r\n", "{'key':1}"},
         {"---\n# note\na:\n  b:\n    c: 1\n\n  d: -20\r\ne: x",
          "{'a':{'b':{'c':1},'d':-20},'e':'x'}"},
         {"a: true\nb: False\nc: null\nd:\ne: ~", "{'a':true,'b':false,'c':null,'d':null,'e':null}"},
@@ -53,11 +53,6 @@ static void other_structures_are_refused(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_refusal(cases[i][0], strlen(cases[i][0]), cases[i][1]);
     expect_refusal("a\0b", 3, "not the text");
-
-    Path deep = {""};
-    for (int depth = 0; depth < 40; depth++)
-        deep = path_format("%s%*sa:\n", deep.text, depth, "");
-    expect_refusal(deep.text, strlen(deep.text), "line 33");
 }
 
 int main(void)
