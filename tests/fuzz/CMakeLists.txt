@@ -4,8 +4,8 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # The part of the tests' support that makes files.
-set(borrowed converted fixture fixture_edit fixture_weights language_fixture temporary thin_file
-             zip_draft)
+set(borrowed converted fixture fixture_edit fixture_weights gguf_draft language_fixture temporary
+             thin_file zip_draft)
 list(TRANSFORM borrowed REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/tests/support/\\1.c")
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(fuzz_support STATIC ${support_sources} ${borrowed})

@@ -1,7 +1,8 @@
 /* NumPy's .npy files. */
+#include <string.h>
+
 #include "fuzz/support/fuzz.h"
 
-#include "base/tensor.h"
 #include "format/npy.h"
 
 static void write_seeds(void)
@@ -12,6 +13,9 @@ static void write_seeds(void)
             NpyHeader header;
             float values[12];
         } file = {npy_header(shapes[i]), {1, 2, 3, 4, 5, 6}};
+        seed_bytes(&file, sizeof file);
+
+        memcpy(memmem(&file, sizeof file, "False,", 6), "True, ", 6);
         seed_bytes(&file, sizeof file);
     }
 }
