@@ -235,17 +235,20 @@ static void settings_past_their_limits_are_refused(void **state)
 static void prompts_past_the_context_are_refused(void **state)
 {
     const LanguageFixture *fixture = *state;
-    const size_t bytes = 1 << 20;
+    const size_t bytes = 20 << 20;
     char *text = fixture_allocate(fixture->files, bytes, 1);
     for (size_t i = 0; i < bytes; i++)
         text[i] = "a cat "[i % strlen("a cat ")];
     Path prompt = fixture_path(fixture->files, "prompt.txt");
-    write_whole_file(prompt.text, text, bytes);
+    write_whole_file(prompt.text, text, bytes / 100);
 
     Command ask = COMMAND("ask", fixture->folder.text, "--threads", "1", "--prompt-file");
     const char *cap = "-d 500000";
     expect_capped_refusal(cap, joined(ask, COMMAND(prompt.text)),
                           COMMAND("the prompt has", "context holds 1024"));
+    write_whole_file(prompt.text, text, bytes);
+    expect_capped_refusal(cap, joined(ask, COMMAND(prompt.text, "--raw")),
+                          COMMAND("the prompt has 20971520 bytes", "1024 tokens"));
     expect_capped_refusal(cap, joined(ask, COMMAND(prompt.text, "--context", "2147483647")),
                           COMMAND("2147483647", "made for 1024"));
     expect_capped_refusal(cap, joined(ask, COMMAND("/dev/zero")), COMMAND("/dev/zero", "128 MiB"));

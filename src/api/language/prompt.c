@@ -9,7 +9,8 @@
 #include "api/model.h"
 
 enum {
-    MAX_ROLE_BYTES = 32
+    MAX_ROLE_BYTES = 32,
+    ALWAYS_COUNTED_BYTES = 1 << 20
 };
 
 typedef struct {
@@ -125,7 +126,16 @@ typedef void TokenUser(const Builder *b, const int32_t *tokens, size_t count);
 static void encode(const Builder *b, const char *text, size_t length, EncodeOptions options,
                    TokenUser *use)
 {
+    /* It would take seconds and gigabytes to count the tokens of a text that cannot fit. */
     const Tokenizer *tokenizer = b->model->tokenizer;
+    if (length > ALWAYS_COUNTED_BYTES &&
+        length > size_product(b->context_length, tokenizer_longest(tokenizer))) {
+        error_set(b->error, SINEW_BAD_INPUT,
+                  "the prompt has %zu bytes, which is far more than a context of %zu tokens holds",
+                  length, b->context_length);
+        return;
+    }
+
     TokenizerScratch *scratch = tokenizer_scratch_create(tokenizer, length, b->error);
     Encoding encoding;
     if (scratch && tokenizer_encode(tokenizer, scratch, text, length, options, &encoding, b->error))
