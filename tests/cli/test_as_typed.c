@@ -127,6 +127,8 @@ static void noise_as_numpy_saves_it(void **state)
     char *clean = output_of(run_sinew(act));
     write_doubles(path, noise, false);
     expect_same(clean, run_sinew(act));
+    write_doubles(path, noise, true);
+    expect_same(clean, run_sinew(act));
     free(clean);
 }
 
