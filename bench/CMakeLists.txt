@@ -12,6 +12,9 @@ add_executable(bench_stream EXCLUDE_FROM_ALL stream.c ../apps/cli/bench/measures
 target_include_directories(bench_stream PRIVATE ../apps)
 target_link_libraries(bench_stream PRIVATE internals)
 
+add_executable(bench_scaling EXCLUDE_FROM_ALL scaling.c)
+target_link_libraries(bench_scaling PRIVATE test_support)
+
 find_package(Python3 3.10 QUIET)
 if(Python3_FOUND)
   add_test(NAME bench/report
