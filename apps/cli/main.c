@@ -199,10 +199,22 @@ static void cut_carriage_return(char *word)
         word[length - 1] = '\0';
 }
 
+/* Mapped files have no other way to report a failed read. */
+static void stop_at_lost_file(int number)
+{
+    static const char text[] =
+        "sinew: a file was cut short or became unreadable while it was in use; replace a model's "
+        "files with mv, as cp overwrites them in place\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    _exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
     /* A write past `ulimit -f` then fails like any other, and its draft is cleared away. */
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGBUS, stop_at_lost_file);
     occupy_closed_streams();
     for (int i = 1; i < argc; i++)
         cut_carriage_return(argv[i]);
