@@ -12,7 +12,10 @@ enum {
     MAX_JSON_BRACKETS = 1 << 16,
     MAX_ARRAY_NUMBERS = 1 << 20, /* in a NumPy array that is not a picture */
     MAX_GROOT_BATCH = 64,
-    MAX_KEYS = 256, /* of one of GR00T's modalities */
+    MAX_KEYS = 256, /* of one of GR00T's modalities, or of LeRobot's features or renamings */
+
+    /* A pickle can repeat a text at the cost of two bytes, so its names are kept short. */
+    MAX_PICKLED_NAME_BYTES = 1024,
 
     MAX_PROMPT_BYTES = 4 << 20, /* of text, which is about a million tokens */
     MAX_STOP_TEXTS = 64,
@@ -25,6 +28,9 @@ enum {
     MAX_REQUEST_FRAMES = 32,
     MAX_REQUEST_PIXELS = 64 << 20,
     MAX_SERVED_SIDE = 8192,
+
+    /* Of all requests together, as a file of a few kilobytes can fill one request's share. */
+    MAX_DECODED_PIXELS = 4 * MAX_REQUEST_PIXELS,
 
     /* A policy that does not resize needs memory for every pixel. Its declared size may be more. */
     MAX_UNRESIZED_SIDE = 2048,

@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "server/limits.h"
+#include "server/wire/memory_file.h"
 
 #define MODULE "lerobot.async_inference.helpers"
 #define MODULE_BEFORE_0_4 "lerobot.scripts.server.helpers"
@@ -69,6 +70,16 @@ const char *expect_text(Request *request, const Pickle *value, const char *what)
     if (strlen(value->text) != value->size)
         error_set(&request->error, SINEW_BAD_INPUT, "%.200s holds a zero byte", what);
     return value->text;
+}
+
+const char *expect_name(Request *request, const Pickle *value, const char *what)
+{
+    if (!pickle_is(value, PICKLE_TEXT) || value->size <= MAX_PICKLED_NAME_BYTES)
+        return expect_text(request, value, what);
+
+    error_set(&request->error, SINEW_BAD_INPUT, "%.200s has %zu bytes, but the most is %d", what,
+              value->size, MAX_PICKLED_NAME_BYTES);
+    return "";
 }
 
 static bool read_shape(NumpyArray *array, const Pickle *shape)
@@ -145,8 +156,7 @@ double expect_number(Request *request, const Pickle *value, const char *what)
                     "%.200s has the shape [%s], but must be one number", what,
                     numpy_shape(&array).text);
 
-    const float *number = numpy_floats(request, &array);
-    return number ? *number : 0;
+    return numpy_value(&array, 0);
 }
 
 /* The opcodes of a reply. Its two globals are the first places of the memo. */
@@ -197,22 +207,17 @@ ProtobufBytes pickle_actions(Request *request, const char *module, Moment first,
     const Server *server = request->client->server;
     size_t width = server->info->action_size;
     double tick = 1 / (double)server->settings.fps;
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *file = open_memstream(&bytes, &size);
-    bool is_written = file;
-    if (file) {
-        fprintf(file, BEGIN_LIST_FORMAT, module);
+    MemoryFile list;
+    if (memory_file_open(&list)) {
+        fprintf(list.file, BEGIN_LIST_FORMAT, module);
         for (size_t i = 0; i < rows; i++)
-            put_action(file,
+            put_action(list.file,
                        (Moment){first.timestamp + (double)i * tick, first.timestep + (int64_t)i},
                        actions + i * width, width);
-        PUT(file, END_LIST);
-        is_written = !ferror(file);
-        is_written &= fclose(file) == 0;
+        PUT(list.file, END_LIST);
     }
 
-    if (!region_adopt(&request->region, bytes, &request->error) || !is_written)
-        error_set(&request->error, SINEW_OUT_OF_MEMORY, "there is no memory for the reply");
-    return (ProtobufBytes){(const uint8_t *)bytes, size};
+    memory_file_close(&list, &request->error);
+    region_adopt(&request->region, list.bytes, &request->error);
+    return (ProtobufBytes){(const uint8_t *)list.bytes, list.size};
 }

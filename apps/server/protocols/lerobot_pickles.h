@@ -15,6 +15,7 @@ const Pickle *read_dataclass(Request *request, ProtobufBytes bytes, const char *
 /* These latch an error that names `what` if the value is missing or of another kind. */
 const Pickle *expect_kind(Request *request, const Pickle *value, PickleKind kind, const char *what);
 const char *expect_text(Request *request, const Pickle *value, const char *what);
+const char *expect_name(Request *request, const Pickle *value, const char *what); /* a short text */
 double expect_number(Request *request, const Pickle *value, const char *what);
 NumpyArray expect_array(Request *request, const Pickle *value, const char *what);
 

@@ -59,8 +59,8 @@ static void add_feature(Survey *survey, const char *key, const Pickle *feature)
 {
     Request *request = survey->request;
     const Pickle *renamed = pickle_field(survey->rename_map, key);
-    const char *name = renamed ? expect_text(request, renamed, "a value of rename_map") : key;
-    const char *dtype = expect_text(request, pickle_field(feature, "dtype"), "a feature's dtype");
+    const char *name = renamed ? expect_name(request, renamed, "a value of rename_map") : key;
+    const char *dtype = expect_name(request, pickle_field(feature, "dtype"), "a feature's dtype");
     const Pickle **names = strcmp(name, "observation.state") == 0 ? &survey->robot->joints
                            : strcmp(name, "observation.environment_state") == 0
                                ? &survey->robot->surroundings
@@ -82,7 +82,7 @@ static void check_names(Request *request, const Pickle **names, size_t size, con
     Listing sent = {0};
     size_t count = *names ? (*names)->count : 0;
     for (size_t i = 0; i < count; i++)
-        listing_add(&sent, "%s", expect_text(request, (*names)->items[i], "a joint's name"));
+        listing_add(&sent, "%s", expect_name(request, (*names)->items[i], "a joint's name"));
 
     if (size == 0)
         *names = NULL;
@@ -160,18 +160,25 @@ static bool read_count(Request *request, const Pickle *fields, const char *key, 
     return true;
 }
 
+static const Pickle *read_map(Request *request, const Pickle *fields, const char *key)
+{
+    const Pickle *map = expect_kind(request, pickle_field(fields, key), PICKLE_DICT, key);
+    if (map && map->count / 2 > MAX_KEYS)
+        error_set(&request->error, SINEW_BAD_INPUT, "%s may have at most %d keys", key, MAX_KEYS);
+    return map;
+}
+
 bool read_robot(Request *request, ProtobufBytes bytes, RobotSetup *robot)
 {
     const sinew_model_info *info = request->client->server->info;
     const Pickle *config = read_dataclass(request, bytes, "RemotePolicyConfig", &robot->module);
-    const Pickle *features = expect_kind(request, pickle_field(config, "lerobot_features"),
-                                         PICKLE_DICT, "lerobot_features");
-    Survey survey = {request, robot, .rename_map = pickle_field(config, "rename_map")};
-    if (survey.rename_map)
-        expect_kind(request, survey.rename_map, PICKLE_DICT, "rename_map");
+    const Pickle *features = read_map(request, config, "lerobot_features");
+    Survey survey = {request, .robot = robot};
+    if (pickle_field(config, "rename_map"))
+        survey.rename_map = read_map(request, config, "rename_map");
 
     for (size_t i = 0; !failed(&request->error) && i < features->count; i += 2)
-        add_feature(&survey, expect_text(request, features->items[i], "a feature's key"),
+        add_feature(&survey, expect_name(request, features->items[i], "a feature's key"),
                     features->items[i + 1]);
     compare_policies(request, config);
     check_names(request, &robot->joints, info->state_size, "state");
@@ -215,6 +222,8 @@ bool read_observation(Request *request, const RobotSetup *robot, ProtobufBytes b
     timed->must_go = must_go && expect_number(request, must_go, "must_go") != 0;
     timed->moment.timestamp =
         expect_number(request, pickle_field(fields, "timestamp"), "timestamp");
+    if (!isfinite(timed->moment.timestamp))
+        error_set(&request->error, SINEW_BAD_INPUT, "the timestamp is not finite");
     read_count(request, fields, "timestep", 0, &timed->moment.timestep);
 
     sinew_observation *o = &timed->prediction.observation;

@@ -77,7 +77,7 @@ NumpyArray numpy_of_map(Request *request, const char *name, const Packed *map,
     return array;
 }
 
-static double value_at(const NumpyArray *array, size_t index)
+double numpy_value(const NumpyArray *array, size_t index)
 {
     size_t size = array->item_size;
     const uint8_t *item = array->data.bytes + index * size;
@@ -106,7 +106,7 @@ float *numpy_floats(Request *request, const NumpyArray *array)
     float *values =
         failed(&request->error) ? NULL : request_allocate(request, array->count, sizeof *values);
     for (size_t i = 0; values && i < array->count; i++)
-        values[i] = (float)value_at(array, i);
+        values[i] = (float)numpy_value(array, i);
     return values;
 }
 
@@ -188,7 +188,7 @@ NumpyArray numpy_levels(Request *request, const NumpyArray *array)
     /* A resize in floats may overshoot by less than a level, which NumPy's cast forgives. */
     uint8_t *bytes = request_allocate(request, array->count, 1);
     for (size_t i = 0; bytes && i < array->count && !failed(&request->error); i++) {
-        double value = value_at(array, i);
+        double value = numpy_value(array, i);
         if (fabs(value - 0.5) < 0.5 + 0.5 / UINT8_MAX)
             bytes[i] = level_of(fmax(value, 0), array->item_size);
         else

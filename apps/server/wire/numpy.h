@@ -27,6 +27,9 @@ bool numpy_check(Request *request, NumpyArray *array, const char *dtype);
 NumpyArray numpy_of_map(Request *request, const char *name, const Packed *map,
                         const char *dtype_key);
 
+/* Of an array that has passed numpy_check. */
+double numpy_value(const NumpyArray *array, size_t index);
+
 /* Its `count` values, in the request's memory. NULL after an error. */
 float *numpy_floats(Request *request, const NumpyArray *array);
 
