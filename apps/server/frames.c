@@ -5,7 +5,7 @@
 #include "image/picture.h"
 #include "server/limits.h"
 
-bool admit_picture(Request *request, const char *key, size_t width, size_t height)
+static bool admit_picture(Request *request, const char *key, size_t width, size_t height)
 {
     if (smaller(width, height) == 0 || larger(width, height) > MAX_SERVED_SIDE)
         return fail(&request->error, SINEW_BAD_INPUT,
@@ -41,14 +41,39 @@ sinew_frame frame_of_planes(Request *request, const char *key, const uint8_t *pl
     return frame;
 }
 
+typedef struct {
+    Request *request;
+    const char *key;
+} Decoding;
+
+static bool admit_decoding(void *context, size_t width, size_t height)
+{
+    const Decoding *decoding = context;
+    Request *request = decoding->request;
+    if (!admit_picture(request, decoding->key, width, height))
+        return false;
+
+    atomic_size_t *shared = &request->client->server->decoded_pixels;
+    size_t pixels = width * height;
+    if (atomic_fetch_add(shared, pixels) + pixels <= MAX_DECODED_PIXELS) {
+        request->decoded_pixels += pixels;
+        return true;
+    }
+
+    atomic_fetch_sub(shared, pixels);
+    return fail(&request->error, SINEW_OUT_OF_MEMORY,
+                "the server is busy: with %.200s, it would hold more than %d decoded pixels",
+                decoding->key, MAX_DECODED_PIXELS);
+}
+
 sinew_frame frame_of_file(Request *request, const char *key, const uint8_t *bytes, size_t size,
                           bool is_photo)
 {
     Image image;
-    DecodeLimit limit = {MAX_REQUEST_PIXELS - request->pixels, is_photo};
+    DecodeLimit limit = {SIZE_MAX, is_photo, admit_decoding, &(Decoding){request, key}};
     if (failed(&request->error) ||
         !decode_within(&image, bytes, size, key, limit, &request->error) ||
         !region_adopt(&request->region, image.pixels, &request->error))
         return (sinew_frame){.camera = key};
-    return frame_of_pixels(request, key, image.pixels, image.width, image.height);
+    return (sinew_frame){key, image.pixels, image.width, image.height, 0, SINEW_PIXELS_RGB};
 }

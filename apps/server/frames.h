@@ -18,7 +18,4 @@ sinew_frame frame_of_planes(Request *request, const char *key, const uint8_t *pl
 sinew_frame frame_of_file(Request *request, const char *key, const uint8_t *bytes, size_t size,
                           bool is_photo);
 
-/* Counts a picture of any other form against the limits. */
-bool admit_picture(Request *request, const char *key, size_t width, size_t height);
-
 #endif

@@ -27,6 +27,7 @@ void request_end(Request *request)
     metrics_count(server->metrics, request, seconds);
     snapshot_note_request(server->snapshot, request, seconds);
     region_free(&request->region);
+    atomic_fetch_sub(&server->decoded_pixels, request->decoded_pixels);
 }
 
 const char *request_text(Request *request, const char *what, const void *bytes, size_t length)

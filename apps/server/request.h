@@ -13,7 +13,7 @@ typedef struct {
     bool is_stray; /* refused, and not a client's work, such as a browser's look for an icon */
 
     double start;
-    size_t pixels; /* taken so far */
+    size_t pixels, decoded_pixels; /* taken so far; the second also from the server's share */
     bool has_run;
     double queued_seconds, run_seconds;
     size_t prompt_tokens, cached_tokens, answer_tokens;

@@ -22,7 +22,7 @@ typedef struct Server {
     ServerSettings settings; /* with the ports that are really in use */
     const struct Protocol *protocol;
     _Atomic Phase phase;
-    atomic_size_t connections;
+    atomic_size_t connections, decoded_pixels;
 
     /* Read these only after seeing PHASE_READY. */
     const sinew_model *model;

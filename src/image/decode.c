@@ -10,7 +10,8 @@
 
 enum {
     MAX_MEGAPIXELS = 100,
-    MEGA = 1000 * 1000
+    MEGA = 1000 * 1000,
+    MAX_SIDE = 65535 /* only PNG allows more, and its decoder keeps rows of eight bytes a pixel */
 };
 
 typedef struct {
@@ -56,9 +57,17 @@ bool decode_reserve(Image *image, size_t width, size_t height, size_t pixel_byte
                     "%s is %zux%zu, which is over the limit of %d megapixels; scale it down",
                     file->name, width, height, MAX_MEGAPIXELS);
 
-    if (file->most_pixels > 0 && width * height > file->most_pixels)
+    if (larger(width, height) > MAX_SIDE)
+        return fail(file->error, SINEW_UNSUPPORTED,
+                    "%s is %zux%zu, which is over the limit of %d pixels on a side", file->name,
+                    width, height, MAX_SIDE);
+
+    const DecodeLimit *limit = file->limit;
+    if (limit && width * height > limit->pixels)
         return fail(file->error, SINEW_BAD_INPUT, "%s is %zux%zu, but there is room for %zu pixels",
-                    file->name, width, height, file->most_pixels);
+                    file->name, width, height, limit->pixels);
+    if (limit && limit->admit && !limit->admit(limit->context, width, height))
+        return false;
 
     *image = (Image){allocate(width * height, pixel_bytes, file->error), width, height};
     return image->pixels != NULL;
@@ -165,7 +174,7 @@ bool photo_decode(Image *image, const uint8_t *bytes, size_t size, const char *n
 bool decode_within(Image *image, const uint8_t *bytes, size_t size, const char *name,
                    DecodeLimit limit, Error *error)
 {
-    EncodedImage file = {bytes, size, name, .error = error, .most_pixels = larger(limit.pixels, 1)};
+    EncodedImage file = {bytes, size, name, .error = error, .limit = &limit};
     return decode(image, file, limit.is_photo);
 }
 

@@ -11,8 +11,8 @@ typedef struct {
 } Image;
 
 /* A camera's frame, as `Image.open(file).convert("RGB")`: alpha and orientation are ignored.
- * The format comes from the bytes, not the name. A damaged file, an animated WebP or more than
- * 100 megapixels is refused, and the image is then left empty. */
+ * The format comes from the bytes, not the name. A damaged file, an animated WebP, more than
+ * 100 megapixels or a side over 65,535 is refused, and the image is then left empty. */
 bool image_read(Image *image, const char *path, Error *error);
 
 /* The same from memory. `name` stands for the bytes in messages. */
@@ -26,6 +26,10 @@ bool photo_decode(Image *image, const uint8_t *bytes, size_t size, const char *n
 typedef struct {
     size_t pixels;
     bool is_photo;
+
+    /* Optional. It sees the size before any pixel is decoded, and sets the error to refuse it. */
+    bool (*admit)(void *context, size_t width, size_t height);
+    void *context;
 } DecodeLimit;
 
 /* Either of those from memory, refusing more pixels than the limit before any is decoded. */

@@ -22,8 +22,8 @@ typedef struct {
     const char *name;
     const char *format;
     Error *error;
-    size_t most_pixels; /* the caller's own limit, or 0 */
-    bool shows_alpha;   /* on white; otherwise it is dropped */
+    const DecodeLimit *limit; /* the caller's own, or NULL */
+    bool shows_alpha;         /* on white; otherwise it is dropped */
     Orientation orientation;
 } EncodedImage;
 

@@ -68,8 +68,11 @@ bool decode_finish(Image *image, size_t pixel_bytes, const EncodedImage *file)
     if (is_upright(file->orientation))
         return true;
 
+    /* The caller has already admitted this picture. */
+    EncodedImage admitted = *file;
+    admitted.limit = NULL;
     Image upright;
-    if (!upright_reserve(&upright, image->width, image->height, file))
+    if (!upright_reserve(&upright, image->width, image->height, &admitted))
         return false;
 
     upright_place(&upright, file->orientation, image->pixels, (Span){0, image->height});
