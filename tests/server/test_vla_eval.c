@@ -119,20 +119,10 @@ static RobotReply ask_with_image(const Image *image, SentImage sent)
     msgpack_pack_map(packer, recorded->frame_count);
     for (size_t i = 0; i < recorded->frame_count; i++) {
         pack_text(packer, recorded->frames[i].camera);
-        msgpack_pack_map(packer, 5);
-        pack_text(packer, "__image__");
-        msgpack_pack_true(packer);
-        pack_text(packer, "format");
-        pack_text(packer, sent.format);
-        pack_text(packer, "dtype");
-        pack_text(packer, "|u1");
-        pack_text(packer, "data");
-        msgpack_pack_bin_with_body(packer, sent.bytes, sent.size);
-        pack_text(packer, "shape");
-        msgpack_pack_array(packer, 3);
-        msgpack_pack_uint64(packer, image->height);
-        msgpack_pack_uint64(packer, image->width);
-        msgpack_pack_uint64(packer, sent.channels);
+        pack_sent_file(packer, (SentFile){sent.format,
+                                          sent.bytes,
+                                          sent.size,
+                                          {image->height, image->width, sent.channels}});
     }
 
     RobotReply reply = exchange(client);

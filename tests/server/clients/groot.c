@@ -36,10 +36,10 @@ static void free_sent_bytes(void *bytes, void *unused)
     free(bytes);
 }
 
-static void send_packed(const GrootPeer *peer, const PackedWriter *writer)
+static void send_packed(const GrootPeer *peer, PackedBytes packed)
 {
     zmq_msg_t message;
-    zmq_msg_init_data(&message, writer->bytes, writer->size, free_sent_bytes, NULL);
+    zmq_msg_init_data(&message, (void *)packed.bytes, packed.size, free_sent_bytes, NULL);
     require(zmq_msg_send(&message, peer->socket, 0) >= 0, "cannot send");
 }
 
@@ -147,11 +147,10 @@ static void pack_tasks(msgpack_packer *packer, GrootForm form, const sinew_obser
     }
 }
 
-void groot_send(const GrootPeer *peer, const sinew_observation *observations)
+PackedBytes groot_request(GrootForm form, const sinew_observation *observations)
 {
     const sinew_observation *first = observations;
     sinew_group whole = {"state", first->state_size};
-    GrootForm form = peer->form;
     if (form.group_count == 0) {
         form.groups = &whole;
         form.group_count = whole.size > 0;
@@ -176,7 +175,12 @@ void groot_send(const GrootPeer *peer, const sinew_observation *observations)
     pack_videos(packer, form, observations);
     pack_states(packer, form, observations);
     pack_tasks(packer, form, observations);
-    send_packed(peer, &writer);
+    return (PackedBytes){writer.bytes, writer.size};
+}
+
+void groot_send(const GrootPeer *peer, const sinew_observation *observations)
+{
+    send_packed(peer, groot_request(peer->form, observations));
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -212,14 +216,19 @@ static void pack_json(msgpack_packer *packer, json_object *value, bool is_data)
     }
 }
 
-void groot_send_json(const GrootPeer *peer, const char *json)
+PackedBytes packed_of_json(const char *json)
 {
     PackedWriter writer;
     json_object *value = json_tokener_parse(json);
     require(value, "this is not JSON: %s", json);
     pack_json(packed_begin(&writer), value, false);
     json_object_put(value);
-    send_packed(peer, &writer);
+    return (PackedBytes){writer.bytes, writer.size};
+}
+
+void groot_send_json(const GrootPeer *peer, const char *json)
+{
+    send_packed(peer, packed_of_json(json));
 }
 
 /* ---- Replies ---- */
@@ -268,15 +277,11 @@ static void join_actions(const Packed *actions, GrootReply *reply)
     }
 }
 
-GrootReply groot_receive(const GrootPeer *peer)
+GrootReply groot_read_reply(const void *bytes, size_t size)
 {
     GrootReply reply = {0};
-    zmq_msg_t message;
     msgpack_unpacked unpacked = {0};
-    zmq_msg_init(&message);
-    require(zmq_msg_recv(&message, peer->socket, 0) >= 0, "there was no reply");
-    require(msgpack_unpack_next(&unpacked, zmq_msg_data(&message), zmq_msg_size(&message), NULL) ==
-                MSGPACK_UNPACK_SUCCESS,
+    require(msgpack_unpack_next(&unpacked, bytes, size, NULL) == MSGPACK_UNPACK_SUCCESS,
             "the reply is not msgpack");
 
     const Packed *whole = &unpacked.data;
@@ -292,6 +297,15 @@ GrootReply groot_receive(const GrootPeer *peer)
         msgpack_object_print_buffer(reply.text, sizeof reply.text - 1, *whole);
 
     msgpack_unpacked_destroy(&unpacked);
+    return reply;
+}
+
+GrootReply groot_receive(const GrootPeer *peer)
+{
+    zmq_msg_t message;
+    zmq_msg_init(&message);
+    require(zmq_msg_recv(&message, peer->socket, 0) >= 0, "there was no reply");
+    GrootReply reply = groot_read_reply(zmq_msg_data(&message), zmq_msg_size(&message));
     zmq_msg_close(&message);
     return reply;
 }

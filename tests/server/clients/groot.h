@@ -28,6 +28,10 @@ void groot_send(const GrootPeer *peer, const sinew_observation *observations);
 /* As msgpack. An integer under "data" stands for that many zero bytes. */
 void groot_send_json(const GrootPeer *peer, const char *json);
 
+/* What those two send. Release the bytes with free(). */
+PackedBytes groot_request(GrootForm form, const sinew_observation *observations);
+PackedBytes packed_of_json(const char *json);
+
 typedef struct {
     RobotReply robot; /* with the groups joined in the reply's order, and all items' rows */
     Listing arrays;   /* such as "gripper npy [1, 7, 1], ..." */
@@ -36,6 +40,7 @@ typedef struct {
 } GrootReply;
 
 GrootReply groot_receive(const GrootPeer *peer);
+GrootReply groot_read_reply(const void *bytes, size_t size);
 
 /* Sends the JSON, and requires a reply whose text has `mention`. */
 void expect_groot_reply(const GrootPeer *peer, const char *json, const char *mention);

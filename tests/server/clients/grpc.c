@@ -56,7 +56,12 @@ static ssize_t frame_size(nghttp2_session *session, uint8_t type, int32_t id, in
 
 Channel channel_open(int port)
 {
-    Channel channel = {dial(port), .authority = "127.0.0.1"};
+    return channel_over(dial(port));
+}
+
+Channel channel_over(int socket)
+{
+    Channel channel = {socket, .authority = "127.0.0.1"};
     nghttp2_session_callbacks *callbacks;
     nghttp2_session_callbacks_new(&callbacks);
     nghttp2_session_callbacks_set_on_header_callback(callbacks, note_header);

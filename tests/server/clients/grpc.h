@@ -27,6 +27,7 @@ typedef struct {
 } Call;
 
 Channel channel_open(int port);
+Channel channel_over(int socket); /* takes over a connected one */
 void channel_close(Channel *channel);
 
 /* Returns when the whole body, which has its prefixes, is sent. The call is zeroed but for

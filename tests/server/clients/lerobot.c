@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "format/pickle.h"
-
 #define MODULE "lerobot.async_inference.helpers"
 #define CAMERA_PREFIX "observation.images."
 #define PUT(draft, opcodes) put(draft, opcodes, sizeof(opcodes) - 1)
@@ -76,32 +74,31 @@ int lerobot_call(Lerobot *robot, const char *method, const void *body, size_t si
 }
 
 /* A piece's length always takes four bytes. Instructions have a spare field in place of a state. */
-static int send_draft(const Draft *draft, bool is_observation)
+static int send_draft(Draft draft, bool is_observation)
 {
-    uint8_t *end = draft->robot->body;
-    for (size_t done = 0, size; done < draft->size; done += size) {
-        size = smaller(PIECE_BYTES, draft->size - done);
+    uint8_t *end = draft.robot->body;
+    for (size_t done = 0, size; done < draft.size; done += size) {
+        size = smaller(PIECE_BYTES, draft.size - done);
         size_t length = size + PIECE_HEADER_BYTES - GRPC_PREFIX_BYTES;
         *end++ = 0;
         for (int shift = 24; shift >= 0; shift -= 8)
             *end++ = (uint8_t)(length >> shift);
         *end++ = is_observation ? 0x08 : 0x18;
-        *end++ = done + size == draft->size ? 3 : done == 0 ? 1 : 2;
+        *end++ = done + size == draft.size ? 3 : done == 0 ? 1 : 2;
         *end++ = is_observation ? 0x12 : 0x0a;
         for (int shift = 0; shift <= 21; shift += 7)
             *end++ = (uint8_t)((size >> shift & 0x7f) | (shift < 21 ? 0x80 : 0));
         end += size;
     }
-    return lerobot_call(draft->robot,
-                        is_observation ? "SendObservations" : "SendPolicyInstructions",
-                        draft->robot->body, (size_t)(end - draft->robot->body));
+    return lerobot_call(draft.robot, is_observation ? "SendObservations" : "SendPolicyInstructions",
+                        draft.robot->body, (size_t)(end - draft.robot->body));
 }
 
 int lerobot_send_pickle(Lerobot *robot, bool is_observation, const void *bytes, size_t size)
 {
     Draft draft = {robot, 0};
     put(&draft, bytes, size);
-    return send_draft(&draft, is_observation);
+    return send_draft(draft, is_observation);
 }
 
 static const char *camera_key(const sinew_frame *frame)
@@ -131,7 +128,7 @@ static void put_state_feature(Draft *draft, const char *key, const char *kind, s
     PUT(draft, "eu");
 }
 
-static int send_instructions(Lerobot *robot, const sinew_observation *observation)
+static Draft draft_instructions(Lerobot *robot, const sinew_observation *observation)
 {
     Draft draft = {robot, 0};
     PUT(&draft, "\x80\4c" MODULE "\nRemotePolicyConfig\n)\x81}(");
@@ -157,7 +154,7 @@ static int send_instructions(Lerobot *robot, const sinew_observation *observatio
         PUT(&draft, "u");
     }
     PUT(&draft, "uub.");
-    return send_draft(&draft, false);
+    return draft;
 }
 
 static void put_frame(Draft *draft, const sinew_frame *frame)
@@ -175,19 +172,8 @@ static void put_frame(Draft *draft, const sinew_frame *frame)
     PUT(draft, "tb");
 }
 
-int lerobot_observe(Lerobot *robot, const sinew_observation *observation)
+static Draft draft_observation(Lerobot *robot, const sinew_observation *observation)
 {
-    Listing described = {0};
-    listing_add(&described, "%zu %zu", observation->state_size,
-                observation->environment_state_size);
-    for (size_t i = 0; i < observation->frame_count; i++)
-        listing_add(&described, "%s", observation->frames[i].camera);
-    if (strcmp(described.text, robot->described.text) != 0) {
-        robot->described = send_instructions(robot, observation) ? (Listing){0} : described;
-        if (robot->outcome.status != GRPC_OK)
-            return robot->outcome.status;
-    }
-
     Draft draft = {robot, 0};
     PUT(&draft, "\x80\4c" MODULE "\nTimedObservation\n)\x81}(");
     put_float(&draft, "timestamp", FIRST_TIMESTAMP);
@@ -207,7 +193,32 @@ int lerobot_observe(Lerobot *robot, const sinew_observation *observation)
         put_frame(&draft, &observation->frames[i]);
     put_pair(&draft, "task", observation->task ? observation->task : "");
     PUT(&draft, "uub.");
-    return send_draft(&draft, true);
+    return draft;
+}
+
+ProtobufBytes lerobot_pickle(Lerobot *robot, bool is_observation,
+                             const sinew_observation *observation)
+{
+    Draft draft = (is_observation ? draft_observation : draft_instructions)(robot, observation);
+    require(draft.size <= PIECE_BYTES, "the pickle has several pieces");
+    return (ProtobufBytes){robot->body + PIECE_HEADER_BYTES, draft.size};
+}
+
+int lerobot_observe(Lerobot *robot, const sinew_observation *observation)
+{
+    Listing described = {0};
+    listing_add(&described, "%zu %zu", observation->state_size,
+                observation->environment_state_size);
+    for (size_t i = 0; i < observation->frame_count; i++)
+        listing_add(&described, "%s", observation->frames[i].camera);
+    if (strcmp(described.text, robot->described.text) != 0) {
+        robot->described =
+            send_draft(draft_instructions(robot, observation), false) ? (Listing){0} : described;
+        if (robot->outcome.status != GRPC_OK)
+            return robot->outcome.status;
+    }
+
+    return send_draft(draft_observation(robot, observation), true);
 }
 
 void lerobot_poll(Lerobot *robot)
@@ -252,11 +263,27 @@ static void read_actions(const Lerobot *robot, const Pickle *list, RobotReply *r
     }
 }
 
-static RobotReply receive_actions(void *connection)
+const Pickle *lerobot_actions(const Call *poll, Region *region)
 {
     static const char *const globals[] = {(MODULE ".TimedAction"),
                                           "lerobot.scripts.server.helpers.TimedAction",
                                           "torch.tensor", NULL};
+    Error error = {0};
+    ProtobufCursor field = {0};
+    require(grpc_next_message(&(ProtobufBytes){poll->reply, poll->size}, &field.rest, &error),
+            "there is no reply");
+    if (!protobuf_next(&field))
+        return NULL;
+
+    PickleRules rules = {"the reply", globals, 16 * CHUNK_CAPACITY, 8, 8};
+    const Pickle *list =
+        pickle_read(field.content.bytes, field.content.size, NULL, &rules, region, &error);
+    require(list, "%s", error.message);
+    return list;
+}
+
+static RobotReply receive_actions(void *connection)
+{
     Lerobot *robot = connection;
     RobotReply reply = {0};
     Call *call = robot->poll.id ? &robot->poll : &robot->outcome;
@@ -267,19 +294,11 @@ static RobotReply receive_actions(void *connection)
         return reply;
     }
 
+    require(call == &robot->poll, "there is no reply");
     Region region = {0};
-    Error error = {0};
-    ProtobufCursor field = {0};
-    require(call == &robot->poll &&
-                grpc_next_message(&(ProtobufBytes){call->reply, call->size}, &field.rest, &error),
-            "there is no reply");
-    if (protobuf_next(&field)) {
-        PickleRules rules = {"the reply", globals, 16 * CHUNK_CAPACITY, 8, 8};
-        const Pickle *list =
-            pickle_read(field.content.bytes, field.content.size, NULL, &rules, &region, &error);
-        require(list, "%s", error.message);
+    const Pickle *list = lerobot_actions(call, &region);
+    if (list)
         read_actions(robot, list, &reply);
-    }
 
     region_free(&region);
     free(call->reply);

@@ -2,6 +2,7 @@
 #ifndef SINEW_TESTS_LEROBOT_H
 #define SINEW_TESTS_LEROBOT_H
 
+#include "format/pickle.h"
 #include "server/clients/grpc.h"
 #include "server/clients/robot.h"
 
@@ -32,7 +33,15 @@ int lerobot_send_pickle(Lerobot *robot, bool is_observation, const void *bytes, 
 /* With instructions first, if the observation is not from the robot last described. */
 int lerobot_observe(Lerobot *robot, const sinew_observation *observation);
 
+/* Either of the pickles that it would send, if small. It lasts until the next is written or sent.
+ */
+ProtobufBytes lerobot_pickle(Lerobot *robot, bool is_observation,
+                             const sinew_observation *observation);
+
 /* Begins a GetActions, which LEROBOT_CLIENT.receive ends. */
 void lerobot_poll(Lerobot *robot);
+
+/* The list in a GetActions that has succeeded, or NULL if it came back empty. */
+const Pickle *lerobot_actions(const Call *poll, Region *region);
 
 #endif

@@ -28,17 +28,27 @@ static void read_all(const SocketClient *client, void *bytes, size_t size)
     }
 }
 
+Path socket_handshake(const char *headers)
+{
+    return path_format("GET / HTTP/1.1\r\nHost: 127.0.0.1\r\nUpgrade: websocket\r\n"
+                       "Connection: Upgrade\r\nSec-WebSocket-Key: " KEY "\r\n"
+                       "Sec-WebSocket-Version: 13\r\n%s\r\n",
+                       headers);
+}
+
 SocketClient *socket_open(int port, const char *headers)
+{
+    return socket_upgrade(dial(port), headers);
+}
+
+SocketClient *socket_upgrade(int socket, const char *headers)
 {
     SocketClient *client = calloc(1, sizeof *client);
     require(client, "out of memory");
-    client->socket = dial(port);
+    client->socket = socket;
     packed_begin(&client->writer);
 
-    Path request = path_format("GET / HTTP/1.1\r\nHost: 127.0.0.1\r\nUpgrade: websocket\r\n"
-                               "Connection: Upgrade\r\nSec-WebSocket-Key: " KEY "\r\n"
-                               "Sec-WebSocket-Version: 13\r\n%s\r\n",
-                               headers);
+    Path request = socket_handshake(headers);
     send_all(client->socket, request.text, strlen(request.text));
 
     char reply[1024] = "";

@@ -31,6 +31,8 @@ typedef struct {
 
 /* `headers` are whole lines, each with its ending. Check `status` for 101. */
 SocketClient *socket_open(int port, const char *headers);
+SocketClient *socket_upgrade(int socket, const char *headers); /* takes over a connected one */
+Path socket_handshake(const char *headers);
 void socket_close(void *connection);
 
 /* Empties the writer, and then sends what it holds as one message. */
@@ -57,6 +59,15 @@ typedef struct {
 } SentArray;
 
 void pack_sent_array(msgpack_packer *packer, KeyPacker *pack_key, SentArray array);
+
+/* vla-eval's encoded picture. */
+typedef struct {
+    const char *format;
+    const void *bytes;
+    size_t size, shape[3];
+} SentFile;
+
+void pack_sent_file(msgpack_packer *packer, SentFile file);
 
 /* A map of the images, the states and the task, with room for `more` pairs. */
 void pack_observation(msgpack_packer *packer, KeyPacker *pack_key, const char *task_key,

@@ -46,7 +46,7 @@ static bool normalises(const VlaConnection *c)
            serves(c, "vla_adapter");
 }
 
-static void *connect_client(const Served *served, const sinew_model *model, const char *folder)
+VlaConnection *vla_prepare(const sinew_model *model, const char *folder)
 {
     VlaConnection *c = calloc(1, sizeof *c);
     require(c, "out of memory");
@@ -55,7 +55,12 @@ static void *connect_client(const Served *served, const sinew_model *model, cons
     c->caller = c->info->needs_task ? caller_open(model, folder) : NULL;
     if (serves(c, "evo1"))
         c->picture_token = caller_token(c->caller, "<IMG_CONTEXT>");
+    return c;
+}
 
+static void *connect_client(const Served *served, const sinew_model *model, const char *folder)
+{
+    VlaConnection *c = vla_prepare(model, folder);
     c->context = zmq_ctx_new();
     c->socket = zmq_socket(c->context, ZMQ_REQ);
     zmq_setsockopt(c->socket, ZMQ_LINGER, &(int){0}, sizeof(int));
@@ -219,8 +224,10 @@ const Vla__PredictResponse *vla_last_reply(const VlaConnection *connection)
 static void close_client(void *connection)
 {
     VlaConnection *c = connection;
-    zmq_close(c->socket);
-    zmq_ctx_term(c->context);
+    if (c->context) {
+        zmq_close(c->socket);
+        zmq_ctx_term(c->context);
+    }
     forget_reply(c);
     if (c->caller)
         caller_close(c->caller);

@@ -7,6 +7,9 @@
 
 typedef struct VlaConnection VlaConnection;
 
+/* One that can only draft. VLA_CLIENT closes it. */
+VlaConnection *vla_prepare(const sinew_model *model, const char *folder);
+
 /* Does the client's part of the work. The message lasts until the next is drafted. */
 Vla__PredictRequest *vla_draft(VlaConnection *connection, const sinew_observation *observation);
 

@@ -16,6 +16,23 @@ msgpack_packer *vla_eval_begin(SocketClient *client, const char *type)
     return packer;
 }
 
+void pack_sent_file(msgpack_packer *packer, SentFile file)
+{
+    msgpack_pack_map(packer, 5);
+    pack_text(packer, "__image__");
+    msgpack_pack_true(packer);
+    pack_text(packer, "format");
+    pack_text(packer, file.format);
+    pack_text(packer, "dtype");
+    pack_text(packer, "|u1");
+    pack_text(packer, "data");
+    msgpack_pack_bin_with_body(packer, file.bytes, file.size);
+    pack_text(packer, "shape");
+    msgpack_pack_array(packer, 3);
+    for (size_t i = 0; i < COUNT_OF(file.shape); i++)
+        msgpack_pack_uint64(packer, file.shape[i]);
+}
+
 static void *connect_robot(const Served *served, const sinew_model *model, const char *folder)
 {
     (void)model;
