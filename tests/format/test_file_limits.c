@@ -56,7 +56,7 @@ static void each_limit_is_reached_but_not_passed(void **state)
         {"a.pt", large_torch_nesting, MAX_TORCH_NESTING, " levels"},
         {"a.yaml", large_yaml_bytes, MAX_YAML_BYTES, " bytes"},
         {"a.yaml", large_yaml_nesting, MAX_YAML_NESTING, " levels"},
-    };
+        {"a.png", large_png_width, UINT16_MAX, " pixels on a side"}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Path path = path_format("%s/%s", folder.text, cases[i].name);

@@ -25,6 +25,13 @@ if(SINEW_FUZZERS)
        ${PROJECT_SOURCE_DIR}/tests/support/*.c support/*.c)
   set_property(SOURCE ${unguided} DIRECTORY . .. ../.. ../../dsp
                APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+
+  # These loop over numbers, where showing libFuzzer each comparison takes most of the time.
+  file(GLOB numeric ${PROJECT_SOURCE_DIR}/src/backend/cpu/*.c ${PROJECT_SOURCE_DIR}/src/image/*.c
+       ${PROJECT_SOURCE_DIR}/src/base/*.c)
+  list(FILTER numeric EXCLUDE REGEX "/decode[a-z_]*\\.c$")
+  set_property(SOURCE ${numeric} DIRECTORY ../..
+               APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
 endif()
 
 add_custom_target(fuzzers)

@@ -8,16 +8,17 @@
 
 enum {
     PICTURE_SIDE = 32,
+    LONGEST_SIDE = 80, /* for a policy that takes only the size that it declares */
     MOST_CAMERAS = 80,
     CONTEXT_LENGTH = 256,
 
     /* A config may rightly ask for more work than a fuzzer has time for. */
-    LARGEST_ARENA = 16 << 20
+    LARGEST_ARENA = 64 << 20
 };
 
 static sinew_frame picture(const char *camera)
 {
-    static const uint8_t pixels[PICTURE_SIDE * PICTURE_SIDE * 3] = {9, 200, 77};
+    static const uint8_t pixels[LONGEST_SIDE * LONGEST_SIDE * 3] = {9, 200, 77};
     return (sinew_frame){camera, pixels, .width = PICTURE_SIDE, .height = PICTURE_SIDE};
 }
 
@@ -28,9 +29,9 @@ static void predict(sinew_session *session, const sinew_model_info *info, Error 
     for (size_t i = 0; i < cameras; i++) {
         const sinew_camera_info *camera = info->cameras[i];
         frames[i] = picture(camera->name);
-        if (!info->resizes_frames) {
-            frames[i].width = smaller(camera->width, PICTURE_SIDE);
-            frames[i].height = smaller(camera->height, PICTURE_SIDE);
+        if (camera->width > 0 && larger(camera->width, camera->height) <= LONGEST_SIDE) {
+            frames[i].width = camera->width;
+            frames[i].height = camera->height;
         }
     }
 
@@ -84,7 +85,7 @@ static void run(const sinew_model *model, Error *error)
     if (info->language)
         options.context_length = smaller(CONTEXT_LENGTH, info->language->context_length);
     else if (!info->resizes_frames)
-        options.max_frame_width = options.max_frame_height = PICTURE_SIDE;
+        options.max_frame_width = options.max_frame_height = LONGEST_SIDE;
 
     sinew_session *session;
     if (!check_outcome(sinew_session_create(model, &options, &session, error) == SINEW_OK, error))
