@@ -91,7 +91,7 @@ static Evo1Gripper read_gripper(Json config, size_t action_size)
         return gripper;
 
     gripper.column = (size_t)json_integer(json_field(config, "gripper_index"), 6, 0, INT32_MAX);
-    gripper.threshold = read_float(json_field(config, "gripper_threshold"), 0.5);
+    gripper.threshold = read_float(json_field(config, "gripper_threshold"), 0.5f);
     gripper.below = read_float(json_field(config, "gripper_below_threshold_value"), 1);
     gripper.above = read_float(json_field(config, "gripper_above_threshold_value"), -1);
     if (gripper.column >= action_size)

@@ -208,7 +208,7 @@ static GripperStep read_gripper_step(const PolicySource *source, const char *nam
 
     Json column = json_field(step->config, "gripper_dim");
     GripperStep gripper = {.column = (size_t)json_integer(column, USUAL_GRIPPER, 0, INT32_MAX)};
-    gripper.threshold = read_float(json_field(step->config, "threshold"), 0.5);
+    gripper.threshold = read_float(json_field(step->config, "threshold"), 0.5f);
     gripper.is_on = gripper.column < source->features->action_size;
 
     Json config = source->config;
