@@ -128,7 +128,7 @@ static Pass pass_over(const LeftLayout *layout, const Vector *row, bool takes_re
                   .lift = BYTE_LIFT - (takes_remainders ? BYTE_REMAINDER_BITS : 0)};
 }
 
-void multiply_bytes(const ByteTile *tile)
+void multiply_byte_tile(const ByteTile *tile)
 {
     /* Each shift rounds down, by half a unit on average. */
     uint32_t passes = 1 + tile->form->is_precise;

@@ -39,6 +39,6 @@ typedef struct {
     Vector *totals; /* PANEL_VECTORS for each row */
 } ByteTile;
 
-void multiply_bytes(const ByteTile *tile);
+void multiply_byte_tile(const ByteTile *tile);
 
 #endif

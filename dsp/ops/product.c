@@ -66,7 +66,7 @@ static void multiply_byte_patch(const Member *m, const Vector *left, const Vecto
     if (input->is_ternary)
         multiply_ternary(&tile, *panel);
     else
-        multiply_bytes(&tile);
+        multiply_byte_tile(&tile);
 }
 
 static void multiply_task(const void *context, uint32_t task, uint32_t worker)

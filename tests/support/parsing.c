@@ -121,15 +121,19 @@ void parsed_free(Parsed parsed)
     free(parsed.calls);
 }
 
+bool same_parts(Parsed a, Parsed b)
+{
+    return strcmp(a.content, b.content) == 0 && strcmp(a.reasoning, b.reasoning) == 0 &&
+           strcmp(a.calls, b.calls) == 0;
+}
+
 Parsed parse_at_every_cut(ParsingSetup setup, const char *text)
 {
     Parsed bytewise = parse_in_pieces(setup, text, 0, 1);
     for (size_t cut = 1; cut <= strlen(text); cut++) {
         Parsed halves = parse_in_pieces(setup, text, cut, SIZE_MAX);
-        require(strcmp(halves.content, bytewise.content) == 0 &&
-                    strcmp(halves.reasoning, bytewise.reasoning) == 0 &&
-                    strcmp(halves.calls, bytewise.calls) == 0,
-                "a cut at byte %zu changes the result of %s", cut, text);
+        require(same_parts(halves, bytewise), "a cut at byte %zu changes the result of %s", cut,
+                text);
         parsed_free(halves);
     }
     return bytewise;

@@ -32,6 +32,7 @@ typedef struct {
 /* Gives the parser `first` bytes, and then `step` at a time. What streams must be what results. */
 Parsed parse_in_pieces(ParsingSetup setup, const char *text, size_t first, size_t step);
 void parsed_free(Parsed parsed);
+bool same_parts(Parsed a, Parsed b);
 
 /* Requires the same result for a cut at every byte, and for cuts at all of them. */
 Parsed parse_at_every_cut(ParsingSetup setup, const char *text);

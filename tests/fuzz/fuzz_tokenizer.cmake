@@ -1,0 +1,1 @@
+target_sources(${program} PRIVATE ../support/spelled.c)
