@@ -112,9 +112,13 @@ static const char *read_item(Reader *r)
         return close_bracket(&r->lists);
     }
 
-    if (take_space(&r->rest))
-        r->separator = r->separator ? r->separator : ' ';
-    else if (take(&r->rest, "["))
+    if (take_space(&r->rest)) {
+        if (!r->separator)
+            r->separator = ' ';
+        return NULL;
+    }
+
+    if (take(&r->rest, "["))
         r->lists++;
     else if (take(&r->rest, "(") || take_name(&r->rest, '('))
         r->calls++;

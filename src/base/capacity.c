@@ -75,13 +75,16 @@ static Capacity physical_capacity(const char *root)
                        allowed < machine ? "this process's control group allows" : source);
 }
 
-static Capacity resource_capacity(const char *root, int resource, const char *key,
-                                  const char *source)
+static Capacity resource_capacity(const char *root, bool of_addresses)
 {
     struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
-        return capacity_of(SIZE_MAX, 0, source);
-    return capacity_of(limit.rlim_cur, listed_bytes(root, "proc/self/status", key), source);
+    if (getrlimit(of_addresses ? RLIMIT_AS : RLIMIT_DATA, &limit) != 0 ||
+        limit.rlim_cur == RLIM_INFINITY)
+        return capacity_of(SIZE_MAX, 0, "");
+
+    size_t held = listed_bytes(root, "proc/self/status", of_addresses ? "VmSize:" : "VmData:");
+    return capacity_of(limit.rlim_cur, held,
+                       of_addresses ? "ulimit -v allows" : "ulimit -d allows");
 }
 
 static Capacity tighter(Capacity a, Capacity b)
@@ -95,9 +98,9 @@ Capacity memory_capacity(const char *root, MemoryLimits limits)
     if (limits & LIMIT_PHYSICAL)
         least = physical_capacity(root);
     if (limits & LIMIT_ADDRESSES)
-        least = tighter(least, resource_capacity(root, RLIMIT_AS, "VmSize:", "ulimit -v allows"));
+        least = tighter(least, resource_capacity(root, true));
     if (limits & LIMIT_DATA)
-        least = tighter(least, resource_capacity(root, RLIMIT_DATA, "VmData:", "ulimit -d allows"));
+        least = tighter(least, resource_capacity(root, false));
     return least;
 }
 

@@ -215,7 +215,9 @@ static bool use_decimal_commas(const char *folder)
         path_format("cd '%s' && localedef -c -f ./characters -i ./numbers ./commas", folder);
     outcome_free(run_sinew_in_shell(line.text, COMMAND(NULL)));
     setenv("LOCPATH", folder, 1);
-    return setlocale(LC_NUMERIC, "commas") && strcmp(path_format("%g", 0.5).text, "0,5") == 0;
+    bool is_set = setlocale(LC_NUMERIC, "commas") != NULL;
+    unsetenv("LOCPATH");
+    return is_set && strcmp(path_format("%g", 0.5).text, "0,5") == 0;
 }
 
 static void a_host_with_decimal_commas(void **state)
