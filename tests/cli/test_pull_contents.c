@@ -195,7 +195,7 @@ static void what_is_no_hub_name_stays_off_the_network(void **state)
     static const char *const names[] = {"./lab/q",
                                         "../no-such-model",
                                         "/lab/q",
-                                        "~/q",
+                                        "~robot/q",
                                         "q",
                                         "outputs/train/last",
                                         "lab/..",
@@ -209,6 +209,7 @@ static void what_is_no_hub_name_stays_off_the_network(void **state)
                                         "hf.co/datasets/lab/q",
                                         "home/typo"};
     MockHub *hub = *state;
+    expect_refusal(COMMAND("info", "~/no-such-model"), COMMAND("/no-such-model", "neither"));
     hub_put(hub, "home/file", "");
     assert_int_equal(chdir(hub->folder.text), 0);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
