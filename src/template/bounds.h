@@ -5,6 +5,7 @@
 enum {
     MAX_SOURCE_BYTES = 1 << 20,
     MAX_VARIABLES = 2048,
+    MAX_NODES = 50000, /* of the syntax tree. Each name is sought among all the variables */
 
     /* These three keep the stack under 512 KB. */
     MAX_NESTING = 100, /* of brackets and blocks */

@@ -36,6 +36,9 @@ Syntax *parser_node(Parser *parser, Syntax node)
     if (node.height > MAX_HEIGHT)
         syntax_fail(parser->template, parser->error, SINEW_UNSUPPORTED, node.line,
                     "operations nest over %d deep", MAX_HEIGHT);
+    if (++parser->node_count > MAX_NODES)
+        syntax_fail(parser->template, parser->error, SINEW_UNSUPPORTED, node.line,
+                    "the template has over %d names, values and operations", MAX_NODES);
     if (failed(parser->error))
         return NULL;
 

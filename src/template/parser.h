@@ -9,7 +9,7 @@ typedef struct {
     Template *template;
     Error *error;
     const Lexeme *next, *end;
-    size_t nesting;
+    size_t nesting, node_count;
     bool is_in_loop;
 } Parser;
 

@@ -42,7 +42,7 @@ const FuzzPlan FUZZ_PLAN = {
     .longest_input = 2048,
     .short_runs = 2000,
     .words = (const char *const[]){PART_SEPARATOR, "<tool_call>", "</tool_call>", "</function>",
-                                   "</parameter>", "</param>", "]]>", "</think>", QUOTE, "\\u",
+                                   "</parameter>", "</param>", "]]>", "</think>", (QUOTE), "\\u",
                                    "[[[[[[[[[[[[[[[", "]]]]]]]]]]]]]]]", "\"allOf\": [", "~0", "/0",
                                    "\"additionalProperties\": ", NULL},
     .write_seeds = write_seeds};

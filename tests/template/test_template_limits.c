@@ -192,6 +192,8 @@ static void depth_is_bounded_within_a_small_stack(void **state)
         {"{% set n = namespace() %}{% set n.x = n %}{{ n }}", "", "", "", "", 0, too_deep},
         {"", "a", "", "", "", MAX_SOURCE_BYTES + 1, "but a template may have 1048576"},
         {"", "{% with a = 1 %}{% endwith %}", "", "", "", 9999, "over 2048 variables"},
+        {"{{ [", "a,", "", "", "] }}", MAX_NODES - 3, NULL},
+        {"{{ [", "a,", "", "", "] }}", MAX_NODES, "over 50000 names, values and operations"},
     };
 
     (void)state;
