@@ -18,6 +18,9 @@ typedef struct {
 static const Case POLICIES[] = {
     {"pi0_basic",
      {CONFIG, "/output_features/action/shape/0", HUGE_SIZE, SINEW_BAD_FILE, "from 1 to 65536"}},
+    {"smolvla_basic",
+     {"backbone/" CONFIG, "/text_config/head_dim", HUGE_SIZE, SINEW_BAD_FILE,
+      "backbone/config.json: head_dim is"}},
     {"diffusion_no_images",
      {CONFIG, "/diffusion_step_embed_dim", HUGE_SIZE, SINEW_BAD_FILE, "from 1 to 4096"}},
     {"octo_basic", {CONFIG, "/export/text_encoder/d_kv", HUGE_SIZE, SINEW_BAD_FILE, "d_kv is"}},

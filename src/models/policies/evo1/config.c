@@ -1,10 +1,12 @@
 #include "models/policies/evo1/config.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/bits.h"
 #include "models/backbones/files.h"
 
 #define PAD_STATE_STEP "evo1_pad_state_processor"
@@ -40,6 +42,10 @@ static size_t unpadded_size(const PolicySource *source, const Tensor *tensor, fl
         return 0;
 
     tensor_read(tensor, values);
+    if (!isfinite(largest_magnitude(values, size)))
+        error_set(source->config.error, SINEW_BAD_FILE, "%s: the statistics %s are not finite",
+                  source->folder, tensor->name);
+
     while (size > 0 && values[size - 1] == padding)
         size--;
     return size;

@@ -152,10 +152,10 @@ static const SmolVlmConfig DEFAULT_BACKBONE = {.tower = {.width = 768,
 
 static SmolVlmConfig read_backbone(const PolicySource *source)
 {
+    Path path; /* which messages about the root quote */
     Json root = open_imported_backbone(source);
     if (!root.value) {
         const char *name = json_text(json_field(source->config, "vlm_model_name"), SMOLVLM_NAME);
-        Path path;
         if (!find_backbone_config(source, name, names_model(name, SMOLVLA_BACKBONE), &path))
             return DEFAULT_BACKBONE;
         root = json_open(path.text, source->config.error);
