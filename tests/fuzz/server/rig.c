@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "answer/toolset.h"
-#include "server/clients/groot.h"
 #include "server/monitor/pictures.h"
 #include "server/monitor/snapshot.h"
 #include "server/monitor/status.h"
@@ -21,57 +20,10 @@
 enum {
     MOST_RIGS = 4,
     CONTEXT_TOKENS = 160,
-    INPUTS_BETWEEN_ASKING = 16,
-    SEPARATOR_BYTES = sizeof SEPARATOR - 1
+    INPUTS_BETWEEN_ASKING = 16
 };
 
 static Rig rigs[MOST_RIGS];
-
-/* ---- Scripts ---- */
-
-Script script_begin(const Rig *rig)
-{
-    return (Script){{(uint8_t)(rig - rigs)}, 1};
-}
-
-void script_extend(Script *script, const void *bytes, size_t size)
-{
-    require(size <= LONGEST_SCRIPT - script->size, "a script is too long");
-    memcpy(script->bytes + script->size, bytes, size);
-    script->size += size;
-}
-
-void script_add(Script *script, const void *bytes, size_t size)
-{
-    if (script->size > 1)
-        script_extend(script, SEPARATOR, SEPARATOR_BYTES);
-    script_extend(script, bytes, size);
-}
-
-void script_add_and_free(Script *script, PackedBytes message)
-{
-    script_add(script, message.bytes, message.size);
-    free((void *)message.bytes);
-}
-
-void seed_packed(const Rig *rig, const char *json)
-{
-    Script script = script_begin(rig);
-    script_add_and_free(&script, packed_of_json(json));
-    seed_bytes(script.bytes, script.size);
-}
-
-static Messages messages_of(const uint8_t *input, size_t size)
-{
-    Messages messages = {0};
-    const uint8_t *end = input + size;
-    for (const uint8_t *at = input + 1; at && messages.count < MOST_MESSAGES;) {
-        const uint8_t *stop = memmem(at, (size_t)(end - at), SEPARATOR, SEPARATOR_BYTES);
-        messages.items[messages.count++] = (PackedBytes){at, (size_t)((stop ? stop : end) - at)};
-        at = stop ? stop + SEPARATOR_BYTES : NULL;
-    }
-    return messages;
-}
 
 /* ---- Replies ---- */
 
@@ -270,6 +222,7 @@ void open_rigs(void)
     require(WIRE_TARGET.plan_count <= MOST_RIGS, "there are too many servers");
     for (size_t i = 0; i < WIRE_TARGET.plan_count; i++) {
         Rig *rig = &rigs[i];
+        rig->number = (uint8_t)i;
         rig->folder = path_format(SOURCE_DIR "/%s", WIRE_TARGET.plans[i].model);
         if (is_file(path_format("%s/recording.safetensors", rig->folder.text).text)) {
             rig->fixture = fixture_open_folder(rig->folder.text);

@@ -63,6 +63,7 @@ typedef struct {
     sinew_observation observation; /* a good one, with tiny frames */
 
     /* The rig's own. */
+    uint8_t number;
     Fixture *fixture;
     sinew_frame frames[MAX_FRAMES];
     Script good;
@@ -92,6 +93,8 @@ void open_rigs(void);
 int fuzz_wire(const uint8_t *data, size_t size);
 
 /* ---- Scripts ---- */
+
+Messages messages_of(const uint8_t *input, size_t size);
 
 Script script_begin(const Rig *rig);
 void script_add(Script *script, const void *bytes, size_t size);
