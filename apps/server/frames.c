@@ -70,7 +70,7 @@ sinew_frame frame_of_file(Request *request, const char *key, const uint8_t *byte
                           bool is_photo)
 {
     Image image;
-    DecodeLimit limit = {SIZE_MAX, is_photo, admit_decoding, &(Decoding){request, key}};
+    DecodeLimit limit = {is_photo, admit_decoding, &(Decoding){request, key}};
     if (failed(&request->error) ||
         !decode_within(&image, bytes, size, key, limit, &request->error) ||
         !region_adopt(&request->region, image.pixels, &request->error))

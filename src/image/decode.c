@@ -63,10 +63,7 @@ bool decode_reserve(Image *image, size_t width, size_t height, size_t pixel_byte
                     width, height, MAX_SIDE);
 
     const DecodeLimit *limit = file->limit;
-    if (limit && width * height > limit->pixels)
-        return fail(file->error, SINEW_BAD_INPUT, "%s is %zux%zu, but there is room for %zu pixels",
-                    file->name, width, height, limit->pixels);
-    if (limit && limit->admit && !limit->admit(limit->context, width, height))
+    if (limit && !limit->admit(limit->context, width, height))
         return false;
 
     *image = (Image){allocate(width * height, pixel_bytes, file->error), width, height};

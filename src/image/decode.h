@@ -24,15 +24,14 @@ bool photo_read(Image *image, const char *path, Error *error);
 bool photo_decode(Image *image, const uint8_t *bytes, size_t size, const char *name, Error *error);
 
 typedef struct {
-    size_t pixels;
     bool is_photo;
 
-    /* Optional. It sees the size before any pixel is decoded, and sets the error to refuse it. */
+    /* It sees the size before any pixel is decoded, and sets the error to refuse it. */
     bool (*admit)(void *context, size_t width, size_t height);
     void *context;
 } DecodeLimit;
 
-/* Either of those from memory, refusing more pixels than the limit before any is decoded. */
+/* Either of those from memory, if the limit admits its size. */
 bool decode_within(Image *image, const uint8_t *bytes, size_t size, const char *name,
                    DecodeLimit limit, Error *error);
 

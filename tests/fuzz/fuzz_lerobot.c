@@ -160,7 +160,7 @@ static void write_seeds(const Rig *rig)
 }
 
 static const RigPlan PLANS[] = {
-    {PROTOCOL_LEROBOT, POLICY("smolvla_few_expert_layers"), .guides_seams = true},
+    {PROTOCOL_LEROBOT, .model = POLICY("smolvla_few_expert_layers"), .guides_seams = true},
     {PROTOCOL_LEROBOT, .model = POLICY("octo_early")},
     {PROTOCOL_LEROBOT, .model = POLICY("diffusion_no_images")},
     {PROTOCOL_LEROBOT, .model = "examples/tabletop/policy"}};

@@ -50,8 +50,7 @@ static size_t decode(const uint8_t *bytes, size_t size, bool is_photo)
 {
     Error error = {0};
     Image image;
-    DecodeLimit limit = {
-        .pixels = SIZE_MAX, .is_photo = is_photo, .admit = admit_small, .context = &error};
+    DecodeLimit limit = {.is_photo = is_photo, .admit = admit_small, .context = &error};
     bool decoded = decode_within(&image, bytes, size, "the input", limit, &error);
     size_t count = image.width * image.height;
     require(check_outcome(decoded, &error) == (count > 0), "the size disagrees with the result");

@@ -192,9 +192,9 @@ static void write_seeds(const Rig *rig)
 }
 
 static const RigPlan PLANS[] = {{PROTOCOL_OPENPI, .model = MODEL},
-                                {PROTOCOL_OPENPI, MODEL, .api_key = KEY},
+                                {PROTOCOL_OPENPI, .model = MODEL, .api_key = KEY},
                                 {PROTOCOL_LEROBOT, .model = MODEL},
-                                {PROTOCOL_LEROBOT, MODEL, .api_key = KEY}};
+                                {PROTOCOL_LEROBOT, .model = MODEL, .api_key = KEY}};
 
 static const char *const WORDS[] = {SEPARATOR,
                                     "\r\n",

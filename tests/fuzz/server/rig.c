@@ -53,7 +53,8 @@ static ssize_t take_log(void *context, const char *line, size_t size)
 {
     static const char warning[] = "sinew: warning: ";
     (void)context;
-    if (!isdigit((unsigned char)line[0]) && strncmp(line, warning, smaller(size, strlen(warning))))
+    if (!isdigit((unsigned char)line[0]) &&
+        strncmp(line, warning, smaller(size, strlen(warning))) != 0)
         return write(STDERR_FILENO, line, size);
 
     check_text(line, size);

@@ -50,9 +50,9 @@ typedef struct {
 
 typedef struct {
     ProtocolKind protocol;
+    bool guides_seams;
     const char *model; /* a folder below the source's root */
     const char *api_key;
-    bool guides_seams;
 } RigPlan;
 
 typedef struct {
