@@ -133,35 +133,55 @@ const FuzzPlan FUZZ_PLAN = {
     .longest_input = 16384, .short_runs = 40, .write_seeds = write_seeds, .set_up = set_up};
 
 typedef struct {
-    json_object *root, *edits; /* the second is NULL unless the input is well formed */
+    json_object *root, *edits;
     const char *name;
+    const Case *found; /* NULL unless the input is well formed */
 } Input;
 
 static Input parse_input(const uint8_t *data, size_t size)
 {
     char *text = strndup((const char *)data, size);
     require(text, "out of memory");
-    Input input = {json_tokener_parse(text), NULL, NULL};
+    Input input = {.root = json_tokener_parse(text)};
     free(text);
 
-    json_object *edits = json_object_object_get(input.root, "edits");
+    input.edits = json_object_object_get(input.root, "edits");
     input.name = json_object_get_string(json_object_object_get(input.root, "case"));
-    if (input.name && json_object_is_type(edits, json_type_array))
-        input.edits = edits;
+    if (input.name && json_object_is_type(input.edits, json_type_array))
+        input.found = find_case(input.name);
     return input;
+}
+
+/* Returns what a case reads when it has no edits. It must then run. */
+static json_object *files_of(const Case *intact, const char *name)
+{
+    json_object *files = json_object_object_get(seen, name);
+    if (files)
+        return files;
+
+    files = json_object_new_object();
+    json_object_object_add(seen, name, files);
+    json_object *none = json_object_new_array();
+    edits_begin(scratch_folder(), none, files);
+    Error error = load_and_run(intact->path.text, intact->options);
+    edits_end();
+    json_object_put(none);
+    require(!failed(&error), "%s does not run: %s", name, error.message);
+    return files;
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
 {
     Input input = parse_input(data, size);
-    json_object *files = input.edits ? json_object_object_get(seen, input.name) : NULL;
-    if (files) {
-        mutate_edits(input.edits, files, seen, seed);
+    if (input.found) {
+        mutate_edits(input.edits, files_of(input.found, input.name), seen, seed);
         size_t length;
         int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
         const char *text = json_object_to_json_string_length(input.root, flags, &length);
-        if (length <= capacity)
-            memcpy(data, text, size = length);
+        if (length <= capacity) {
+            memcpy(data, text, length);
+            size = length;
+        }
     }
     json_object_put(input.root);
     return size;
@@ -170,17 +190,12 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Input input = parse_input(data, size);
-    const Case *found = input.edits ? find_case(input.name) : NULL;
-    if (found) {
-        bool is_intact = json_object_array_length(input.edits) == 0;
-        json_object *files = is_intact ? json_object_new_object() : NULL;
-        edits_begin(scratch_folder(), input.edits, files);
-        Error error = load_and_run(found->path.text, found->options);
+    if (input.found && json_object_array_length(input.edits) == 0) {
+        files_of(input.found, input.name);
+    } else if (input.found) {
+        edits_begin(scratch_folder(), input.edits, NULL);
+        load_and_run(input.found->path.text, input.found->options);
         edits_end();
-
-        require(!is_intact || !failed(&error), "%s does not run: %s", input.name, error.message);
-        if (files)
-            json_object_object_add(seen, input.name, files);
     }
     json_object_put(input.root);
     return 0;

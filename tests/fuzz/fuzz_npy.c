@@ -22,7 +22,7 @@ static void write_seeds(void)
 
 const FuzzPlan FUZZ_PLAN = {
     .longest_input = 2048,
-    .short_runs = 5000,
+    .short_runs = 15000,
     .words = (const char *const[]){"<f2", "<f8", ">f4", "|u1", "<i8", "True", "False", "()", ", 0",
                                    "4294967296", "18446744073709551615", NULL},
     .write_seeds = write_seeds};

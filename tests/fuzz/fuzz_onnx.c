@@ -35,7 +35,7 @@ static void set_up(void)
 }
 
 const FuzzPlan FUZZ_PLAN = {.longest_input = 40000,
-                            .short_runs = 2000,
+                            .short_runs = 6000,
                             .words = (const char *const[]){"MatMulNBits", "GatherBlockQuantized",
                                                            "Gather",      "Gemm",
                                                            "MatMul",      "Constant",

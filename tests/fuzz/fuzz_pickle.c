@@ -21,7 +21,7 @@ static void write_seeds(void)
 
 const FuzzPlan FUZZ_PLAN = {
     .longest_input = 8192,
-    .short_runs = 10000,
+    .short_runs = 30000,
     .words = (const char *const[]){"ca\nb\n", ")R", "q\1", "h\1", "\x94", "(NNu", "(Ne", NULL},
     .write_seeds = write_seeds};
 

@@ -19,7 +19,7 @@ static void write_seeds(void)
 
 const FuzzPlan FUZZ_PLAN = {
     .longest_input = 4096,
-    .short_runs = 5000,
+    .short_runs = 15000,
     .words = (const char *const[]){"\xff\xe1", "Exif", "II*", "\1\x12", "\x12\1", "eXIf", "tEXt",
                                    "zTXt", "iTXt", "tRNS", "VP8X", "EXIF", "XMP ",
                                    "tiff:Orientation=\"6", "tiff:Orientation>8", NULL},

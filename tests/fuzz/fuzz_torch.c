@@ -65,7 +65,7 @@ static void write_seeds(void)
 
 const FuzzPlan FUZZ_PLAN = {
     .longest_input = 12000,
-    .short_runs = 3000,
+    .short_runs = 9000,
     .words =
         (const char *const[]){"ctorch\nSize\n", "ctorch\nDoubleStorage\n", "ctorch\nBoolStorage\n",
                               "cargparse\nNamespace\n", "cbuiltins\nset\n", "J\xff\xff\xff\x7f",

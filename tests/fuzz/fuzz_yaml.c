@@ -15,7 +15,7 @@ static void write_seeds(void)
 }
 
 const FuzzPlan FUZZ_PLAN = {.longest_input = 4096,
-                            .short_runs = 10000,
+                            .short_runs = 30000,
                             .words = (const char *const[]){": ", ":\n ", "\n  ", "- ", " #", "<<",
                                                            "null", "true", "''", "\\\"", "1e999",
                                                            "-9223372036854775809", NULL},

@@ -12,6 +12,13 @@ static struct {
     json_object *missing; /* objects, each followed by a key that it lacked */
 } current;
 
+static json_object *known_keys;
+
+bool is_known_key(const char *key)
+{
+    return json_object_object_get_ex(known_keys, key, NULL);
+}
+
 void edits_begin(const char *root, json_object *edits, json_object *seen)
 {
     current.root = root;
@@ -176,6 +183,7 @@ WRAP(torch_open);
 WRAP(gguf_open);
 WRAP(safetensors_open);
 WRAP(json_field);
+WRAP(json_required);
 
 static Json edited_root(Json root)
 {
@@ -236,12 +244,26 @@ bool edited_safetensors_open(Safetensors *file, const char *path, Error *error)
     return true;
 }
 
-Json edited_json_field(Json object, const char *key)
+static Json noted(Json object, Json field)
 {
-    Json field = real_json_field(object, key);
-    if (current.missing && !field.value && json_object_is_type(object.value, json_type_object)) {
+    if (!current.missing)
+        return field;
+
+    known_keys = known_keys ? known_keys : json_object_new_object();
+    json_object_object_add(known_keys, field.key, NULL);
+    if (!field.value && json_object_is_type(object.value, json_type_object)) {
         json_object_array_add(current.missing, json_object_get(object.value));
-        json_object_array_add(current.missing, json_object_new_string(key));
+        json_object_array_add(current.missing, json_object_new_string(field.key));
     }
     return field;
+}
+
+Json edited_json_field(Json object, const char *key)
+{
+    return noted(object, real_json_field(object, key));
+}
+
+Json edited_json_required(Json object, const char *key)
+{
+    return noted(object, real_json_required(object, key));
 }

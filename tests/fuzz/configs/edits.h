@@ -21,6 +21,9 @@
 void edits_begin(const char *root, json_object *edits, json_object *seen);
 void edits_end(void);
 
+/* Whether any model has looked for a key of this name while its files were being seen. */
+bool is_known_key(const char *key);
+
 /* The object that a string spells, or NULL. Release it with json_object_put. */
 json_object *spelled_object(json_object *value);
 

@@ -8,7 +8,8 @@
 #include "fuzz/configs/edits.h"
 
 enum {
-    MOST_EDITS = 6,
+    MOST_EDITS = 4,
+    TRIES = 4,     /* for a place that is read */
     SEARCHES = 300 /* for another model's value of a key */
 };
 
@@ -190,14 +191,33 @@ static json_object *choose_file(json_object *files, json_object *path, unsigned 
     return enter_child(files, choices[sizes[1] > sizes[0]], path);
 }
 
+/* Most of a config is about training, and is never read. */
+static bool is_read(json_object *path)
+{
+    size_t length = json_object_array_length(path);
+    while (!json_object_is_type(json_object_array_get_idx(path, length - 1), json_type_string))
+        length--;
+
+    const char *file = json_object_get_string(json_object_array_get_idx(path, 0));
+    return strstr(file, " shapes") ||
+           is_known_key(json_object_get_string(json_object_array_get_idx(path, length - 1)));
+}
+
 void mutate_edits(json_object *edits, json_object *files, json_object *others, unsigned seed)
 {
-    size_t count = json_object_array_length(edits);
-    if (count >= MOST_EDITS || (count > 0 && below(&seed, 2)))
-        json_object_array_del_idx(edits, below(&seed, count), 1);
+    /* An edit that is refused hides the others, so few are kept. */
+    for (size_t i = json_object_array_length(edits); i-- > 0;)
+        if (i + 1 >= MOST_EDITS || below(&seed, 3) > 0)
+            json_object_array_del_idx(edits, i, 1);
 
-    json_object *edit = json_object_new_array();
-    json_object *old = descend(choose_file(files, edit, &seed), 1, edit, &seed);
+    json_object *edit = NULL;
+    json_object *old = NULL;
+    for (size_t i = 0; i < TRIES && (!edit || !is_read(edit)); i++) {
+        json_object_put(edit);
+        json_object_put(old);
+        edit = json_object_new_array();
+        old = descend(choose_file(files, edit, &seed), 1, edit, &seed);
+    }
     json_object_array_add(edit, new_value(old, last_key(edit), others, &seed));
     json_object_array_add(edits, edit);
     json_object_put(old);
