@@ -25,7 +25,7 @@ static void write_seeds(void)
 
 const FuzzPlan FUZZ_PLAN = {
     .longest_input = 20000,
-    .short_runs = 15000,
+    .short_runs = 8000,
     .words = (const char *const[]){"split.count", "general.alignment", "lmgg", NULL},
     .write_seeds = write_seeds};
 

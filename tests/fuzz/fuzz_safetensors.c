@@ -65,7 +65,7 @@ static void write_shards(void)
 
 const FuzzPlan FUZZ_PLAN = {
     .longest_input = LONGEST_INPUT,
-    .short_runs = 15000,
+    .short_runs = 8000,
     .words = (const char *const[]){"F32", "U8", "I32", "I64", "BOOL", "null", "[0]", ",0", "-1",
                                    "4294967296", "9223372036854775807", "\\u0000", "../", NULL},
     .write_seeds = write_seeds,

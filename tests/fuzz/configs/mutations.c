@@ -15,7 +15,7 @@ enum {
 
 static size_t below(unsigned *seed, size_t count)
 {
-    return (size_t)rand_r(seed) % count;
+    return (size_t)rand_r(seed) % larger(count, 1);
 }
 
 #define ONE_OF(seed, list) ((list)[below(seed, COUNT_OF(list))])
@@ -119,7 +119,7 @@ static json_object *odd_text(const char *old, unsigned *seed)
     if (choice == 0)
         memset(text, 'a', long_length);
     else if (choice == 1)
-        memcpy(mempcpy(text, old, length), old, length);
+        stpcpy(stpcpy(text, old), old);
     else
         memcpy(text, old, below(seed, length + 1));
     if (choice == 2 && *text)
