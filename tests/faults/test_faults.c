@@ -201,7 +201,7 @@ static const Series SERIES[] = {
      NULL,
      NULL,
      {"gguf/minicpm5", "text/added", "text/nfkc", "sentencepiece/configured",
-      "text_encoders/bert_auto", "text_encoders/bert_list", "text_encoders/t5_auto",
+      "text_encoders/bert_auto", "text_encoders/bert_list", "text_encoders/t5",
       "text_encoders/t5_configured"}},
     {"cache", a_name_in_the_cache_survives, subject_set_up, subject_tear_down, {"smolvla_aloha"}},
     {"npu", the_npu_survives, subject_set_up, subject_tear_down, {"smolvla_aloha", "qwen35"}}};
