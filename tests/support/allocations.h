@@ -29,9 +29,10 @@ static void count_release(const volatile void *memory)
     holdings.blocks -= memory != NULL;
 }
 
-/* A sanitizer allocates before it can run instrumented code. */
+/* A sanitizer allocates as the program or a thread starts, before it can run instrumented code or
+ * survive a refusal. */
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
-static bool has_started;
+static _Thread_local bool has_started;
 
 /* NOLINTBEGIN: the names and definitions are the C library's own */
 #ifdef HAS_SANITIZER

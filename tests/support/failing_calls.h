@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -26,6 +27,23 @@
             address = dlsym(RTLD_NEXT, #name);                                                     \
         (__typeof__(&name))address;                                                                \
     })
+
+typedef struct {
+    void *(*function)(void *);
+    void *argument;
+    sem_t is_read;
+} Start;
+
+static void *enter_thread(void *given)
+{
+    Start *start = given;
+    void *(*function)(void *) = start->function;
+    void *argument = start->argument;
+    sem_post(&start->is_read);
+
+    has_started = true;
+    return function(argument);
+}
 
 #pragma GCC visibility push(default)
 void *mmap(void *place, size_t size, int access, int flags, int descriptor, off_t offset)
@@ -51,8 +69,14 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     if (fault_strikes(FAULT_THREADS))
         return errno;
 
+    Start start = {function, .argument = argument};
+    sem_init(&start.is_read, 0, 0);
     holdings.threads++;
-    int cause = NEXT(pthread_create)(thread, attributes, function, argument);
+    int cause = NEXT(pthread_create)(thread, attributes, enter_thread, &start);
+    while (cause == 0 && sem_wait(&start.is_read) != 0)
+        continue;
+
+    sem_destroy(&start.is_read);
     holdings.threads -= cause != 0;
     return cause;
 }
