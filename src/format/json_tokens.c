@@ -128,8 +128,8 @@ static bool read_escape(JsonReader *reader)
 {
     static const char letters[] = "\"\\/bfnrtu";
     static const char meant[] = "\"\\/\b\f\n\r\t";
-    const char *letter = memchr(letters, json_peek(reader), strlen(letters));
-    if (!letter)
+    const char *letter = strchr(letters, json_peek(reader));
+    if (!letter || !*letter)
         return json_expected(reader, "an escape such as \\n or \\\\");
 
     reader->at++;

@@ -19,7 +19,7 @@ typedef struct {
 /* The next byte, or a zero at the end. */
 static inline char json_peek(const JsonReader *reader)
 {
-    return reader->at < reader->end ? *reader->at : '\0';
+    return (char)(reader->at < reader->end ? *reader->at : 0);
 }
 
 /* Both latch an error and return false. */

@@ -47,6 +47,7 @@ static bool place(Json parent, const char *key, json_object *value)
     if (!is_ready)
         json_object_put(value);
 
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the table takes the key over */
     bool is_placed = is_ready && json_attach(parent.value, own_key, value);
     if (fits && !is_placed)
         lack_memory(parent.file, parent.error);

@@ -15,8 +15,8 @@ const FuzzPlan FUZZ_PLAN = {
     .longest_input = 1024,
     .short_runs = 5000,
     .words = (const char *const[]){"\\u0000", "\\ud800", "\\udc00", "true", "False", "null", "NaN",
-                                   "Infinity", "e+", "/*", "*/", "//", "[[[[[[[[", "{\"a\":",
-                                   "9223372036854775808", "\xef\xbb\xbf", NULL},
+                                   "Infinity", "e+", "/*", "*/", "//", "[[[[[[[[",
+                                   "{\"a\":", "9223372036854775808", "\xef\xbb\xbf", NULL},
     .write_seeds = write_seeds};
 
 static void require_same_in_json_c(json_object *ours, const char *text, size_t size)

@@ -53,7 +53,8 @@ __attribute__((constructor)) static void start_counting(void)
 #endif
 }
 
-#ifndef HAS_THREAD_SANITIZER
+/* A sanitizer counts through its hooks, and is stood in front of only to refuse. */
+#if !defined(HAS_SANITIZER) || (defined(FAILS_CALLS) && !defined(HAS_THREAD_SANITIZER))
 UNCHECKED static bool is_refused(void)
 {
     return has_started && fault_strikes(FAULT_MEMORY);

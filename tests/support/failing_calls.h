@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define FAILS_CALLS
 #include "support/allocations.h"
 
 /* NOLINTBEGIN: the names and definitions are the C library's own */
@@ -46,6 +47,15 @@ static void *enter_thread(void *given)
 }
 
 #pragma GCC visibility push(default)
+/* The sweep counts leaks itself. LeakSanitizer would report the loader's own blocks, as it knows
+ * them by the caller of malloc. */
+int __lsan_is_turned_off(void);
+
+int __lsan_is_turned_off(void)
+{
+    return 1;
+}
+
 void *mmap(void *place, size_t size, int access, int flags, int descriptor, off_t offset)
 {
     if (fault_strikes(flags & MAP_ANONYMOUS ? FAULT_MEMORY : FAULT_FILES))

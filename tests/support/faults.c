@@ -154,7 +154,7 @@ static pid_t start_child(void)
 
     /* cmocka's handlers would go on to the next test. */
     for (size_t i = 0; child == 0 && i < COUNT_OF(crashes); i++)
-        signal(crashes[i], on_crash);
+        sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash}, NULL);
     return child;
 }
 
