@@ -27,7 +27,8 @@ MAKEFLAGS += --no-print-directory
         ceilings bench bench-language bench-report bench-kernels hexagon hexagon-sim \
         test-hexagon aarch64 test-aarch64 test-clients parity-hexagon bench-hexagon bench-arm \
         parity-published parity-published-language bench-published bench-authors \
-        bench-serving bench-stream install deb deb-aarch64 test-readme test-python wheel clean
+        bench-serving bench-stream bench-scaling install deb deb-aarch64 test-readme test-python \
+        wheel test-address test-threads test-sweeps fuzzers fuzz test-fuzz clean
 .NOTPARALLEL:
 
 all: configure
@@ -87,16 +88,42 @@ lint: configure
 	    clang-tidy-19:clang-tidy-19 $(ARM_COMPILER)
 	.ci/lint $(BUILD) $(ANALYSER_STATES)
 
-# These choose the tests, and CI narrows them. Those of kernels and of first rows say nothing about
-# threads, and the DSP's scalar kernels are too slow under TSan to run every model.
-ADDRESS_FLAGS ?=
-THREAD_FLAGS ?= -E 'kernels|first_rows|dsp_(commands|products)|npu_(parity|same_bytes|split|calls)'
+test-sanitizers: test-address test-threads
+
+test-address:
+	$(MAKE) test BUILD=$(BUILD)/address CMAKE_FLAGS=-DSINEW_SANITIZERS=address,undefined
+
+# The tests left out say nothing about threads, or run every model on the DSP's scalar kernels,
+# which is too slow under TSan. CI narrows the rest.
+UNTHREADED = kernels|first_rows|dsp_(commands|products)|npu_(parity|same_bytes|split|calls)
 THREAD_TESTS ?= .
-test-sanitizers:
-	$(MAKE) test BUILD=$(BUILD)/address CTEST_FLAGS="$(ADDRESS_FLAGS)" \
-	    CMAKE_FLAGS="-DSINEW_SANITIZERS=address,undefined"
-	$(MAKE) test BUILD=$(BUILD)/thread CTEST_FLAGS="$(THREAD_FLAGS) -R '$(THREAD_TESTS)'" \
+test-threads:
+	$(MAKE) test BUILD=$(BUILD)/thread CTEST_FLAGS="-E '$(UNTHREADED)' -R '$(THREAD_TESTS)'" \
 	    CMAKE_FLAGS="-DSINEW_SANITIZERS=thread -DSINEW_TEST_FILTER='$(THREAD_TESTS)'"
+
+# The fuzzers' build has ASan and UBSan, so it also serves for a sample of the tests.
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?=
+ADDRESS_TESTS ?= ^(base|format|graph)/
+FUZZ_BUILD = BUILD=$(BUILD)/fuzz CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang-19 -DSINEW_FUZZERS=ON \
+             -DSINEW_EXAMPLES=OFF -DSINEW_TEST_FILTER='$(ADDRESS_TESTS)'"
+fuzzers:
+	@tools/install-packages $(HEXAGON_PACKAGES) libclang-rt-19-dev llvm-19:llvm-symbolizer-19
+	@$(MAKE) configure $(FUZZ_BUILD)
+	@cmake --build $(BUILD)/fuzz -j $(JOBS) --target fuzzers
+
+fuzz: fuzzers
+	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+test-fuzz: fuzzers
+	tests/fuzz/run $(BUILD)/fuzz short $(FUZZ_TARGETS)
+	$(MAKE) test $(FUZZ_BUILD) CTEST_FLAGS="-R '$(ADDRESS_TESTS)'"
+
+# What `make test` does for a few fixtures and seeds, this does for all fixtures and for thousands.
+test-sweeps: everything
+	cd $(BUILD) && SINEW_SWEEP=1 SINEW_SEEDS=0-2999 ctest -j $(JOBS) --output-on-failure \
+	    -R 'as_saved|spoilt|extremes|random_graphs'
+	$(BUILD)/tests/test_faults --every
 
 test-emulated: everything
 	@tools/install-packages qemu-user:qemu-x86_64
@@ -160,8 +187,8 @@ parity-hexagon: all
 	$(if $(NPU_LANGUAGE_MODELS),$(LANGUAGE_ORACLE) tests/oracle/npu_language_parity.py $(BUILD)/sinew \
 	    $(SINEW_CACHE)/full-size $(STAND_IN) --models $(NPU_LANGUAGE_MODELS) $(NPU_LANGUAGE_FLAGS))
 
-test-full: lint test test-sanitizers test-emulated test-hexagon test-aarch64 parity parity-published \
-           parity-published-language parity-hexagon test-clients test-python
+test-full: lint test test-sweeps test-sanitizers test-fuzz test-emulated test-hexagon test-aarch64 \
+           parity parity-published parity-published-language parity-hexagon test-clients test-python
 	tests/python/installs.sh $(BUILD)
 	tests/plugin/run $(BUILD)
 	tools/plugin-python tests/readme/run.py $(BUILD) --full
@@ -201,6 +228,11 @@ bench-stream: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target bench_stream tabletop
 	python3 bench/seams.py $(BUILD)/tabletop docs/seams.svg
 	$(BUILD)/bench/bench_stream $(STREAM_POLICY)
+
+bench-scaling: configure
+	@cmake --build $(BUILD) -j $(JOBS) --target bench_scaling
+	$(BUILD)/bench/bench_scaling $(BENCH_FLAGS) $(addprefix $(SINEW_CACHE)/full-size/,act smolvla) \
+	    HuggingFaceTB/SmolLM2-135M-Instruct HuggingFaceTB/SmolVLM-256M-Instruct
 
 bench-report:
 	@tools/install-packages python3:python3
