@@ -213,6 +213,11 @@ static bool can_wait(const Runner *runner, Stage stage)
             return false;
     }
 
+    /* What is left of an interrupted run reads buffers that another run would bind anew. */
+    size_t resumed = recorder->binding_count > 0 ? recorder->bindings[0].place : 0;
+    if (resumed > places.first && resumed < places.first + places.count)
+        return false;
+
     return batch_has_room(&recorder->batch, recorder->plan.stages[stage.index]) &&
            recorder->binding_count + places.count <= recorder->plan.node_runs;
 }

@@ -32,9 +32,8 @@ static bool can_share(const Program *program, Value first, Value second)
         a->ternary_step != b->ternary_step)
         return false;
 
-    /* Convolutions of one weight could differ in their layout, so only projections share. */
     return is_on_npu ? npu_packs_alike(npu_precision(program), program->graph, a, b)
-                     : a->op == OP_LINEAR && b->op == OP_LINEAR;
+                     : cpu_packs_alike(&program->cpu, program->graph, a, b);
 }
 
 static void store(WeightLayout *layout, Value value, Stage stage, size_t size, size_t *total)

@@ -30,6 +30,9 @@ size_t cpu_cache_block_size(const Cpu *cpu, const Node *node);
 /* The state of a node that has one, in whole cache lines. A sequence starts from zeros. */
 size_t cpu_state_size(const Node *node);
 
+/* Whether two nodes that read one constant in place can share one packed copy. */
+bool cpu_packs_alike(const Cpu *cpu, const Graph *graph, const Node *a, const Node *b);
+
 /* For linear and conv nodes. `packed` is zeroed and aligned to a cache line. */
 size_t cpu_packed_size(const Cpu *cpu, const Graph *graph, const Node *node);
 bool cpu_pack(const Cpu *cpu, Pool *pool, const Graph *graph, const Node *node, uint8_t *packed);

@@ -38,6 +38,14 @@ Records weight_records(const Graph *graph, const Node *node, uint8_t *packed)
     return records_of(&graph->nodes[node->inputs[1].id], packed);
 }
 
+/* Convolutions could differ in their layout. A quantised weight has one for every arithmetic. */
+bool cpu_packs_alike(const Cpu *cpu, const Graph *graph, const Node *a, const Node *b)
+{
+    return a->op == OP_LINEAR && b->op == OP_LINEAR &&
+           (element_is_quantised(stored_weight(graph, a)->type) ||
+            projection_arithmetic(cpu, graph, a) == projection_arithmetic(cpu, graph, b));
+}
+
 static size_t weight_points(const Graph *graph, const Node *node)
 {
     return uses_winograd(graph, node) ? PATCH_POINTS : 1;
