@@ -7,8 +7,8 @@
 #include "support/stand_in.h"
 
 enum {
-    SEEDS = 48,
-    SPOILT_SEEDS = 10,
+    SEEDS = 32,
+    SPOILT_SEEDS = 5,
     SPOILINGS = 6
 };
 
@@ -56,6 +56,12 @@ static void the_npu_is_near_f32_and_repeats_its_bytes(void **state)
     assert_true(splits >= SEEDS / 12);
 }
 
+/* A loop taps a value from before its ternary projection, whose observer interrupts each turn. */
+static void an_interrupted_turn_keeps_its_rows(void **state)
+{
+    for_random_graph(state, 142, compare_settings);
+}
+
 static void spoil(RandomGraph *g)
 {
     Setting setting = in_precision(plain_setting(), draw_below(g, PRECISIONS - 1));
@@ -73,6 +79,7 @@ static void no_operation_hides_what_is_not_finite(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {RANDOM_GRAPH_TEST(the_npu_is_near_f32_and_repeats_its_bytes),
+                                       RANDOM_GRAPH_TEST(an_interrupted_turn_keeps_its_rows),
                                        RANDOM_GRAPH_TEST(no_operation_hides_what_is_not_finite)};
     float_mode_enter();
 

@@ -5,17 +5,25 @@
 #include <float.h>
 #include <string.h>
 
+#include "base/strings.h"
 #include "kernels/kernels.h"
-#include "support/fixture_edit.h"
 #include "support/prepared.h"
 #include "support/spoiling.h"
 #include "support/stand_in.h"
+#include "support/stored_tensors.h"
 
 typedef struct {
     sinew_session *session;
     const sinew_observation *observation;
     const sinew_prepared *prepared; /* if not NULL, it is used instead */
 } Request;
+
+/* Inputs are checked before any device sees them, and `auto` would first try the stand-in. */
+static Runner open_on_cpu(const Fixture *fixture)
+{
+    sinew_model *model = load_model(fixture, (sinew_load_options){.device = SINEW_DEVICE_CPU});
+    return (Runner){model, create_session(model, (sinew_session_options){0})};
+}
 
 static sinew_error ask(Request request, Chunk *chunk)
 {
@@ -66,7 +74,7 @@ static void every_raw_input_is_checked(void **state)
 {
     Fixture *fixture = *state;
     sinew_observation *o = &fixture->observation;
-    Runner runner = runner_open(fixture, SINEW_PRECISION_DEFAULT);
+    Runner runner = open_on_cpu(fixture);
     const sinew_model_info *info = sinew_model_describe(runner.model);
     Request request = {runner.session, .observation = o};
     use_float_frames(fixture);
@@ -94,7 +102,7 @@ static void every_raw_input_is_checked(void **state)
 static void every_prepared_input_is_checked(void **state)
 {
     Fixture *fixture = *state;
-    Runner runner = runner_open(fixture, SINEW_PRECISION_DEFAULT);
+    Runner runner = open_on_cpu(fixture);
     sinew_prepared p = prepare_recorded(fixture);
     Request request = {runner.session, .prepared = &p};
 
@@ -142,6 +150,46 @@ static void an_overflow_in_the_network_is_an_error(void **state)
     }
 }
 
+/* This policy only puts its state into bins, and infinity would go into the last. */
+static void a_state_that_normalises_to_infinity_is_an_error(void **state)
+{
+    Fixture *fixture = *state;
+    Runner runner = open_on_cpu(fixture);
+    Chunk huge = {{FLT_MAX}};
+    fixture->observation.state = huge.values;
+    expect_no_action((Request){runner.session, .observation = &fixture->observation}, "state",
+                     FLT_MAX);
+    runner_close(runner);
+}
+
+/* Each end is finite, but their distance is not. */
+static void widen_range(void *joint, const char *file, const Tensor *tensor)
+{
+    bool is_low = ends_with(tensor->name, "action.min") || ends_with(tensor->name, "action.q01");
+    bool is_high = ends_with(tensor->name, "action.max") || ends_with(tensor->name, "action.q99");
+    if (strstr(file, "postprocessor") && (is_low || is_high))
+        store_float(tensor->type, (void *)tensor->data, *(size_t *)joint,
+                    is_low ? -FLT_MAX : FLT_MAX);
+}
+
+static void expect_gripper_refused(const char *name, size_t joint)
+{
+    Fixture *fixture = fixture_open(name);
+    visit_stored_tensors(fixture->folder.text, true, widen_range, &joint);
+    Runner runner = open_on_cpu(fixture);
+    expect_no_action((Request){runner.session, .observation = &fixture->observation}, "range",
+                     FLT_MAX);
+    runner_close(runner);
+    fixture_close(fixture);
+}
+
+static void a_binarised_gripper_hides_no_overflow(void **state)
+{
+    (void)state;
+    expect_gripper_refused("vla_jepa_basic", 6);
+    expect_gripper_refused("evo1_options", 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +201,8 @@ int main(void)
         FIXTURE_TEST(every_prepared_input_is_checked, "act_ensemble_no_images"),
         FIXTURE_TEST(every_prepared_input_is_checked, "smolvla_basic"),
         FIXTURE_TEST(an_overflow_in_the_network_is_an_error, "act_ensemble_no_images"),
+        FIXTURE_TEST(a_state_that_normalises_to_infinity_is_an_error, "pi05_openpi"),
+        cmocka_unit_test(a_binarised_gripper_hides_no_overflow),
     };
     stand_in_start((StandIn){0});
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -63,7 +63,8 @@ static Value norm(Workbench *bench, float inputs, float centred)
 {
     Operand gains = workbench_constant(bench, 1, WIDTH);
     roughen(gains, 1, WIDTH, 0, 1 / inputs);
-    return normalise(bench->graph, rough_input(bench, inputs), gains.value, NO_VALUE, 1e-5f, centred != 0);
+    return normalise(bench->graph, rough_input(bench, inputs), gains.value, NO_VALUE, 1e-5f,
+                     centred != 0);
 }
 
 static Value attend(Workbench *bench, float keys, float values, bool is_cached)
@@ -93,7 +94,8 @@ static void run(const OutlierCase *c, Link *link, Arithmetic arithmetic, Trace *
     workbench_open(&bench);
     bench.link = link;
     Value y = c->describe(&bench, c->first, c->second);
-    trace_add(trace, c->name, workbench_run(&bench, y, ROWS, arithmetic), ROWS * channels_of(bench.graph, y));
+    trace_add(trace, c->name, workbench_run(&bench, y, ROWS, arithmetic),
+              ROWS * channels_of(bench.graph, y));
     workbench_close(&bench);
 }
 
@@ -110,7 +112,8 @@ static void outliers_keep_to_their_bounds(void **state)
         {"a layer norm's input", norm, GAIN, 1, TOLERANCE},
         {"values", passing, 1, GAIN, TOLERANCE},
         {"cached values", cached, 1, GAIN, TOLERANCE},
-        {"inputs whose weights are as much smaller", projection, GAIN, 1 / GAIN, SMALL_CHANNELS_ERROR},
+        {"inputs whose weights are as much smaller", projection, GAIN, 1 / GAIN,
+         SMALL_CHANNELS_ERROR},
         {"keys whose queries are as much smaller", cached, GAIN, 1, SMALL_CHANNELS_ERROR}};
     (void)state;
 

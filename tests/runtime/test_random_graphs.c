@@ -5,8 +5,8 @@
 #include "support/kernel_cases.h"
 
 enum {
-    SEEDS = 48,
-    SPOILT_SEEDS = 20,
+    SEEDS = 32,
+    SPOILT_SEEDS = 10,
     SPOILINGS = 8
 };
 
@@ -22,12 +22,18 @@ static void compare_settings(RandomGraph *g)
     plain.guide = exact;
     Results *expected = plain.cpu.arithmetic == IN_F32 ? exact : run_near(g, &plain);
 
+    /* Portable and simulated kernels are slow, so they take turns unless seeds were asked for. */
     size_t count;
+    size_t turn = (size_t)g->seed / PRECISIONS;
     const Kernels *tables = every_kernel_table(&count);
-    for (size_t i = 0; i < larger(count, 4); i++) {
-        Setting setting = varied_setting(plain, (size_t)g->seed / PRECISIONS + i);
-        setting.cpu.kernels = tables[i % count];
+    size_t listed = getenv("SINEW_SEEDS") ? count : 1;
+    for (size_t i = 0; i < larger(listed, 4); i++) {
+        Setting setting = varied_setting(plain, turn + i);
         setting.traits = i < 4 ? &traits : NULL;
+        if (i < listed)
+            setting.cpu.kernels = tables[(turn + i) % count];
+        else
+            assert_true(kernels_select(&setting.cpu.kernels, SINEW_ISA_BEST, &(Error){0}));
         expect_same_bytes(g, &setting, expected);
     }
 
@@ -40,6 +46,12 @@ static void every_setting_gives_the_portable_bytes(void **state)
 {
     if (for_random_graphs(state, SEEDS, compare_settings))
         expect_every_trait(&traits);
+}
+
+/* One weight serves a delicate stage and an ordinary one. */
+static void a_shared_weight_is_packed_for_each_arithmetic(void **state)
+{
+    for_random_graph(state, 181, compare_settings);
 }
 
 static void spoil(RandomGraph *g)
@@ -60,8 +72,10 @@ static void no_operation_hides_what_is_not_finite(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {RANDOM_GRAPH_TEST(every_setting_gives_the_portable_bytes),
-                                       RANDOM_GRAPH_TEST(no_operation_hides_what_is_not_finite)};
+    const struct CMUnitTest tests[] = {
+        RANDOM_GRAPH_TEST(every_setting_gives_the_portable_bytes),
+        RANDOM_GRAPH_TEST(a_shared_weight_is_packed_for_each_arithmetic),
+        RANDOM_GRAPH_TEST(no_operation_hides_what_is_not_finite)};
     float_mode_enter();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -153,18 +153,6 @@ void expect_same_bytes(const RandomGraph *g, const Setting *setting, const Resul
     results_free(found);
 }
 
-/* Relative, unless chance or a ReLU has left all of the result near zero. */
-static double error_of(Traced found, Traced exact)
-{
-    double error = 0;
-    double size = 0;
-    for (size_t i = 0; i < exact.count; i++) {
-        error += pow((double)found.values[i] - exact.values[i], 2);
-        size += pow(exact.values[i], 2);
-    }
-    return sqrt(error / fmax(size, 1));
-}
-
 Results *run_near(const RandomGraph *g, const Setting *setting)
 {
     /* That of a tower in i16. i8 has none, and its bound only tells rounding from a fault. */
@@ -174,7 +162,8 @@ Results *run_near(const RandomGraph *g, const Setting *setting)
     Results *found = run_graph(g, setting);
     expect_alike(describe(setting).text, &found->trace, &exact->trace);
     for (size_t i = 0; i < found->trace.count; i++) {
-        double error = error_of(found->trace.of[i], exact->trace.of[i]);
+        /* Chance or a ReLU may leave all of a result near zero. */
+        double error = traced_error(found->trace.of[i], exact->trace.of[i], 1);
         require(error <= tolerance, "%s is off by %g in value %zu, %s", describe(setting).text,
                 error, i, found->trace.of[i].name);
     }

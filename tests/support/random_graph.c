@@ -198,9 +198,18 @@ static void draw_graph(RandomGraph *g, uint64_t seed)
     require(!failed(&g->bench.error), "%s", g->bench.error.message);
 }
 
-bool for_random_graphs(void **state, size_t count, void (*check)(RandomGraph *graph))
+void for_random_graph(void **state, uint64_t seed, void (*check)(RandomGraph *graph))
 {
     static RandomGraph graph;
+    *state = &graph;
+    draw_graph(&graph, seed);
+    check(&graph);
+    *state = NULL;
+    workbench_close(&graph.bench);
+}
+
+bool for_random_graphs(void **state, size_t count, void (*check)(RandomGraph *graph))
+{
     uint64_t first = 0;
     uint64_t last = count - 1;
     const char *seeds = getenv("SINEW_SEEDS");
@@ -212,13 +221,8 @@ bool for_random_graphs(void **state, size_t count, void (*check)(RandomGraph *gr
         require(rest != seeds && !*rest && first <= last, "SINEW_SEEDS must be like 7 or 0-2999");
     }
 
-    for (uint64_t seed = first; seed <= last; seed++) {
-        *state = &graph;
-        draw_graph(&graph, seed);
-        check(&graph);
-        *state = NULL;
-        workbench_close(&graph.bench);
-    }
+    for (uint64_t seed = first; seed <= last; seed++)
+        for_random_graph(state, seed, check);
     return first == 0 && last + 1 >= count;
 }
 

@@ -57,7 +57,10 @@ typedef struct {
  * 0-2999. It returns whether the usual ones were all among them. `state` is the cmocka test's. */
 bool for_random_graphs(void **state, size_t count, void (*check)(RandomGraph *graph));
 
-/* A test that calls that. If it fails, this prints the seed and the graph. */
+/* The same for one seed, which once found a fault. */
+void for_random_graph(void **state, uint64_t seed, void (*check)(RandomGraph *graph));
+
+/* A test that calls those. If it fails, this prints the seed and the graph. */
 #define RANDOM_GRAPH_TEST(test) cmocka_unit_test_teardown(test, show_failed_graph)
 int show_failed_graph(void **state);
 

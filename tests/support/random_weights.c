@@ -22,16 +22,10 @@ static void note_numbers(RandomGraph *g, const Matrix *dense)
 
 static Matrix float_matrix(RandomGraph *g, ElementType type, Shape shape, float centre, float size)
 {
-    size_t width = element_bytes(type, 1);
     size_t count = shape_elements(shape);
-    uint8_t *bytes = allocate_bytes(g, count * width);
-    for (size_t i = 0; i < count; i++) {
-        float value = centre + size * trial_uniform(&g->bench.trial);
-        uint32_t bits = type == ELEMENT_F16
-                            ? half_exactly(value)
-                            : bits_from_float(value) >> (type == ELEMENT_BF16 ? 16 : 0);
-        memcpy(bytes + i * width, type == ELEMENT_F64 ? (void *)&(double){value} : &bits, width);
-    }
+    void *bytes = allocate_bytes(g, element_bytes(type, count));
+    for (size_t i = 0; i < count; i++)
+        store_float(type, bytes, i, centre + size * trial_uniform(&g->bench.trial));
 
     Matrix matrix = matrix_dense(type, bytes, shape.sides[0], shape.sides[1]);
     note_numbers(g, &matrix);

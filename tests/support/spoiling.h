@@ -1,4 +1,4 @@
-/* Puts NaN or infinity into stored numbers. */
+/* Writes stored numbers, and puts NaN or infinity into them. */
 #ifndef SINEW_TESTS_SPOILING_H
 #define SINEW_TESTS_SPOILING_H
 
@@ -14,6 +14,9 @@ typedef struct {
     const void *data;
     size_t count;
 } Numbers;
+
+/* For any of the four types of floats. A half must be able to hold a finite value. */
+void store_float(ElementType type, void *data, size_t index, float value);
 
 /* The bytes to write, and their distance from the data. */
 typedef struct {

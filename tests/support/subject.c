@@ -8,6 +8,7 @@ int subject_set_up(void **state)
     Subject *subject = calloc(1, sizeof *subject);
     require(subject, "out of memory");
     *state = subject;
+    subject->name = name;
 
     if (is_folder(path_format(LANGUAGE_CASES "/%s", name).text)) {
         subject->language = language_fixture_open(name);
@@ -40,7 +41,7 @@ int run_on_every_subject(CMUnitTestFunction test)
 const char *subject_path(const Subject *subject)
 {
     const LanguageFixture *language = subject->language;
-    return language && !*language->folder.text ? language->gguf.text : subject->files->folder.text;
+    return language && !*language->folder.text ? language->gguf.text : subject->files->model.text;
 }
 
 sinew_model *subject_try_load(const Subject *subject, sinew_load_options options,

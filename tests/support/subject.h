@@ -6,6 +6,7 @@
 #include "support/asking.h"
 
 typedef struct {
+    const char *name;
     Fixture *files;
 
     /* Both are NULL for a policy. */

@@ -2,6 +2,7 @@
 
 #include "support/trace.h"
 
+#include <math.h>
 #include <string.h>
 
 void trace_add(Trace *trace, const char *name, const float *values, size_t count)
@@ -29,13 +30,40 @@ void trace_tap(void *trace, const sinew_tap *tap)
     trace_add(trace, tap->name, tap->values, tap->rows * tap->width);
 }
 
-void trace_rounding(void *trace, const char *name, float *values, size_t rows, size_t width)
+const Traced *trace_counterpart(const Trace *trace, size_t index, const Trace *other)
 {
-    const Trace *guide = ((Trace *)trace)->guide;
-    size_t index = ((Trace *)trace)->count;
+    Traced own = trace->of[index];
+    size_t earlier = 0;
+    for (size_t i = 0; i < index; i++)
+        earlier += strcmp(trace->of[i].name, own.name) == 0;
+
+    for (size_t i = 0; i < other->count; i++)
+        if (strcmp(other->of[i].name, own.name) == 0 && earlier-- == 0)
+            return other->of[i].count == own.count ? &other->of[i] : NULL;
+    return NULL;
+}
+
+void trace_rounding(void *context, const char *name, float *values, size_t rows, size_t width)
+{
+    Trace *trace = context;
     trace_add(trace, name, values, rows * width);
-    if (guide && index < guide->count && guide->of[index].count == rows * width)
-        memcpy(values, guide->of[index].values, rows * width * sizeof *values);
+    if (!trace->guide || failed(&trace->error))
+        return;
+
+    const Traced *guide = trace_counterpart(trace, trace->count - 1, trace->guide);
+    if (guide)
+        memcpy(values, guide->values, rows * width * sizeof *values);
+}
+
+double traced_error(Traced found, Traced exact, double least_size)
+{
+    double error = 0;
+    double size = 0;
+    for (size_t i = 0; i < exact.count; i++) {
+        error += pow((double)found.values[i] - exact.values[i], 2);
+        size += pow(exact.values[i], 2);
+    }
+    return error == 0 ? 0 : sqrt(error) / fmax(sqrt(size), least_size);
 }
 
 void expect_alike(const char *run, const Trace *found, const Trace *expected)
