@@ -75,7 +75,7 @@ static void run(Watched *watched, const Subject *subject, const Trace *guide)
 {
     trace_free(&watched->trace);
     watched->trace = (Trace){.guide = guide};
-    if (!subject->language) {
+    if (!subject->language || !subject->asking) {
         predict(watched->runner.session, &subject->files->observation);
         return;
     }
@@ -92,7 +92,7 @@ static double log_total(Traced logits)
 {
     double total = 0;
     for (size_t i = 0; i < logits.count; i++)
-        total += exp(logits.values[i]);
+        total += exp((double)logits.values[i]);
     return log(total);
 }
 

@@ -244,7 +244,8 @@ static Drawn draw_group_norm(RandomGraph *g, Drawn x)
 static Drawn draw_rope(RandomGraph *g, Drawn x)
 {
     Graph *graph = g->bench.graph;
-    x = fitted(g, x, larger(width_of(g, x), 2));
+    const size_t most_for_npu = 1024;
+    x = fitted(g, x, smaller(larger(width_of(g, x), 2), most_for_npu));
     size_t size = width_of(g, x) / draw_divisor(g, width_of(g, x));
     size = size > 1 ? size : width_of(g, x);
     size_t turned = 2 * (one_in(g, 2) ? size / 2 : draw_from(g, 1, size / 2));
