@@ -80,7 +80,7 @@ static void every_raw_input_is_checked(void **state)
     use_float_frames(fixture);
 
     Chunk earlier = {0};
-    sinew_overlap overlap = {sizeof overlap, earlier.values, .rows = 2,
+    sinew_overlap overlap = {sizeof overlap, earlier.values, .rows = smaller(info->chunk_size, 2),
                              .state = fixture_allocate(fixture, o->state_size + 1, sizeof(float))};
     o->overlap = info->takes_overlap ? &overlap : NULL;
     Chunk expected = predict_in_new_session(runner.model, (sinew_session_options){0}, o);
