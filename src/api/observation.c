@@ -136,6 +136,14 @@ static bool normalise_state(const sinew_model *model, const float *given, float 
     return check_vector("normalised state", state, size, size, error);
 }
 
+bool check_states(const sinew_model *model, const sinew_observation *observation, Error *error)
+{
+    const sinew_observation *o = observation;
+    return check_vector("state", o->state, o->state_size, model->features.state_size, error) &&
+           check_vector("environment state", o->environment_state, o->environment_state_size,
+                        model->features.environment_size, error);
+}
+
 bool take_senses(sinew_session *session, const sinew_observation *observation, PolicyInput *input,
                  Error *error)
 {
@@ -147,10 +155,7 @@ bool take_senses(sinew_session *session, const sinew_observation *observation, P
         if (!take_frame(session, &o->frames[i], input, error))
             return false;
 
-    if (!check_cameras_present(session, input, error) ||
-        !check_vector("state", o->state, o->state_size, features->state_size, error) ||
-        !check_vector("environment state", o->environment_state, o->environment_state_size,
-                      features->environment_size, error))
+    if (!check_cameras_present(session, input, error) || !check_states(model, o, error))
         return false;
 
     const Processors *steps = &model->processors;
@@ -212,7 +217,10 @@ bool take_prepared(sinew_session *session, const sinew_prepared *prepared, Polic
                    Error *error)
 {
     const sinew_prepared *p = prepared;
-    const Features *features = &session->model->features;
+    sinew_observation states = {.state = p->state,
+                                .state_size = p->state_size,
+                                .environment_state = p->environment_state,
+                                .environment_state_size = p->environment_state_size};
     for (size_t i = 0; p->images && i < p->image_count; i++)
         if (!take_planes(session, &p->images[i], input, error))
             return false;
@@ -221,9 +229,7 @@ bool take_prepared(sinew_session *session, const sinew_prepared *prepared, Polic
     input->environment = p->environment_state;
     session->info.dropped_tokens = 0;
     return check_cameras_present(session, input, error) &&
-           check_vector("state", p->state, p->state_size, features->state_size, error) &&
-           check_vector("environment state", p->environment_state, p->environment_state_size,
-                        features->environment_size, error) &&
+           check_states(session->model, &states, error) &&
            (!session->model->tokenizer ||
             take_tokens(session, p->tokens, p->token_count, input, error)) &&
            take_noise(session, p->noise, p->noise_size, p->seed, input, error) &&

@@ -182,6 +182,12 @@ static bool select_action(sinew_session *session, const void *given, Error *erro
     return true;
 }
 
+bool check_is_policy(const sinew_model *model, Error *error)
+{
+    return !model->language ||
+           fail(error, SINEW_BAD_INPUT, "this is a language model: it gives text, not actions");
+}
+
 typedef struct {
     bool (*compute)(sinew_session *session, const void *given, Error *error);
     bool gives_whole_chunk;
@@ -196,15 +202,9 @@ static sinew_status serve(Request request, sinew_session *session, const void *g
         return report(&outcome, error);
     }
 
-    if (session->generator) {
-        error_set(&outcome, SINEW_BAD_INPUT,
-                  "this is a language model: it gives text, not actions");
-        return report(&outcome, error);
-    }
-
     const sinew_model_info *info = &session->model->info;
     size_t count = (request.gives_whole_chunk ? info->chunk_size : 1) * info->action_size;
-    if (!check_capacity(capacity, count, &outcome))
+    if (!check_is_policy(session->model, &outcome) || !check_capacity(capacity, count, &outcome))
         return report(&outcome, error);
 
     atomic_store(&session->runner.is_cancelled, false);

@@ -59,6 +59,12 @@ bool take_observation(sinew_session *session, const sinew_observation *observati
 bool take_prepared(sinew_session *session, const sinew_prepared *prepared, PolicyInput *input,
                    Error *error);
 
+/* Refuses a language model. */
+bool check_is_policy(const sinew_model *model, Error *error);
+
+/* For their sizes, and that they are finite. */
+bool check_states(const sinew_model *model, const sinew_observation *observation, Error *error);
+
 /* The part of take_observation that a history needs: the frames and the states. */
 bool take_senses(sinew_session *session, const sinew_observation *observation, PolicyInput *input,
                  Error *error);

@@ -1,5 +1,7 @@
 /* Sessions keep nothing from one prediction to the next, and share nothing but the model. */
 #include "support/fixture_policy.h"
+#include "support/loading.h"
+#include "support/refusal.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -107,6 +109,23 @@ static void expect_no_actions(sinew_session *session, sinew_observation observat
     assert_true(same_bytes(chunk, (Chunk){0}));
 }
 
+static void a_language_models_options_are_refused(void **state)
+{
+    expect_load_refusal(*state, (sinew_load_options){.chat_template = "chat.jinja"},
+                        SINEW_BAD_INPUT, "--chat-template");
+
+    sinew_model *model = load_model(*state, USUAL_OPTIONS);
+    const sinew_session_options wrong[] = {{.size = sizeof wrong[0], .context_length = 99},
+                                           {.size = sizeof wrong[0], .prefill_chunk = 7}};
+    for (size_t i = 0; i < COUNT_OF(wrong); i++) {
+        sinew_error error;
+        sinew_session *session;
+        sinew_session_create(model, &wrong[i], &session, &error);
+        assert_refusal(&error, SINEW_BAD_INPUT, "is for language models");
+    }
+    sinew_model_free(model);
+}
+
 static void a_refusal_writes_nothing_and_leaves_no_trace(void **state)
 {
     const Fixture *fixture = *state;
@@ -194,6 +213,7 @@ int main(void)
         FIXTURE_TEST(sessions_share_a_model_across_threads, "act_basic"),
         FIXTURE_TEST(sessions_share_a_model_across_threads, "smolvla_basic"),
         FIXTURE_TEST(a_refusal_writes_nothing_and_leaves_no_trace, "smolvla_basic"),
+        FIXTURE_TEST(a_language_models_options_are_refused, "smolvla_basic"),
         FIXTURE_TEST(a_cut_task_is_reported, "smolvla_empty_cameras"),
         FIXTURE_TEST(cancelling_stops_one_prediction, "smolvla_basic"),
     };

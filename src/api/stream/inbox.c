@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "api/frame.h"
-#include "base/vector_check.h"
 
 /* ---- One observation ---- */
 
@@ -24,24 +23,20 @@ static bool check_frame(const sinew_model *model, const sinew_frame *frame, Erro
            check_picture_sides(name, &picture, error);
 }
 
-static bool check_observation(const sinew_session *session, const sinew_observation *o,
-                              Error *error)
+static bool check_observation(const sinew_model *model, const sinew_observation *o, Error *error)
 {
-    const Features *features = &session->model->features;
     if (o->overlap || o->wants_normalised_actions)
         return fail(error, SINEW_BAD_INPUT,
                     "a stream joins its own chunks and gives the robot's units, so `overlap` and "
                     "wants_normalised_actions are only for sinew_predict");
     if (o->frame_count > MAX_CAMERAS)
         return fail(error, SINEW_BAD_INPUT, "there are %zu frames, but the policy has %zu cameras",
-                    o->frame_count, features->camera_count);
+                    o->frame_count, model->features.camera_count);
 
     for (size_t i = 0; o->frames && i < o->frame_count; i++)
-        if (!check_frame(session->model, &o->frames[i], error))
+        if (!check_frame(model, &o->frames[i], error))
             return false;
-    return check_vector("state", o->state, o->state_size, features->state_size, error) &&
-           check_vector("environment state", o->environment_state, o->environment_state_size,
-                        features->environment_size, error);
+    return check_states(model, o, error);
 }
 
 /* With no bytes, it only counts. */
@@ -101,10 +96,10 @@ static size_t pack_observation(Letter *letter, uint8_t *bytes, const sinew_obser
     return packer.used;
 }
 
-bool letter_write(Letter *letter, const sinew_session *session,
-                  const sinew_observation *observation, Error *error)
+bool letter_write(Letter *letter, const sinew_model *model, const sinew_observation *observation,
+                  Error *error)
 {
-    if (!check_observation(session, observation, error))
+    if (!check_observation(model, observation, error))
         return false;
 
     size_t size = pack_observation(letter, NULL, observation);

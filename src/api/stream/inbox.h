@@ -38,8 +38,8 @@ void inbox_clear(Inbox *inbox);
 Letter *inbox_open(Inbox *inbox, Error *error);
 
 /* Refuses what is plainly wrong, and leaves the finer checks to the prediction. */
-bool letter_write(Letter *letter, const sinew_session *session,
-                  const sinew_observation *observation, Error *error);
+bool letter_write(Letter *letter, const sinew_model *model, const sinew_observation *observation,
+                  Error *error);
 
 /* Ends what inbox_open began. A letter that is kept becomes the newest. */
 void inbox_close(Inbox *inbox, Letter *letter, bool is_kept);

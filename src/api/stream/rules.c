@@ -53,8 +53,8 @@ bool settle_rules(StreamRules *rules, const sinew_model *model, const sinew_stre
 {
     const sinew_stream_options *o = options;
     const Features *features = &model->features;
-    if (model->language)
-        return fail(error, SINEW_BAD_INPUT, "this is a language model: it gives text, not actions");
+    if (!check_is_policy(model, error))
+        return false;
     if ((unsigned)o->seam > SINEW_SEAM_CUT)
         return fail(error, SINEW_UNSUPPORTED, "unknown seam %d", (int)o->seam);
 

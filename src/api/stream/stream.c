@@ -131,7 +131,7 @@ static void observe(sinew_stream *stream, const sinew_observation *observation, 
 
     /* The frames are copied without the lock, so that another thread can take an action meanwhile.
      */
-    bool is_written = letter_write(letter, stream->predictor.session, observation, error);
+    bool is_written = letter_write(letter, stream->predictor.session->model, observation, error);
     letter->moment = moment;
 
     mode = enter(stream);
