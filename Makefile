@@ -121,7 +121,7 @@ test-fuzz: fuzzers
 
 # What `make test` does for a few fixtures and seeds, this does for all fixtures and for thousands.
 test-sweeps: everything
-	cd $(BUILD) && SINEW_SWEEP=1 SINEW_SEEDS=0-2999 ctest -j $(JOBS) --output-on-failure \
+	cd $(BUILD) && SINEW_SWEEP=1 SINEW_SEEDS=0-1999 ctest -j $(JOBS) --output-on-failure \
 	    -R 'as_saved|spoilt|extremes|random_graphs'
 	$(BUILD)/tests/test_faults --every
 

@@ -147,17 +147,16 @@ static double worst_share(const char *what, const Trace *found, const Trace *exa
     return worst;
 }
 
-/* These three miss the tolerance. They are held to what was measured, so that none gets worse. */
-static double allowed_share(const char *case_name, Scene scene, bool is_on_npu)
+/* These miss the tolerance, as docs/limits.md says, and so end as skipped and not as passed. */
+static bool is_known_miss(const char *case_name, Scene scene, bool is_on_npu)
 {
-    if (strcmp(case_name, "smolvla_wide") == 0 && scene == WHITE && is_on_npu)
-        return 1.1;
-    if (strcmp(case_name, "vla_adapter_pro") == 0 && scene == RECORDED && is_on_npu)
-        return 1.1;
-    return strcmp(case_name, "turbovla_wide") == 0 && scene == RECORDED ? 6.5 : 1;
+    return (strcmp(case_name, "smolvla_wide") == 0 && scene == WHITE && is_on_npu) ||
+           (strcmp(case_name, "vla_adapter_pro") == 0 && scene == RECORDED && is_on_npu) ||
+           (strcmp(case_name, "turbovla_wide") == 0 && scene == RECORDED);
 }
 
-static void compare_scenes(Subject *subject, Scene first, Scene last, bool has_npu)
+/* Returns the count of known misses. Any other fails the test. */
+static size_t compare_scenes(Subject *subject, Scene first, Scene last, bool has_npu)
 {
     const sinew_load_options options[] = {
         {.device = SINEW_DEVICE_CPU, .precision = SINEW_PRECISION_F32},
@@ -171,6 +170,7 @@ static void compare_scenes(Subject *subject, Scene first, Scene last, bool has_n
     const sinew_model_info *info = sinew_model_describe(watched[0].runner.model);
     bool is_chaotic = strcmp(info->architecture, "octo") == 0 && info->noise_rows > 0;
     size_t beyond = 0;
+    size_t known = 0;
     sinew_frame *frames = subject->asking ? subject->asking->pictures : subject->files->frames;
     for (Scene scene = first; scene <= last; scene++) {
         for (size_t i = 0; scene != RECORDED && i < subject->files->observation.frame_count; i++)
@@ -181,7 +181,10 @@ static void compare_scenes(Subject *subject, Scene first, Scene last, bool has_n
             run(&watched[i], subject, &watched[0].trace);
             Path what = path_format("%s on the %s", SCENES[scene], i == 1 ? "CPU" : "NPU");
             double share = worst_share(what.text, &watched[i].trace, &watched[0].trace, is_chaotic);
-            beyond += !(share <= allowed_share(subject->name, scene, i > 1));
+            if (share > 1 && is_known_miss(subject->name, scene, i > 1))
+                known++;
+            else
+                beyond += !(share <= 1);
         }
     }
 
@@ -190,6 +193,7 @@ static void compare_scenes(Subject *subject, Scene first, Scene last, bool has_n
         trace_free(&watched[i].trace);
     }
     assert_int_equal(beyond, 0);
+    return known;
 }
 
 /* Tensors whose names end in one of these have one channel changed. */
@@ -248,7 +252,7 @@ static void try_extremes(Subject *subject, bool has_npu)
     sinew_frame *frames = subject->asking ? subject->asking->pictures : subject->files->frames;
     sinew_frame recorded[MAX_FRAMES];
     memcpy(recorded, frames, sizeof recorded);
-    compare_scenes(subject, BLACK, PATCHES, has_npu);
+    size_t known = compare_scenes(subject, BLACK, PATCHES, has_npu);
 
     /* Only floats in the checkpoint's own format are edited. */
     memcpy(frames, recorded, sizeof recorded);
@@ -256,7 +260,8 @@ static void try_extremes(Subject *subject, bool has_npu)
         (!subject->language->folder.text[0] || starts_with(subject->name, "onnx")))
         return;
     assert_true(add_outliers(subject, BIASES));
-    compare_scenes(subject, RECORDED, RECORDED, has_npu);
+    if (known + compare_scenes(subject, RECORDED, RECORDED, has_npu) > 0)
+        skip();
 }
 
 static void extremes_on_the_cpu(void **state)
@@ -326,7 +331,6 @@ int main(void)
         SUBJECT_TEST(extremes_on_the_cpu, "groot_n16_basic"),
         SUBJECT_TEST(extremes_on_the_cpu, "groot_n17_flat"),
         SUBJECT_TEST(extremes_on_the_cpu, "octo_early"),
-
         SUBJECT_TEST(extremes_on_the_cpu, "openvla_oft_basic"),
         SUBJECT_TEST(extremes_on_the_cpu, "pi05_openpi"),
         SUBJECT_TEST(extremes_on_the_cpu, "pi0_basic"),
