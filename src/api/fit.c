@@ -20,7 +20,7 @@ typedef struct {
 static Need need_of(const Machine *machine, const sinew_session_options *options)
 {
     const sinew_model *model = machine->model;
-    SlotLimits limits = session_limits(model, options, model->program.npu.pool != NULL);
+    SlotLimits limits = session_limits(model, options, false);
     RunnerSize size;
     if (!measure_runner(&model->program, &limits, options->threads, &size, &(Error){0}))
         return (Need){0};
@@ -82,7 +82,7 @@ static sinew_session_options settled(const sinew_model *model, const sinew_sessi
 {
     sinew_session_options options = {.threads = pool_threads(pool)};
     if (model->language) {
-        options.context_length = session_limits(model, given, model->program.npu.pool).cache_rows;
+        options.context_length = session_limits(model, given, false).cache_rows;
         options.prefill_chunk = given->prefill_chunk;
     } else {
         Grid frame = policy_limits(model, given).frame;

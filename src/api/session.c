@@ -174,7 +174,8 @@ sinew_status sinew_session_create(const sinew_model *model, const sinew_session_
         *session = created;
     } else if (created) {
         sinew_session_free(created);
-        explain_unfit_session(model, &own, &outcome);
+        if (!model->info.npu) /* whose pool is the tighter limit, and has its own message */
+            explain_unfit_session(model, &own, &outcome);
     }
     return report(&outcome, error);
 }

@@ -61,6 +61,17 @@ static void states_on_edges_get_lerobots_bins(void **state)
     sinew_session *session = create_session(
         model, (sinew_session_options){.on_tap = compare_tokens, .observer_context = &tokens});
 
+    /* The last two overflow as they are normalised. LeRobot bins the infinities, but here only
+     * finite states reach those outermost bins. */
+    const size_t far_rows = 2;
+    float *far = states.values + (states.rows - far_rows) * states.width;
+    sinew_error error;
+    fixture->observation.state = far;
+    sinew_predict(session, &fixture->observation, (Chunk){0}.values, CHUNK_CAPACITY, &error);
+    assert_refusal(&error, SINEW_BAD_INPUT, "the normalised state is not finite");
+    for (size_t i = 0; i < far_rows * states.width; i++)
+        far[i] *= 1e-8f;
+
     for (size_t row = 0; row < states.rows; row++) {
         fixture->observation.state = states.values + row * states.width;
         predict(session, &fixture->observation);
