@@ -139,12 +139,9 @@ static void list_routes(FILE *list, const char *model)
 
 static void list_tool_calls(FILE *list)
 {
-    static const char *const script[] = {"<asked>",
-                                         "<think>\nLow\n</think>\n\n",
-                                         "Wait",
-                                         "\n<tool_call>{\"name\": \"lift\", \"arguments\": "
-                                         "{\"mm\": 5}}</tool_call>",
-                                         "",
+    static const char call[] =
+        "\n<tool_call>{\"name\": \"lift\", \"arguments\": {\"mm\": 5}}</tool_call>";
+    static const char *const script[] = {"<asked>", "<think>\nLow\n</think>\n\n", "Wait", call, "",
                                          NULL};
     char *own = read_whole_file(TOOL_FIXTURES "envelope.jinja", NULL);
     Path template = path_format("%s{{ '<asked>' if add_generation_prompt and tools }}", own);
