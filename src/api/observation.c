@@ -128,11 +128,11 @@ static bool normalise_state(const sinew_model *model, const float *given, float 
 {
     size_t size = model->features.state_size;
     normalise_vector(&model->processors.state, given, size, state);
-    if (!check_vector("normalised state", state, size, size, error))
-        return false;
+    bool is_finite = check_vector("normalised state", state, size, size, error);
+    if (!is_finite || !model->architecture->normalise_state)
+        return is_finite;
 
-    if (model->architecture->normalise_state)
-        model->architecture->normalise_state(model->policy, state);
+    model->architecture->normalise_state(model->policy, state);
     return check_vector("normalised state", state, size, size, error);
 }
 

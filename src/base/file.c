@@ -1,6 +1,5 @@
 #include "base/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -31,10 +30,7 @@ bool is_file(const char *path)
     if (stat(path, &status) == 0)
         return S_ISREG(status.st_mode);
 
-    if (errno == ENOENT)
-        note_broken_link(path);
-    else
-        note_unreadable(path);
+    note_unreadable_file(path);
     return false;
 }
 

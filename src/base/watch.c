@@ -75,7 +75,7 @@ bool resolve_path(const char *path, char *resolved)
     return is_resolved;
 }
 
-void note_broken_link(const char *path)
+static void note_broken_link(const char *path)
 {
     const Watch *watch = current_watch();
     struct stat status;
@@ -89,13 +89,18 @@ void note_broken_link(const char *path)
                   "%s is a link to a file that is missing; copy the folder with `cp -L`", path);
 }
 
-bool fail_to_read(const char *path, Error *error)
+void note_unreadable_file(const char *path)
 {
-    int cause = errno;
-    if (cause == ENOENT)
+    if (errno == ENOENT)
         note_broken_link(path);
     else
         note_unreadable(path);
+}
+
+bool fail_to_read(const char *path, Error *error)
+{
+    int cause = errno;
+    note_unreadable_file(path);
     report_cause(path, cause, error);
     return false;
 }

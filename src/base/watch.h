@@ -25,9 +25,9 @@ void note_unreadable(const char *path);
 /* realpath() that notes its failure. `resolved` has PATH_MAX bytes. */
 bool resolve_path(const char *path, char *resolved);
 
-/* After ENOENT: tells the watch if the path is a link. A copy of a snapshot in the hub's cache has
- * such links, if its blobs were left behind. */
-void note_broken_link(const char *path);
+/* As note_unreadable, but a link to nothing is not absent. A copy of a snapshot in the hub's cache
+ * has such links, if its blobs were left behind. */
+void note_unreadable_file(const char *path);
 
 /* Latches "cannot read <path>" with errno's cause, notes it as above, and returns false. */
 bool fail_to_read(const char *path, Error *error);

@@ -18,10 +18,9 @@ static float *read_statistic(const PolicySource *source, const TensorSet *state,
         return NULL;
 
     tensor_read(tensor, values);
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
-            error_set(error, SINEW_BAD_FILE, "%s: the statistic %s is not finite", state->source,
-                      tensor->name);
+    if (!isfinite(largest_magnitude(values, count)))
+        error_set(error, SINEW_BAD_FILE, "%s: the statistic %s is not finite", state->source,
+                  tensor->name);
     return values;
 }
 
