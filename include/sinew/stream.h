@@ -89,8 +89,9 @@ typedef enum sinew_tick {
 SINEW_API sinew_status sinew_stream_take(sinew_stream *stream, float *action, size_t capacity,
                                          sinew_tick *tick, sinew_error *error);
 
-/* Blocks until no prediction is being computed, and returns the error of one that failed. It is for
- * an episode's first chunk, and for simulators and tests, whose time stands still meanwhile. */
+/* Blocks until the running prediction has ended, and the next if it is then due, and returns the
+ * error of one that failed. It is for an episode's first chunk, and for simulators and tests, whose
+ * time stands still meanwhile. */
 SINEW_API sinew_status sinew_stream_wait(sinew_stream *stream, sinew_error *error);
 
 /* Between episodes: forgets every observation and row, and drops the prediction that is running

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "support/allocations.h"
 #include "support/loop.h"
@@ -52,23 +53,23 @@ static void release(Loop *loop, Gate *gate)
     assert_int_equal(sinew_stream_wait(loop->stream, NULL), SINEW_OK);
 }
 
-static void goes_on_meanwhile_and_then_uses_the_newest_observation(void **state)
+/* Takes two rows while a prediction is stuck, and observes after each. */
+static void go_on_meanwhile(Loop *loop, Gate *gate)
 {
-    Gate gate;
-    Loop *loop = open_gated(*state, &gate);
     Chunk first = chunk_at(loop, 0, 0, NULL);
     loop_start(loop);
 
-    start_stuck(loop, &gate);
+    start_stuck(loop, gate);
     expect_row(loop, loop_take(loop), &first, 1);
     loop_observe(loop);
     expect_row(loop, loop_take(loop), &first, 2);
     loop_observe(loop);
     assert_true(loop_status(loop).is_predicting);
-    release(loop, &gate);
-    assert_int_equal(loop_status(loop).skipped_rows, 2);
+}
 
-    /* The observation of tick 3 is waiting, and that of tick 2 is never seen. */
+/* The observation of tick 3 is waiting, and that of tick 2 is never seen. */
+static void expect_wait_to_use_the_newest_observation(Loop *loop)
+{
     assert_int_equal(sinew_stream_wait(loop->stream, NULL), SINEW_OK);
     Chunk newest = chunk_at(loop, 3, 2, NULL);
     expect_row(loop, loop_take(loop), &newest, 0);
@@ -76,6 +77,40 @@ static void goes_on_meanwhile_and_then_uses_the_newest_observation(void **state)
     sinew_stream_status status = loop_status(loop);
     assert_int_equal(status.observations, 4);
     assert_int_equal(status.dropped_observations, 1);
+}
+
+static void goes_on_meanwhile_and_then_uses_the_newest_observation(void **state)
+{
+    Gate gate;
+    Loop *loop = open_gated(*state, &gate);
+    go_on_meanwhile(loop, &gate);
+    sem_post(&gate.opened);
+    while (loop_status(loop).is_predicting)
+        sched_yield();
+    assert_int_equal(loop_status(loop).skipped_rows, 2);
+
+    expect_wait_to_use_the_newest_observation(loop);
+    loop_close(loop);
+}
+
+static void *open_later(void *context)
+{
+    Gate *gate = context;
+    usleep(20 * 1000);
+    sem_post(&gate->opened);
+    return NULL;
+}
+
+static void waiting_gives_the_same_while_the_prediction_still_runs(void **state)
+{
+    Gate gate;
+    Loop *loop = open_gated(*state, &gate);
+    go_on_meanwhile(loop, &gate);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, open_later, &gate), 0);
+
+    expect_wait_to_use_the_newest_observation(loop);
+    pthread_join(thread, NULL);
     loop_close(loop);
 }
 
@@ -226,6 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(goes_on_meanwhile_and_then_uses_the_newest_observation, "smolvla_basic"),
+        FIXTURE_TEST(waiting_gives_the_same_while_the_prediction_still_runs, "smolvla_basic"),
         FIXTURE_TEST(measures_the_warm_up_apart, "smolvla_basic"),
         FIXTURE_TEST(a_reset_drops_the_running_prediction, "smolvla_basic"),
         FIXTURE_TEST(keeps_its_own_copy_of_an_observation, "smolvla_basic"),

@@ -186,29 +186,27 @@ sinew_status sinew_stream_take(sinew_stream *stream, float *action, size_t capac
     return report(&outcome, error);
 }
 
-/* Returns whether the prediction that it waited for was of this episode. */
-static bool await_prediction(sinew_stream *stream, Error *error)
+/* The running prediction ends first, or its timing would decide whether the next one starts. */
+static void await_predictions(sinew_stream *stream, Error *error)
 {
+    predictor_await(&stream->predictor);
     FloatMode mode = enter(stream);
     start_if_due(stream, false);
-    bool is_current =
-        !stream->errand.is_out || stream->errand.moment.episode == stream->now.episode;
     leave(stream, &mode);
 
     predictor_await(&stream->predictor);
     mode = enter(stream);
     pass_on_failure(stream, error);
     leave(stream, &mode);
-    return is_current;
 }
 
 sinew_status sinew_stream_wait(sinew_stream *stream, sinew_error *error)
 {
     Error outcome = {0};
-    if (!stream)
+    if (stream)
+        await_predictions(stream, &outcome);
+    else
         error_set(&outcome, SINEW_BAD_INPUT, "sinew_stream_wait needs a stream");
-    else if (!await_prediction(stream, &outcome))
-        await_prediction(stream, &outcome);
     return report(&outcome, error);
 }
 
