@@ -33,8 +33,9 @@ bool adopt_struct(void *own, size_t own_size, const void *given, const char *nam
     if (!given)
         return true;
 
+    /* A pointer's own sizeof would leave out every field, and an odd size would cut one. */
     size_t size = *(const size_t *)given;
-    if (size < sizeof size || size > LARGEST_STRUCT)
+    if (size <= sizeof given || size % sizeof given != 0 || size > LARGEST_STRUCT)
         return fail(error, SINEW_BAD_INPUT, "set the `size` field to sizeof(%s)", name);
 
     for (size_t i = own_size; i < size; i++)
