@@ -8,16 +8,21 @@
 #include "base/strings.h"
 #include "format/json_tokens.h"
 #include "format/json_write.h"
+#include "format/limits.h"
 
 enum {
     FIRST_LIST_ROOM = 3 /* json-c keeps a place spare, and a tokenizer has many pairs */
 };
 
-static bool refuse_past(const JsonReader *reader, int limit, const char *things)
+static bool count_value(JsonReader *reader, size_t depth, bool is_object)
 {
-    return fail(reader->error, SINEW_BAD_FILE,
-                "%s has more than %d %s in its JSON, which is the limit", reader->file, limit,
-                things);
+    const char *file = reader->file;
+    Error *error = reader->error;
+    reader->value_count++;
+    reader->object_count += is_object;
+    return check_limit(file, depth + 1, MAX_JSON_DEPTH, "levels of nesting in its JSON", error) &&
+           check_limit(file, reader->value_count, MAX_JSON_VALUES, "values in its JSON", error) &&
+           check_limit(file, reader->object_count, MAX_JSON_OBJECTS, "objects in its JSON", error);
 }
 
 /* With its colon. Release it with free(). */
@@ -73,12 +78,8 @@ static bool read_value(JsonReader *reader, size_t depth, json_object **value)
 {
     char first = json_skip_blanks(reader);
     bool is_keyed = first == '{';
-    if (depth == MAX_JSON_DEPTH)
-        return refuse_past(reader, MAX_JSON_DEPTH, "levels of nesting");
-    if (++reader->value_count > MAX_JSON_VALUES)
-        return refuse_past(reader, MAX_JSON_VALUES, "values");
-    if (is_keyed && ++reader->object_count > MAX_JSON_OBJECTS)
-        return refuse_past(reader, MAX_JSON_OBJECTS, "objects");
+    if (!count_value(reader, depth, is_keyed))
+        return false;
     if (!is_keyed && first != '[')
         return json_read_scalar(reader, value);
 
@@ -101,8 +102,8 @@ bool json_parse_value(const char *text, size_t length, const char *file, json_ob
                       Error *error)
 {
     *value = NULL;
-    if (length > INT_MAX)
-        return fail(error, SINEW_BAD_FILE, "%s holds over 2 GB of JSON", file);
+    if (!check_limit(file, length, INT_MAX, "bytes of JSON", error))
+        return false;
 
     if (length >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0))
         return fail(error, SINEW_BAD_FILE,

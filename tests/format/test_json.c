@@ -122,7 +122,7 @@ static void faults_are_named(void **state)
             expect_refused(SOUND[i], length, "a.json");
 }
 
-static void expect_limit(const char *item, size_t count, const char *cause)
+static void expect_limit(const char *item, size_t count, sinew_status status, const char *cause)
 {
     size_t size = 1 + count * strlen(item);
     char *text = malloc(size);
@@ -130,17 +130,20 @@ static void expect_limit(const char *item, size_t count, const char *cause)
     text[0] = '[';
     for (size_t i = 1; i < size; i++)
         text[i] = item[(i - 1) % strlen(item)];
-    expect_refused(text, size, cause);
+
+    Error error = {0};
+    assert_null(parse(text, size, &error));
+    assert_refusal(&error, status, cause);
     free(text);
 }
 
 static void limits_hold(void **state)
 {
     (void)state;
-    expect_limit("[", MAX_JSON_DEPTH - 2, "truncated");
-    expect_limit("[", 1 << 20, "more than 64 levels of nesting");
-    expect_limit("null,", MAX_JSON_VALUES, "more than 8388608 values");
-    expect_limit("{},", MAX_JSON_OBJECTS + 1, "more than 262144 objects");
+    expect_limit("[", MAX_JSON_DEPTH - 2, SINEW_BAD_FILE, "truncated");
+    expect_limit("[", 1 << 20, SINEW_UNSUPPORTED, "limit of 64 levels of nesting");
+    expect_limit("null,", MAX_JSON_VALUES, SINEW_UNSUPPORTED, "limit of 8388608 values");
+    expect_limit("{},", MAX_JSON_OBJECTS + 1, SINEW_UNSUPPORTED, "limit of 262144 objects");
 }
 
 static void trees_are_built(void **state)
