@@ -1,11 +1,11 @@
 #include "server/server.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/thread.h"
 #include "server/engine.h"
 #include "server/log.h"
 #include "server/metrics.h"
@@ -108,10 +108,7 @@ Server *server_create(const ServerSettings *settings, Error *error)
 Server *server_start(const ServerSettings *settings, Error *error)
 {
     /* Threads inherit the mask, which leaves signals to the caller, and a broken pipe to no one. */
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    sigset_t previous = block_signals();
     Server *server = server_create(settings, error);
     bool is_started = server && start_listening(server, error);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);

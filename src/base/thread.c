@@ -1,10 +1,8 @@
 #include "base/thread.h"
 
-#include <signal.h>
-
 #include "base/sizes.h"
 
-int start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
+sigset_t block_signals(void)
 {
     sigset_t all;
     sigset_t previous;
@@ -16,6 +14,12 @@ int start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
         sigdelset(&all, faults[i]);
 
     pthread_sigmask(SIG_SETMASK, &all, &previous);
+    return previous;
+}
+
+int start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    sigset_t previous = block_signals();
     int cause = pthread_create(thread, NULL, function, argument);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return cause;

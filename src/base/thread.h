@@ -2,9 +2,12 @@
 #define SINEW_BASE_THREAD_H
 
 #include <pthread.h>
+#include <signal.h>
 
-/* pthread_create with signals blocked, but for faults. That leaves them to the program's threads.
- */
+/* All but faults, on the calling thread and so on those that it starts. Returns the old mask. */
+sigset_t block_signals(void);
+
+/* pthread_create under that mask, which leaves signals to the program's own threads. */
 int start_thread(pthread_t *thread, void *(*function)(void *), void *argument);
 
 #endif
