@@ -96,6 +96,14 @@ static const char *close_bracket(size_t *open)
     return NULL;
 }
 
+/* Such as dtype and device, which follow the row, up to the bracket that ends their call. */
+static void skip_keywords(Reader *r)
+{
+    for (size_t inner = 0; *r->rest && (*r->rest != ')' || inner > 0); r->rest++)
+        inner = inner + (*r->rest == '(') - (*r->rest == ')');
+    r->separator = ' ';
+}
+
 static const char *read_item(Reader *r)
 {
     const char *start = r->rest;
@@ -122,8 +130,8 @@ static const char *read_item(Reader *r)
         r->lists++;
     else if (take(&r->rest, "(") || take_name(&r->rest, '('))
         r->calls++;
-    else if (r->has_ended_row && strchr(start, ')') && take_name(&r->rest, '='))
-        r->rest = strrchr(start, ')'); /* past dtype, device and the like */
+    else if (r->has_ended_row && r->calls > 0 && take_name(&r->rest, '='))
+        skip_keywords(r);
     else
         return starts_with(start, "...")
                    ? "it was shortened when it was printed; print its tolist()"
