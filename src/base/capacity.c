@@ -58,7 +58,7 @@ static size_t physical_bytes_held(const char *root)
     return anonymous - smaller(freed, anonymous);
 }
 
-static Capacity physical_capacity(const char *root)
+Capacity physical_capacity(const char *root, size_t held)
 {
     size_t listed = listed_bytes(root, "proc/meminfo", "MemTotal:");
     size_t memory = listed ? listed : SIZE_MAX;
@@ -71,7 +71,7 @@ static Capacity physical_capacity(const char *root)
     allowed = smaller(allowed, tightest_group_limit(root, "memory", sum_of_group));
 
     const char *source = swap > 0 ? "this machine has, swap included" : "this machine has";
-    return capacity_of(allowed, physical_bytes_held(root),
+    return capacity_of(allowed, held,
                        allowed < machine ? "this process's control group allows" : source);
 }
 
@@ -96,7 +96,7 @@ Capacity memory_capacity(const char *root, MemoryLimits limits)
 {
     Capacity least = capacity_of(SIZE_MAX, 0, "");
     if (limits & LIMIT_PHYSICAL)
-        least = physical_capacity(root);
+        least = physical_capacity(root, physical_bytes_held(root));
     if (limits & LIMIT_ADDRESSES)
         least = tighter(least, resource_capacity(root, true));
     if (limits & LIMIT_DATA)

@@ -22,6 +22,9 @@ typedef struct {
 /* Under the one of these limits that leaves least. `root` is as in control_groups.h. */
 Capacity memory_capacity(const char *root, MemoryLimits limits);
 
+/* LIMIT_PHYSICAL alone, for a caller that counts for itself what is held. */
+Capacity physical_capacity(const char *root, size_t held);
+
 /* Asking takes longer than a small allocation, which is therefore told that there is no limit. */
 Capacity capacity_for(size_t bytes, MemoryLimits limits);
 

@@ -177,13 +177,14 @@ static Listing advise_precision(Program trial, size_t bytes, size_t room)
     return advice;
 }
 
+/* pages_allocate would only ask the system again what has just been checked. */
 static bool allocate_weights(Program *program, size_t bytes)
 {
     Error *error = program->graph->error;
     Capacity capacity = capacity_for(bytes, LIMITS_OF_USING);
     Listing advice = advise_precision(*program, bytes, capacity.left);
     return check_fit(capacity, "the model", bytes, advice.text, error) &&
-           pages_allocate(&program->weights, bytes, error);
+           pages_reserve(&program->weights, bytes, error);
 }
 
 bool pack_weights(Program *program, const ProgramOptions *options)

@@ -57,7 +57,7 @@ Generator *generator_create(const sinew_model *model, const sinew_session_option
                              .context_length = length,
                              .chunk = chunk,
                              .view_room = first_view_room(&network->vision, length, uses_npu),
-                             .memory = memory_capacity("", LIMIT_PHYSICAL)};
+                             .memory = physical_capacity("", 0)};
     generator->cached = prompt_create(length, error);
     generator->incoming = prompt_create(length, error);
     answer_room_create(&generator->room, length, model->tokenizer, error);
