@@ -24,9 +24,10 @@ bool asks_for_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static Arguments defaults(Error *error)
+static Arguments defaults(Region *region, Error *error)
 {
-    return (Arguments){.error = error,
+    return (Arguments){.region = region,
+                       .error = error,
                        .load = {.size = sizeof(sinew_load_options)},
                        .warm_up = 1,
                        .server = default_server_settings(),
@@ -100,7 +101,7 @@ static void take_other_word(Arguments *arguments, const char *word, const Option
         error_set(error, SINEW_BAD_INPUT,
                   "an argument is a carriage return; save the script with LF, and not CRLF");
     else if (!arguments->model && word[0] != '-')
-        arguments->model = with_home(word, &arguments->region, error);
+        arguments->model = with_home(word, arguments->region, error);
     else if (last)
         error_set(error, SINEW_BAD_INPUT,
                   "unexpected argument \"%.200s\"; if the value of %s has spaces, put it in quotes",
@@ -110,13 +111,13 @@ static void take_other_word(Arguments *arguments, const char *word, const Option
 }
 
 bool parse_arguments(Arguments *arguments, CommandKind command, size_t count, char **words,
-                     Error *error)
+                     Region *region, Error *error)
 {
-    *arguments = defaults(error);
-    arguments->images = region_allocate(&arguments->region, count, sizeof(ImageArgument), error);
-    arguments->stop_texts = region_allocate(&arguments->region, count, sizeof(char *), error);
-    arguments->flags.items = region_allocate(&arguments->region, count, sizeof(Change), error);
-    arguments->versus.items = region_allocate(&arguments->region, count, sizeof(Change), error);
+    *arguments = defaults(region, error);
+    arguments->images = region_allocate(region, count, sizeof(ImageArgument), error);
+    arguments->stop_texts = region_allocate(region, count, sizeof(char *), error);
+    arguments->flags.items = region_allocate(region, count, sizeof(Change), error);
+    arguments->versus.items = region_allocate(region, count, sizeof(Change), error);
     arguments->request.stop_texts = arguments->stop_texts;
 
     const Option *last = NULL;

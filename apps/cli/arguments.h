@@ -39,7 +39,7 @@ typedef struct {
 } Changes;
 
 typedef struct {
-    Region region;
+    Region *region; /* which copies of the arguments share */
     Error *error;
     const char *cause; /* why a value was refused, where its form does not show that */
     const char *model;
@@ -83,8 +83,8 @@ static inline bool gives_inputs(const Arguments *arguments)
 
 bool asks_for_help(const char *word);
 
-/* `words` follow the command's name. Free the region even after an error. */
+/* `words` follow the command's name. */
 bool parse_arguments(Arguments *arguments, CommandKind command, size_t count, char **words,
-                     Error *error);
+                     Region *region, Error *error);
 
 #endif

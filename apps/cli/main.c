@@ -161,7 +161,7 @@ static bool find_and_run(const Command *command, Context context)
 
 static bool run(const Command *command, Arguments *arguments, Error *error)
 {
-    Context context = {.arguments = arguments, .region = &arguments->region, .error = error};
+    Context context = {.arguments = arguments, .region = arguments->region, .error = error};
     if (!settle_settings(&context, arguments))
         return false;
 
@@ -171,12 +171,13 @@ static bool run(const Command *command, Arguments *arguments, Error *error)
 static int run_command(const Command *command, size_t count, char **words)
 {
     Error error = {0};
+    Region region = {0};
     Arguments arguments;
-    bool is_parsed = parse_arguments(&arguments, command->kind, count, words, &error);
+    bool is_parsed = parse_arguments(&arguments, command->kind, count, words, &region, &error);
     int status = arguments.help ? print_help(command)
                  : is_parsed    ? conclude(run(command, &arguments, &error), &error)
                                 : wrong_usage(&error);
-    region_free(&arguments.region);
+    region_free(&region);
     return status;
 }
 

@@ -21,7 +21,7 @@ static bool parse_versus(Arguments *arguments, char *value, void *field)
 {
     Changes *versus = field;
     int length = (int)strcspn(value, "=");
-    Change change = {region_format(&arguments->region, arguments->error, "%.*s", length, value),
+    Change change = {region_format(arguments->region, arguments->error, "%.*s", length, value),
                      value[length] ? value + length + 1 : NULL};
     if (!change.name)
         return false;

@@ -32,7 +32,7 @@ bool parse_numbers(Arguments *arguments, char *value, void *field)
 {
     Numbers *numbers = field;
     numbers->values =
-        region_allocate(&arguments->region, strlen(value), sizeof(float), arguments->error);
+        region_allocate(arguments->region, strlen(value), sizeof(float), arguments->error);
     if (numbers->values)
         arguments->cause = read_number_list(value, numbers->values, &numbers->count);
     return numbers->values && !arguments->cause;
@@ -53,7 +53,7 @@ static bool parse_choice(const char *text, const char *choices, unsigned first, 
 
 bool parse_path(Arguments *arguments, char *value, void *field)
 {
-    *(const char **)field = with_home(value, &arguments->region, arguments->error);
+    *(const char **)field = with_home(value, arguments->region, arguments->error);
     return value[0] && *(const char **)field;
 }
 
@@ -65,8 +65,8 @@ bool parse_image(Arguments *arguments, char *value, void *field)
     image->whole = value;
     if (equals && equals != value && equals[1]) {
         int length = (int)(equals - value);
-        image->camera = region_format(&arguments->region, arguments->error, "%.*s", length, value);
-        image->path = with_home(equals + 1, &arguments->region, arguments->error);
+        image->camera = region_format(arguments->region, arguments->error, "%.*s", length, value);
+        image->path = with_home(equals + 1, arguments->region, arguments->error);
     }
     return value[0];
 }
