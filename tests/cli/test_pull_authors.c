@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/folder.h"
 #include "format/published.h"
 #include "support/converted.h"
 #include "support/fixture_edit.h"
@@ -121,26 +122,37 @@ static void a_gguf_file_brings_the_tokenizer_of_its_architecture(void **state)
     expect_cached(hub, "arm", COMMAND("libero_all4_stats.json"), true);
 }
 
-/* The program says what it could not fetch, in brackets after the library's own refusal. */
+/* The program says what it could not fetch, in brackets after the library's own refusal. Returns
+ * whether the library asked for a model of the hub. */
+static bool expect_same_request(const char *name)
+{
+    Converted *converted = converted_open(name);
+    Outcome outcome = run_sinew(COMMAND("tokenize", converted->fixture->model.text, "--file", "-"));
+    const char *advice = strstr(outcome.errors, "hf download ");
+    const char *wanted = advice ? advice + strlen("hf download ") : "";
+    bool is_asked = memchr(wanted, '/', strcspn(wanted, " ")) != NULL;
+    if (is_asked) {
+        const char *fetched = strstr(outcome.errors, "(\"");
+        require(fetched, "%s: %s", name, outcome.errors);
+        Path model = path_format("%.*s", (int)strcspn(fetched + 2, "\""), fetched + 2);
+        require(strstr(outcome.errors, model.text) < fetched, "%s: %s", name, outcome.errors);
+    }
+
+    outcome_free(outcome);
+    converted_close(converted);
+    return is_asked;
+}
+
+/* It takes every case, so that an architecture which the program's table lacks is noticed. */
 static void the_program_fetches_the_tokenizer_that_the_library_asks_for(void **state)
 {
     (void)state;
-    static const char *const cases[] = {"bitvla_packed", "evo1_original", "groot_n15",
-                                        "groot_n16",     "groot_n17",     "openvla_oft_plain",
-                                        "pi05_q5_1",     "smolvla_basic", "vla_adapter_pro"};
+    size_t asked = 0;
     setenv("HF_HUB_OFFLINE", "1", 1);
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Converted *converted = converted_open(cases[i]);
-        Outcome outcome =
-            run_sinew(COMMAND("tokenize", converted->fixture->model.text, "--file", "-"));
-        const char *fetched = strstr(outcome.errors, "(\"");
-        require(fetched, "%s: %s", cases[i], outcome.errors);
-
-        Path name = path_format("%.*s", (int)strcspn(fetched + 2, "\""), fetched + 2);
-        require(strstr(outcome.errors, name.text) < fetched, "%s: %s", cases[i], outcome.errors);
-        outcome_free(outcome);
-        converted_close(converted);
-    }
+    for (FolderCursor entry = folder_entries(CONVERTED_CASES); folder_next(&entry);)
+        if (is_folder(path_format(CONVERTED_CASES "/%s", entry.name).text))
+            asked += expect_same_request(entry.name);
+    assert_true(asked > 0);
 }
 
 /* As newer versions of transformers save it. */

@@ -9,13 +9,13 @@
 typedef struct {
     const char *fixture;
     bool has_uniform_noise;
-    bool keeps_work; /* of earlier frames, an unchanged task or an absent camera */
+    bool keeps_work; /* of an unchanged task or an absent camera */
 } Case;
 
 static const Case CASES[] = {
     {.fixture = "act_basic"},
     {.fixture = "bitvla_basic"},
-    {.fixture = "diffusion_basic", .keeps_work = true},
+    {.fixture = "diffusion_basic"},
     {.fixture = "evo1_basic", .has_uniform_noise = true},
     {.fixture = "evo1_original", .has_uniform_noise = true, .keeps_work = true},
     {.fixture = "groot_n15_basic"},
@@ -67,7 +67,9 @@ static void the_first_prediction_does_no_extra_work(void **state)
     sinew_session_free(session);
 
     assert_true(second > 0);
-    if (!current->keeps_work)
+    if (current->keeps_work)
+        assert_true(second < first);
+    else
         assert_int_equal(first, second);
 }
 
