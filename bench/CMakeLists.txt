@@ -13,6 +13,7 @@ target_include_directories(bench_stream PRIVATE ../apps)
 target_link_libraries(bench_stream PRIVATE internals)
 
 add_executable(bench_scaling EXCLUDE_FROM_ALL scaling.c)
+target_include_directories(bench_scaling PRIVATE ../apps)
 target_link_libraries(bench_scaling PRIVATE test_support)
 
 find_package(Python3 3.10 QUIET)

@@ -16,6 +16,7 @@
 #include "base/diagnostics.h"
 #include "base/memory.h"
 #include "base/sizes.h"
+#include "cli/typical_observation.h"
 #include "support/many_cameras.h"
 #include "support/temporary.h"
 
@@ -114,14 +115,8 @@ static void predict(const Job *job, const sinew_model_info *info, sinew_session 
         task = path_format("%s on", task.text);
     for (size_t i = 0; i < info->camera_count; i++)
         frames[i].camera = info->cameras[i]->name;
-    sinew_observation observation = {.size = sizeof observation,
-                                     .frames = frames,
-                                     .frame_count = info->camera_count,
-                                     .state = info->typical_state,
-                                     .state_size = info->state_size,
-                                     .environment_state = info->typical_environment_state,
-                                     .environment_state_size = info->environment_state_size,
-                                     .task = task.text};
+    sinew_observation observation =
+        typical_observation(info, frames, info->camera_count, task.text);
     cost->seconds = -cpu_seconds();
     sinew_predict(session, &observation, actions, count, &cost->error);
 }

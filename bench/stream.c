@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/bench/measures.h"
+#include "cli/typical_observation.h"
 
 #define MOST_TAKE_MICROSECONDS 50.0
 
@@ -28,14 +29,8 @@ static sinew_observation plain_observation(const sinew_model_info *info, Region 
         frames[i] = (sinew_frame){camera->name, pixels ? memset(pixels, GREY, bytes) : NULL,
                                   .width = camera->width, .height = camera->height};
     }
-    return (sinew_observation){.size = sizeof(sinew_observation),
-                               .frames = frames,
-                               .frame_count = info->camera_count,
-                               .state = info->typical_state,
-                               .state_size = info->state_size,
-                               .environment_state = info->typical_environment_state,
-                               .environment_state_size = info->environment_state_size,
-                               .task = "put the red block in the blue bowl"};
+    return typical_observation(info, frames, info->camera_count,
+                               "put the red block in the blue bowl");
 }
 
 /* Returns the p99. */

@@ -5,8 +5,10 @@
 #include "base/capacity.h"
 #include "base/file.h"
 #include "base/sizes.h"
+#include "cli/typical_observation.h"
 #include "format/npy.h"
 #include "image/decode.h"
+#include "server/cameras.h"
 
 enum {
     COLOURS = 3
@@ -122,14 +124,8 @@ bool made_up_observation(const Context *context, sinew_observation *observation)
     const sinew_model_info *info = context->info;
     sinew_frame *frames =
         region_allocate(context->region, info->camera_count, sizeof *frames, context->error);
-    *observation = (sinew_observation){.size = sizeof *observation,
-                                       .frames = frames,
-                                       .state = info->typical_state,
-                                       .state_size = info->state_size,
-                                       .environment_state = info->typical_environment_state,
-                                       .environment_state_size = info->environment_state_size,
-                                       .task = MADE_UP_TASK,
-                                       .seed = context->arguments->seed};
+    *observation = typical_observation(info, frames, 0, MADE_UP_TASK);
+    observation->seed = context->arguments->seed;
 
     for (size_t i = 0; frames && i < info->camera_count; i++) {
         const sinew_camera_info *camera = info->cameras[i];
@@ -138,7 +134,7 @@ bool made_up_observation(const Context *context, sinew_observation *observation)
 
         sinew_frame *frame = &frames[observation->frame_count++];
         *frame = made_up_frame(context, camera->width, camera->height, i);
-        frame->camera = camera->alias ? camera->alias : camera->name;
+        frame->camera = robot_name(camera);
     }
     return !failed(context->error);
 }

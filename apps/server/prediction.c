@@ -8,7 +8,8 @@
 #include "server/log.h"
 #include "server/monitor/snapshot.h"
 
-uint64_t next_seed(Client *client)
+/* That of --seed, or else the next of this episode's. */
+static uint64_t next_seed(const Client *client)
 {
     const ServerSettings *settings = &client->server->settings;
     return settings->has_seed ? settings->seed : client->predictions;

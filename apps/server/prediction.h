@@ -28,7 +28,4 @@ bool next_action(Request *request, Prediction *prediction);
 bool prediction_begin(Request *request, Prediction *prediction);
 bool prediction_finish(Request *request, Prediction *prediction);
 
-/* That of --seed, or else the next of this episode's. */
-uint64_t next_seed(Client *client);
-
 #endif

@@ -10,6 +10,7 @@
 #include "cli/bench/measures.h"
 #include "cli/inputs.h"
 #include "cli/settings.h"
+#include "server/cameras.h"
 
 #define ENOUGH_SECONDS 1.5 /* of timed predictions, for one setup */
 #define LONG_SECONDS 3.0   /* beside which a cold start is nothing */
@@ -181,10 +182,7 @@ static unsigned levers_for(const Trials *trials, size_t threads)
 {
     const Context *context = trials->command;
     const sinew_model_info *info = context->info;
-    size_t cameras = 0;
-    for (size_t i = 0; i < info->camera_count; i++)
-        cameras += !info->cameras[i]->is_optional;
-
+    size_t cameras = needed_cameras(info);
     const bool applies[LEVER_COUNT] = {
         [LEVER_THREADS] = !info->npu && threads != trials->processors,
         [LEVER_ISA] = !info->npu && context->arguments->load.isa == SINEW_ISA_PORTABLE,
