@@ -104,7 +104,7 @@ static int print_help(const Command *only)
         if (!only || command == only)
             printf("  %-9s %s\n", command->name, command->help);
 
-    printf("\nMODEL is a LeRobot or transformers folder, a GGUF or ONNX file, or a hub name.\n\n");
+    printf("\nMODEL is a checkpoint's folder or file, or a Hugging Face name.\n\n");
     if (only)
         print_options(only->kind);
     else
@@ -112,9 +112,10 @@ static int print_help(const Command *only)
     return conclude(true, &(Error){0});
 }
 
-static int wrong_usage(const Error *error)
+static int wrong_usage(const Command *command, const Error *error)
 {
-    fprintf(stderr, "sinew: %s; see `sinew --help`\n", error->message);
+    fprintf(stderr, "sinew: %s; see `sinew %s%s--help`\n", error->message,
+            command ? command->name : "", command ? " " : "");
     return EXIT_USAGE;
 }
 
@@ -176,7 +177,7 @@ static int run_command(const Command *command, size_t count, char **words)
     bool is_parsed = parse_arguments(&arguments, command->kind, count, words, &region, &error);
     int status = arguments.help ? print_help(command)
                  : is_parsed    ? conclude(run(command, &arguments, &error), &error)
-                                : wrong_usage(&error);
+                                : wrong_usage(command, &error);
     region_free(&region);
     return status;
 }
@@ -202,5 +203,5 @@ int main(int argc, char **argv)
     Error error = {0};
     error_set(&error, SINEW_BAD_INPUT, "the command must be one of %s, not \"%.100s\"", known.text,
               name);
-    return wrong_usage(&error);
+    return wrong_usage(NULL, &error);
 }

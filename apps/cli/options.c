@@ -53,7 +53,7 @@ static const Option OPTIONS[] = {
     {"--seed", "N", OBSERVING | COMMAND_ASK, parse_seed, FIELD(seed),
      "for the sampler (default 0)"},
     {"--allow-missing-cameras", NULL, OBSERVING | COMMAND_SERVE, NULL, FIELD(allow_missing_cameras),
-     "runs SmolVLA without a camera it was trained on"},
+     "runs without a camera that it was trained on, if the policy can"},
     {"--plot", "FILE.png", COMMAND_ACT, parse_png_path, FIELD(plot_path),
      "draws the cameras as the policy sees them, beside the chunk"},
 

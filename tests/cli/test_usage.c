@@ -83,6 +83,16 @@ static void wrong_usage_is_explained(void **state)
     }
 }
 
+static void a_mistake_leads_to_the_help_that_covers_it(void **state)
+{
+    (void)state;
+    const Outcome outcomes[] = {run_sinew(COMMAND("act", "--stat")), run_sinew(COMMAND("akt"))};
+    assert_non_null(strstr(outcomes[0].errors, "; see `sinew act --help`"));
+    assert_non_null(strstr(outcomes[1].errors, "; see `sinew --help`"));
+    outcome_free(outcomes[0]);
+    outcome_free(outcomes[1]);
+}
+
 static void help_lists_the_commands(void **state)
 {
     (void)state;
@@ -94,6 +104,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wrong_usage_is_explained),
+        cmocka_unit_test(a_mistake_leads_to_the_help_that_covers_it),
         cmocka_unit_test(help_lists_the_commands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
