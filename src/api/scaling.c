@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "models/shared/settings.h"
 
 typedef struct {
     const char *name;
@@ -145,7 +146,7 @@ Scaling read_scaling(const ScalingSource *source, const char *feature, const cha
             config.file, feature);
 
     Scaling scaling = {.kind = mode->kind,
-                       .epsilon = (float)json_number(json_field(config, "eps"), 1e-8)};
+                       .epsilon = read_unsigned(json_field(config, "eps"), 1e-8f)};
     scaling.origin = read_statistic(source, feature, mode, mode->first, size);
     scaling.spread = read_statistic(source, feature, mode, mode->second, size);
     if (!scaling.origin || !scaling.spread)

@@ -8,6 +8,7 @@
 #include "support/refusal.h"
 
 #define CONFIG "config.json"
+#define STEPS "policy_preprocessor.json"
 #define HUGE_SIZE "16777216"
 
 typedef struct {
@@ -21,6 +22,8 @@ static const Case POLICIES[] = {
     {"smolvla_basic",
      {"backbone/" CONFIG, "/text_config/head_dim", HUGE_SIZE, SINEW_BAD_FILE,
       "backbone/config.json: head_dim is"}},
+    {"smolvla_basic", {STEPS, "/steps/5/config/eps", "1e300", SINEW_BAD_FILE, "eps is 1e300"}},
+    {"smolvla_basic", {STEPS, "/steps/5/config/eps", "-5", SINEW_BAD_FILE, "not negative"}},
     {"diffusion_no_images",
      {CONFIG, "/diffusion_step_embed_dim", HUGE_SIZE, SINEW_BAD_FILE, "from 1 to 4096"}},
     {"octo_basic", {CONFIG, "/export/text_encoder/d_kv", HUGE_SIZE, SINEW_BAD_FILE, "d_kv is"}},
