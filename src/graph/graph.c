@@ -49,7 +49,7 @@ bool graph_require(Graph *graph, bool holds, const char *rule)
 
 /* Everything that decides a new node's result, free of padding. A new node has one step at most. */
 typedef struct {
-    uint64_t words[29];
+    uint64_t words[30];
 } Identity;
 
 /* A constant that is filled with one value is known by that value, and any other by its place. */
@@ -90,6 +90,7 @@ static Identity identity_of(const Node *node)
                        node->centred,
                        node->pairing,
                        node->first_channel,
+                       node->is_delicate,
                        node->is_ternary,
                        bits_from_float(node->ternary_step),
                        node->step_count}};

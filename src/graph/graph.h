@@ -108,6 +108,9 @@ Value every_nth_row(Graph *graph, Value stored, size_t first, size_t step);
 /* x times the transpose of a constant that has one row for each output. */
 Value project(Graph *graph, Value x, Value weight);
 
+/* The same, as in a delicate stage: for few rows, whose error the actions would magnify. */
+Value project_delicately(Graph *graph, Value x, Value weight);
+
 /* BitNet's projection, which is the same in every precision. Each row of x is rounded to 255 levels
  * of its peak, and the weight to -1, 0 or 1 times `step`. With a step of 0 that is its mean size,
  * which does not suit a weight that has been rounded before. */

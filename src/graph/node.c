@@ -33,7 +33,7 @@ bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages)
 
 bool is_delicate(const Graph *graph, const Node *node)
 {
-    return graph->is_delicate[node->stage.index] &&
+    return (node->is_delicate || graph->is_delicate[node->stage.index]) &&
            !element_is_quantised(stored_weight(graph, node)->type);
 }
 

@@ -65,6 +65,7 @@ typedef struct {
     size_t groups;    /* group norm */
     DeltaHeads delta; /* delta */
 
+    bool is_delicate;   /* linear */
     bool is_ternary;    /* linear */
     float ternary_step; /* or 0, for the weight's mean size */
     bool is_unrounded;  /* tap */
@@ -160,8 +161,8 @@ bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages);
  * So does a delicate one. */
 bool keeps_words(const Graph *graph, const Node *node);
 
-/* Whether a projection is of a delicate stage, and not quantised yet. The CPU runs it one precision
- * above the model's. */
+/* Whether a projection or its stage is delicate, and its weight not quantised yet. The CPU runs it
+ * one precision above the model's. */
 bool is_delicate(const Graph *graph, const Node *node);
 
 /* Convolutions of pixels, and shallow ones, come first in a network, where signals ride on large

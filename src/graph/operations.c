@@ -27,6 +27,13 @@ Value project(Graph *graph, Value x, Value weight)
     return graph_add(graph, projection(graph, x, weight));
 }
 
+Value project_delicately(Graph *graph, Value x, Value weight)
+{
+    Node node = projection(graph, x, weight);
+    node.is_delicate = true;
+    return graph_add(graph, node);
+}
+
 Value project_ternary(Graph *graph, Value x, Value weight, float step)
 {
     /* Up to here, a float holds any of its sums exactly. */

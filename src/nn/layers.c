@@ -22,6 +22,12 @@ Value linear(Scope s, Value x, size_t outputs)
     return biased(s, linear_unbiased(s, x, outputs));
 }
 
+Value delicate_linear(Scope s, Value x, size_t outputs)
+{
+    Value weight = parameter(s, "weight", SHAPE(outputs, channels_of(s.graph, x)));
+    return biased(s, project_delicately(s.graph, x, weight));
+}
+
 Value stacked_linear(Scope s, const char *weight, const char *bias, HeadKind kind, Value x)
 {
     Graph *g = s.graph;

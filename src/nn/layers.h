@@ -6,6 +6,7 @@
 
 Value linear(Scope s, Value x, size_t outputs);
 Value linear_unbiased(Scope s, Value x, size_t outputs);
+Value delicate_linear(Scope s, Value x, size_t outputs);
 Value conv_unbiased(Scope s, Value x, size_t outputs, Window window);
 
 typedef enum {

@@ -147,12 +147,10 @@ static double worst_share(const char *what, const Trace *found, const Trace *exa
     return worst;
 }
 
-/* These miss the tolerance, as docs/limits.md says, and so end as skipped and not as passed. */
+/* It misses the tolerance, as docs/limits.md says, and so ends as skipped and not as passed. */
 static bool is_known_miss(const char *case_name, Scene scene, bool is_on_npu)
 {
-    return (strcmp(case_name, "smolvla_wide") == 0 && scene == WHITE && is_on_npu) ||
-           (strcmp(case_name, "vla_adapter_pro") == 0 && scene == RECORDED && is_on_npu) ||
-           (strcmp(case_name, "turbovla_wide") == 0 && scene == RECORDED);
+    return strcmp(case_name, "vla_adapter_pro") == 0 && scene == RECORDED && is_on_npu;
 }
 
 /* Returns the count of known misses. Any other fails the test. */
@@ -277,6 +275,12 @@ static void extremes_on_both(void **state)
     try_extremes(subject, true);
 }
 
+static void large_biases_on_both(void **state)
+{
+    assert_true(add_outliers(*state, BIASES));
+    compare_scenes(*state, RECORDED, RECORDED, true);
+}
+
 static void large_gains_on_both(void **state)
 {
     assert_true(add_outliers(*state, GAINS));
@@ -320,6 +324,7 @@ int main(void)
         DEMO_TEST(extremes_on_both),
         DEMO_TEST(large_gains_on_both),
         DEMO_TEST(large_rows_on_both),
+        SUBJECT_TEST(large_biases_on_both, "turbovla_wide"),
         SUBJECT_TEST(extremes_on_the_cpu, "turbovla_robotwin"),
         SUBJECT_TEST(extremes_on_the_cpu, "smolvlm_unsplit"),
         SUBJECT_TEST(extremes_on_the_cpu, "act_basic"),

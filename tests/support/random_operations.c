@@ -30,7 +30,12 @@ static Value with_gains(RandomGraph *g, Value product, Weight weight)
 
 static Drawn projected(RandomGraph *g, Drawn x, Weight weight)
 {
-    return with_value(x, with_gains(g, project(g->bench.graph, x.value, weight.value), weight));
+    Graph *graph = g->bench.graph;
+
+    /* Not drawn, so that the same projection can be asked for twice. */
+    bool is_delicate = weight.value.id % 8 == 0;
+    Value product = (is_delicate ? project_delicately : project)(graph, x.value, weight.value);
+    return with_value(x, with_gains(g, product, weight));
 }
 
 Drawn fitted(RandomGraph *g, Drawn x, size_t channels)

@@ -25,7 +25,10 @@ WeightForm weight_form(NpuPrecision precision, const Graph *graph, const Node *n
         form.is_precise = !is_i8 || node->is_sensitive || node->is_result;
         return form;
     }
-    return (WeightForm){.kind = WEIGHT_WORDS, .is_precise = is_early_convolution(graph, node)};
+
+    bool is_precise =
+        node->op == OP_LINEAR ? keeps_words(graph, node) : is_early_convolution(graph, node);
+    return (WeightForm){.kind = WEIGHT_WORDS, .is_precise = is_precise};
 }
 
 Sweep sweep_over(const Graph *graph, const Node *node, Grid grid)

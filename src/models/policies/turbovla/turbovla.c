@@ -166,6 +166,18 @@ static Value state_tokens(Scope s, Value state, size_t width)
     return layer_norm(scope(s, "output_norm"), reshape(g, x, width), NORM_EPSILON);
 }
 
+/* No norm comes before it, so a large channel of the decoder makes all of its sums large. */
+static Value action_head(Scope s, Value x, size_t action_size)
+{
+    const size_t hidden_layers = 2;
+    for (size_t index = 0; index < hidden_layers; index++) {
+        Scope layer = scope(s, "%zu", index);
+        x = activate(s.graph, MAP_RELU, delicate_linear(layer, x, outputs_of(layer)));
+    }
+    return activate(s.graph, MAP_TANH,
+                    delicate_linear(scope(s, "%zu", hidden_layers), x, action_size));
+}
+
 static Value decode(const TurboVla *turbo, Scope s, Value memory)
 {
     Graph *g = s.graph;
@@ -184,10 +196,8 @@ static Value decode(const TurboVla *turbo, Scope s, Value memory)
     x = transformer_decoder(scope(s, "decoder"), &decoder, (Sequence){x, NO_VALUE},
                             (Sequence){memory, NO_VALUE}, kept);
 
-    Scope head = scope(s, "action_projection.layers");
-    x = hidden_layer(scope(head, "0"), MAP_RELU, tap(g, "decoder", x));
-    x = hidden_layer(scope(head, "1"), MAP_RELU, x);
-    return activate(g, MAP_TANH, linear(scope(head, "2"), x, features->action_size));
+    return action_head(scope(s, "action_projection.layers"), tap(g, "decoder", x),
+                       features->action_size);
 }
 
 static void build_policy_stage(TurboVla *turbo, Scope s)
