@@ -210,9 +210,9 @@ static void read_steps(Reader *reader)
     const PolicySource *source = reader->source;
     Error *error = source->config.error;
     for (size_t i = 0; i < source->step_count; i++)
-        collect_sets(&reader->sets, source->steps[i].state, "");
+        collect_sets(&reader->sets, source->steps[i].state, "", error);
     if (source->old_statistics)
-        collect_sets(&reader->sets, source->old_statistics, OUTPUT_MODULE);
+        collect_sets(&reader->sets, source->old_statistics, OUTPUT_MODULE, error);
     if (!reader->architecture->normalises_itself &&
         !choose_set(&reader->sets, source->statistics, source->folder, error))
         return;

@@ -1,9 +1,11 @@
 #include "api/statistics.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "format/limits.h"
 
 #define MARK ".buffer."
 
@@ -40,17 +42,20 @@ static int set_name_length(const char *key)
     return 0;
 }
 
-void collect_sets(StatisticsSets *sets, const TensorSet *tensors, const char *module)
+void collect_sets(StatisticsSets *sets, const TensorSet *tensors, const char *module, Error *error)
 {
-    for (size_t i = 0; i < tensors->count && sets->count < MAX_SETS; i++) {
+    for (size_t i = 0; i < tensors->count; i++) {
         if (!starts_with(tensors->tensors[i].name, module))
             continue;
 
         const char *key = tensors->tensors[i].name + strlen(module);
-        char *name = sets->names[sets->count];
-        snprintf(name, MAX_SET_NAME, "%.*s", set_name_length(key), key);
-        if (name[0] && !has_set(sets, name))
-            sets->count++;
+        char name[MAX_SET_NAME];
+        snprintf(name, sizeof name, "%.*s", set_name_length(key), key);
+        if (!name[0] || has_set(sets, name))
+            continue;
+        if (!check_limit(tensors->source, sets->count + 1, MAX_SETS, "sets of statistics", error))
+            return;
+        memcpy(sets->names[sets->count++], name, sizeof name);
     }
 }
 

@@ -32,7 +32,7 @@ typedef struct {
     const StatisticsSets *sets;
 } Statistics;
 
-void collect_sets(StatisticsSets *sets, const TensorSet *tensors, const char *module);
+void collect_sets(StatisticsSets *sets, const TensorSet *tensors, const char *module, Error *error);
 Listing set_listing(const StatisticsSets *sets);
 
 /* `choice` is a set's name, "none" or NULL. */

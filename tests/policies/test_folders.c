@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/statistics.h"
 #include "text/auto.h"
 
 #define CONFIG "config.json"
@@ -267,6 +268,27 @@ static void a_huge_ensembling_coefficient_is_finite(void **state)
     runner_close(runner);
 }
 
+static void a_set_of_statistics_past_the_limit_is_refused(void **state)
+{
+    (void)state;
+    static Path names[MAX_SETS + 1];
+    static Tensor tensors[MAX_SETS + 1];
+    for (size_t i = 0; i <= MAX_SETS; i++) {
+        names[i] = path_format("arm%zu.buffer.action.mean", i);
+        tensors[i].name = names[i].text;
+    }
+
+    Error error = {0};
+    StatisticsSets sets = {0};
+    TensorSet file = {.source = "statistics", .tensors = tensors, .count = MAX_SETS};
+    collect_sets(&sets, &file, "", &error);
+    assert_true(!failed(&error) && choose_set(&sets, "arm31", "folder", &error));
+
+    file.count++;
+    collect_sets(&sets, &file, "", &error);
+    assert_refusal(&error, SINEW_UNSUPPORTED, "the limit of 32 sets of statistics");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -274,6 +296,7 @@ int main(void)
         FIXTURE_TEST(smolvla_passes_over_an_environment_state, "smolvla_basic"),
         FIXTURE_TEST(a_camera_may_be_renamed_to_a_placeholder, "smolvla_basic"),
         FIXTURE_TEST(statistics_under_the_robots_name_are_not_applied, "act_renamed_relative"),
+        cmocka_unit_test(a_set_of_statistics_past_the_limit_is_refused),
         FIXTURE_TEST(the_backbone_is_found_wherever_it_is, "smolvla_basic"),
         cmocka_unit_test(the_usual_tokenizers_settings_are_known),
         FIXTURE_TEST(only_the_folders_own_weights_may_stand_for_it, "smolvla_basic"),
