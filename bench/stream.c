@@ -70,7 +70,7 @@ static bool measure(sinew_stream *stream, const sinew_model_info *info, size_t t
     }
 
     sinew_stream_status status = {.size = sizeof status};
-    sinew_stream_describe(stream, &status);
+    sinew_stream_describe(stream, &status, NULL);
     printf("%s: %zu ticks, %zu of them held, and %zu chunks of %zu x %zu in %.0f ms each\n",
            info->architecture, ticks, (size_t)status.holding_ticks, (size_t)status.predictions,
            info->chunk_size, info->action_size, status.latency * 1e3);

@@ -18,7 +18,9 @@
  * leave the rest zero for the defaults: `sinew_load_options options = {.size = sizeof options};`.
  * Structs that the library hands out may grow too, so keep them by pointer. Enums may gain values.
  * sinew_error, sinew_frame, sinew_planes, sinew_guidance, sinew_group, sinew_part and
- * sinew_tool_call are fixed. The words of messages and reasons may change, but statuses do not.
+ * sinew_tool_call are fixed. The words of messages and reasons, and the names of stages and taps,
+ * may change, but statuses do not. Between releases, results keep within their tolerance but not to
+ * the byte, and a default may change.
  */
 #ifndef SINEW_H
 #define SINEW_H
@@ -331,7 +333,7 @@ typedef struct sinew_session_options {
      * session's memory. 0: the largest that the checkpoint declares. */
     size_t max_frame_width, max_frame_height;
 
-    /* SmolVLA can run on any of its cameras, but acts worse without one that it was trained on.
+    /* Some policies can run on any of their cameras, but act worse without one of their training.
      * So that is refused, beyond the config's `empty_cameras`, unless this is set. */
     bool allow_missing_cameras;
 

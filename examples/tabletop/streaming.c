@@ -61,7 +61,7 @@ static void await_next_tick(streaming *run, struct timespec *due)
 static sinew_stream_status status_of(const streaming *run)
 {
     sinew_stream_status status = {.size = sizeof status};
-    sinew_stream_describe(run->stream, &status);
+    sinew_stream_describe(run->stream, &status, NULL);
     return status;
 }
 

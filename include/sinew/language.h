@@ -66,7 +66,7 @@ typedef struct sinew_request {
     float temperature;
     size_t top_k;
     float top_p, min_p;
-    uint64_t seed; /* one seed gives the same answer on every machine */
+    uint64_t seed; /* one seed gives the same answer on every CPU */
 
     /* The answer ends at the first of these, at one of the model's stop tokens, or when the context
      * is full. It holds no stop token. A stop text is cut from its text, but not from its tokens;

@@ -118,7 +118,8 @@ typedef struct sinew_stream_status {
     uint64_t moving_ticks, holding_ticks, limited_ticks;
 } sinew_stream_status;
 
-/* Fills as much of `status` as its `size` says. Any thread may call it. */
-SINEW_API void sinew_stream_describe(sinew_stream *stream, sinew_stream_status *status);
+/* Fills as much of `status` as its `size` says, so set that first. Any thread may call it. */
+SINEW_API sinew_status sinew_stream_describe(sinew_stream *stream, sinew_stream_status *status,
+                                             sinew_error *error);
 
 #endif

@@ -38,7 +38,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "stream_take": (STATUS, HANDLE, *BUFFER, POINTER(c.enum), ERROR),
     "stream_wait": (STATUS, HANDLE, ERROR),
     "stream_reset": (STATUS, HANDLE, *BUFFER, ERROR),
-    "stream_describe": (None, HANDLE, POINTER(c.StreamStatus)),
+    "stream_describe": (STATUS, HANDLE, POINTER(c.StreamStatus), ERROR),
     "generate": (STATUS, HANDLE, POINTER(c.Request), POINTER(POINTER(c.Answer)), ERROR),
     "tokenizer_load": (STATUS, c_char_p, POINTER(c.LoadOptions), NEW_HANDLE, ERROR),
     "tokenizer_free": (None, HANDLE),

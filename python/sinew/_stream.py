@@ -180,7 +180,7 @@ class Stream(ModelUser):
         return None if kind is Tick.WAITING and not self._has_position else action, kind
 
     def wait(self) -> None:
-        """Blocks until no prediction is being computed, and raises the error of one that failed."""
+        """Blocks for the running prediction, and the next if it is due. Raises if one failed."""
         self._run(lambda: call(library.sinew_stream_wait, self._native()), is_brief=False)
 
     def reset(self, position: ArrayLike | None = None) -> None:
@@ -201,7 +201,7 @@ class Stream(ModelUser):
     def status(self) -> StreamStatus:
         """The queue, the latency and the totals, as in sinew_stream_status."""
         status = make(c.StreamStatus)
-        self._run(lambda: library.sinew_stream_describe(self._native(), status))
+        self._run(lambda: call(library.sinew_stream_describe, self._native(), status))
         return read(StreamStatus, status, seam=c.ENUMS["seam"][status.seam])
 
     def close(self) -> None:

@@ -27,16 +27,22 @@ const char *sinew_version(void)
     return SINEW_VERSION;
 }
 
+/* A pointer's own sizeof would leave out every field, and an odd size would cut one. */
+bool check_struct_size(size_t size, const char *name, Error *error)
+{
+    return (size > sizeof(void *) && size % sizeof(void *) == 0 && size <= LARGEST_STRUCT) ||
+           fail(error, SINEW_BAD_INPUT, "set the `size` field to sizeof(%s)", name);
+}
+
 bool adopt_struct(void *own, size_t own_size, const void *given, const char *name, Error *error)
 {
     memset(own, 0, own_size);
     if (!given)
         return true;
 
-    /* A pointer's own sizeof would leave out every field, and an odd size would cut one. */
     size_t size = *(const size_t *)given;
-    if (size <= sizeof given || size % sizeof given != 0 || size > LARGEST_STRUCT)
-        return fail(error, SINEW_BAD_INPUT, "set the `size` field to sizeof(%s)", name);
+    if (!check_struct_size(size, name, error))
+        return false;
 
     for (size_t i = own_size; i < size; i++)
         if (((const uint8_t *)given)[i] != 0)

@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 
+/* Of the `size` that a caller's struct starts with. */
+bool check_struct_size(size_t size, const char *name, Error *error);
+
 /* Copies a caller's struct that starts with its size, so that one from an older or a newer header
  * works: missing fields are zero, and fields that this library lacks must be. `given` may be NULL.
  */

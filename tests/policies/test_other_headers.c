@@ -73,7 +73,7 @@ static void a_status_is_filled_only_to_its_size(void **state)
 
     const size_t size = offsetof(sinew_stream_status, skipped_rows);
     sinew_stream_status status = {.size = size, .queued_rows = GARBAGE, .skipped_rows = GARBAGE};
-    sinew_stream_describe(stream, &status);
+    assert_int_equal(sinew_stream_describe(stream, &status, NULL), SINEW_OK);
     assert_int_equal(status.size, size);
     assert_int_equal(status.queued_rows, 0);
     assert_int_equal(status.skipped_rows, GARBAGE);

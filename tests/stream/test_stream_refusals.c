@@ -127,13 +127,14 @@ static void actions_that_are_not_finite_never_come_out(void **state)
     loop_close(loop);
 }
 
-static void fills_only_the_status_that_an_older_header_knows(void **state)
+static void refuses_a_status_without_its_size(void **state)
 {
     Loop *loop = loop_open(*state, (sinew_stream_options){0});
-    sinew_stream_status status = {.size = offsetof(sinew_stream_status, queued_rows),
-                                  .queued_rows = 99};
-    sinew_stream_describe(loop->stream, &status);
-    assert_true(status.seam == SINEW_SEAM_ENSEMBLE && status.queued_rows == 99);
+    sinew_error error;
+    sinew_stream_describe(loop->stream, &(sinew_stream_status){0}, &error);
+    assert_refusal(&error, SINEW_BAD_INPUT, "sizeof(sinew_stream_status)");
+    sinew_stream_describe(loop->stream, NULL, &error);
+    assert_refusal(&error, SINEW_BAD_INPUT, "a status");
     loop_close(loop);
 }
 
@@ -144,7 +145,7 @@ int main(void)
         FIXTURE_TEST(refuses_wrong_calls_at_once_and_loses_nothing, "smolvla_basic"),
         FIXTURE_TEST(reports_a_failed_prediction_once_and_recovers, "smolvla_basic"),
         FIXTURE_TEST(actions_that_are_not_finite_never_come_out, "act_ensemble_no_images"),
-        FIXTURE_TEST(fills_only_the_status_that_an_older_header_knows, "act_ensemble_no_images"),
+        FIXTURE_TEST(refuses_a_status_without_its_size, "act_ensemble_no_images"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

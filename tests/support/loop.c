@@ -117,7 +117,7 @@ Action loop_start(Loop *loop)
 sinew_stream_status loop_status(const Loop *loop)
 {
     sinew_stream_status status = {.size = sizeof status};
-    sinew_stream_describe(loop->stream, &status);
+    assert_int_equal(sinew_stream_describe(loop->stream, &status, NULL), SINEW_OK);
     return status;
 }
 

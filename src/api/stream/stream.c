@@ -239,11 +239,8 @@ sinew_status sinew_stream_reset(sinew_stream *stream, const float *position, siz
     return report(&outcome, error);
 }
 
-void sinew_stream_describe(sinew_stream *stream, sinew_stream_status *status)
+static void describe(sinew_stream *stream, sinew_stream_status *status)
 {
-    if (!stream || !status)
-        return;
-
     FloatMode mode = enter(stream);
     sinew_stream_status own = stream->status;
     own.seam = stream->rules.seam;
@@ -254,4 +251,15 @@ void sinew_stream_describe(sinew_stream *stream, sinew_stream_status *status)
 
     own.size = status->size;
     memcpy(status, &own, smaller(own.size, sizeof own));
+}
+
+sinew_status sinew_stream_describe(sinew_stream *stream, sinew_stream_status *status,
+                                   sinew_error *error)
+{
+    Error outcome = {0};
+    if (!stream || !status)
+        error_set(&outcome, SINEW_BAD_INPUT, "a stream and a status are both needed");
+    else if (check_struct_size(status->size, "sinew_stream_status", &outcome))
+        describe(stream, status);
+    return report(&outcome, error);
 }
