@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/diagnostics.h"
+#include "server/server.h"
 #include "support/scripted.h"
 #include "support/temporary.h"
 
@@ -109,6 +111,46 @@ static void stopping_tells_every_client(void **state)
     stop_serving(served);
 }
 
+static Server *_Atomic lingering;
+
+/* Makes one operation outlast a stop by more than the second that requests get. */
+static void linger(void *context, const Timing *timing)
+{
+    (void)context, (void)timing;
+    const Server *server = atomic_exchange(&lingering, NULL);
+    if (!server)
+        return;
+
+    while (!is_stopping(server))
+        usleep(1000);
+    usleep(1300 * 1000);
+}
+
+static void a_long_operation_does_not_cost_a_client_the_reason(void **state)
+{
+    (void)state;
+    ServerSettings settings = default_server_settings();
+    settings.protocol = PROTOCOL_OPENAI;
+    settings.port = 0;
+    settings.model_name = settings.model_path = model.text;
+    settings.session.diagnostics = &(Diagnostics){.on_timing = linger};
+
+    Error error = {0};
+    sinew_model *loaded = NULL;
+    Server *server = server_start(&settings, &error);
+    require(server && sinew_model_load(model.text, NULL, &loaded, &error) == SINEW_OK &&
+                server_take_model(server, loaded, &(sinew_observation){0}, &error),
+            "%s", error.message);
+
+    lingering = server;
+    int waiting = send_text(&(Served){.port = server->settings.port}, ENDLESS "}");
+    while (lingering)
+        usleep(1000);
+    server_free(server);
+    expect_openai_error(openai_receive(waiting), 503, NULL, "stopping");
+    sinew_model_free(loaded);
+}
+
 static int start(void **state)
 {
     (void)state;
@@ -128,6 +170,7 @@ int main(void)
         cmocka_unit_test(a_client_that_leaves_is_cancelled),
         cmocka_unit_test(a_slow_reader_blocks_nobody_and_loses_nothing),
         cmocka_unit_test(stopping_tells_every_client),
+        cmocka_unit_test(a_long_operation_does_not_cost_a_client_the_reason),
     };
     return cmocka_run_group_tests(tests, start, stop);
 }

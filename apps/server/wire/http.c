@@ -9,6 +9,7 @@
 
 #include "base/sizes.h"
 #include "server/access.h"
+#include "server/engine.h"
 #include "server/limits.h"
 #include "server/log.h"
 #include "server/monitor/routes.h"
@@ -306,6 +307,10 @@ void http_stop(HttpServer *http)
 {
     if (!http)
         return;
+
+    /* A cancelled job ends with its present operation, which may take longer than any goodbye. */
+    while (engine_job_counts(http->server->engine).running > 0)
+        poll(NULL, 0, GLANCE_MILLISECONDS);
 
     for (int i = 0; i < GOODBYE_GLANCES && atomic_load(&http->open_requests) > 0; i++)
         poll(NULL, 0, GLANCE_MILLISECONDS);

@@ -45,7 +45,8 @@ HttpServer *http_start(Server *server, int listener, const Protocol *protocol, E
 /* Takes over a socket that is connected already, even if it fails. */
 bool http_adopt(HttpServer *http, int socket);
 
-/* Once the server has begun stopping. Open requests get a second to end. NULL is allowed. */
+/* Once the server has begun stopping. Open requests get a second to end, from when the model has
+ * stopped. NULL is allowed. */
 void http_stop(HttpServer *http);
 
 /* NULL if absent. */
