@@ -8,8 +8,11 @@
 
 #include "link/rig.h"
 
-#include "backend/hexagon/link_courier.h"
-#include "backend/hexagon/link_generation.h"
+#include "backend/hexagon/link_state.h"
+
+/* A busy machine must not make a hang of a sound call. So the limit is brief only for a wait that
+ * cannot end, and otherwise short only where the test has to sit it out. */
+static const double BRIEF_SECONDS = 0.1, SHORT_SECONDS = 2, AMPLE_SECONDS = 60;
 
 /* Its last command alone writes the first output. */
 static bool call_at_length(Rig *rig, size_t count, unsigned seed)
@@ -57,9 +60,11 @@ static void a_cancelled_call_stops_between_jobs(void **state)
 static void expect_recovery(StandIn fault, const char *cause)
 {
     stand_in_start(fault);
-    Rig rig = rig_open((LinkSettings){.timeout_seconds = 1});
+    Rig rig = rig_open((LinkSettings){.timeout_seconds = AMPLE_SECONDS});
     expect_answer(&rig, 1);
+    rig.link->timeout_seconds = fault.hangs_at ? SHORT_SECONDS : AMPLE_SECONDS;
     assert_false(rig_answers(&rig, 2));
+    rig.link->timeout_seconds = AMPLE_SECONDS;
     assert_refusal(&rig.error, SINEW_DEVICE_FAILED, cause);
     assert_int_equal(link_life(rig.link), 2);
 
@@ -101,10 +106,10 @@ static void a_long_call_with_a_heartbeat_is_no_hang(void **state)
 {
     (void)state;
     stand_in_start((StandIn){.delay_milliseconds = 50});
-    Rig rig = rig_open((LinkSettings){.timeout_seconds = 1});
-    require(call_at_length(&rig, 40, 1), "%s", rig.error.message);
+    Rig rig = rig_open((LinkSettings){.timeout_seconds = SHORT_SECONDS});
+    require(call_at_length(&rig, 60, 1), "%s", rig.error.message);
     assert_true(rig_holds(&rig, FIRST_OUTPUT, 1));
-    assert_int_equal(stand_in_counters().heartbeats, 40);
+    assert_int_equal(stand_in_counters().heartbeats, 60);
     rig_close(&rig);
 }
 
@@ -211,10 +216,15 @@ static void links_that_meet_one_death_close_one_session(void **state)
 static void expect_to_outlast(StandIn fault, const char *cause)
 {
     stand_in_start(fault);
-    LinkSettings brief = {.timeout_seconds = 0.5};
+    LinkSettings brief = {.timeout_seconds = BRIEF_SECONDS};
     Rig rig = rig_open(brief), leaving = rig_open(brief), patient = rig_open((LinkSettings){0});
+    rig.link->timeout_seconds = fault.dies_at ? SHORT_SECONDS : BRIEF_SECONDS;
     assert_false(rig_answers(&rig, 1));
     assert_refusal(&rig.error, SINEW_DEVICE_FAILED, cause);
+    while (!stand_in_counters().session_closes)
+        usleep(1000);
+
+    rig.link->timeout_seconds = BRIEF_SECONDS;
     assert_false(rig_answers(&rig, 2));
     assert_refusal(&rig.error, SINEW_DEVICE_FAILED, "the NPU is stuck");
 
@@ -227,6 +237,7 @@ static void expect_to_outlast(StandIn fault, const char *cause)
     assert_int_equal(stand_in_counters().session_closes, 1);
 
     stand_in_start((StandIn){0});
+    rig.link->timeout_seconds = AMPLE_SECONDS;
     expect_answer(&patient, 3);
     expect_answer(&rig, 4);
     rig_close(&rig);
@@ -245,7 +256,7 @@ static void a_link_closes_though_its_handle_does_not(void **state)
 {
     (void)state;
     stand_in_start((StandIn){.lacks = "kill", .closing_blocks = true});
-    Rig rig = rig_open((LinkSettings){.timeout_seconds = 0.5});
+    Rig rig = rig_open((LinkSettings){.timeout_seconds = BRIEF_SECONDS});
     rig_close(&rig);
     assert_int_equal(stand_in_counters().closes, 0);
 

@@ -46,9 +46,11 @@ def interrupt(*_: object) -> None:
     ],
 )
 def test_a_long_prediction_can_be_ended(checkpoint: Checkpoint, end: Any, kind: Any) -> None:
-    """The other thread sees it start, so the GIL is free."""
+    """The other thread sees it start, so the GIL is free. Left alone, it would take seconds."""
     folder = checkpoint("policies/act_basic")
-    policy = sinew.Policy(folder, threads=1, max_frame_width=640, max_frame_height=640)
+    policy = sinew.Policy(
+        folder, threads=1, isa="portable", max_frame_width=640, max_frame_height=640
+    )
     images, state, _ = made_up(policy.info)
     large = dict.fromkeys(images, np.zeros((640, 640, 3), np.uint8))
     out = np.zeros((policy.info.chunk_size, policy.info.action_size), np.float32)
@@ -239,6 +241,8 @@ def test_fork_in_the_middle_of_a_call() -> None:
         inside.wait()
 
         child = os.fork()
+        if not child:
+            forked = threading.Event()  # The old one's lock may have been held.
         forked.set()
         if child:
             assert os.waitpid(child, 0)[1] == 0

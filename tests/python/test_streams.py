@@ -210,10 +210,11 @@ def test_ctrl_c_fork_and_exit_while_it_predicts() -> None:
         import signal, threading, time, warnings
 
         warnings.simplefilter("ignore", DeprecationWarning)
-        released = threading.Event()
-        pause = lambda *_: released.wait()
+        inside, released = threading.Event(), threading.Event()
+        pause = lambda *_: (inside.set(), released.wait())
         stream = sinew.Stream(DEMO, threads=2, clock=time.monotonic, on_tap=pause)
         stream.observe(*SEEN)
+        inside.wait()  # A thread that is just entering Python holds a lock that a child needs.
 
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         try:
@@ -224,6 +225,8 @@ def test_ctrl_c_fork_and_exit_while_it_predicts() -> None:
             pass
 
         child = os.fork()
+        if not child:
+            released = threading.Event()  # The old one's lock may have been held.
         released.set()
         if child:
             assert os.waitpid(child, 0)[1] == 0

@@ -373,13 +373,13 @@ static void two_robots_on_one_connection_are_refused(void **state)
     close_scene(&scene);
 }
 
-/* The server resizes, so it is the checkpoint that has to ask for large frames. */
+/* The server resizes, so it is the checkpoint that has to ask for frames that take seconds. */
 static void calls_are_served_during_a_prediction_which_ends_with_its_client(void **state)
 {
     (void)state;
     Fixture *fixture = fixture_open("act_basic");
     edit_json(fixture, "config.json", "/input_features/observation.images.front/shape",
-              "[3, 300, 300]");
+              "[3, 560, 560]");
     Scene scene = open_scene(fixture, COMMAND("--isa", "portable", "--threads", "1"));
     Lerobot *leaver = connect_to(&scene);
     CLIENT->send(leaver, &scene.observation);
