@@ -59,6 +59,19 @@ static void the_answer_is_printed_plainly_too(void **state)
     json_object_put(result);
 }
 
+static void any_stop_text_ends_the_answer(void **state)
+{
+    json_object *whole = ask(*state, COMMAND("--prompt", "Hi"));
+    const char *text = text_at(whole, "/text");
+    json_object *cut =
+        ask(*state, COMMAND("--prompt", "Hi", "--stop", "never said", "--stop", text));
+    assert_string_equal(text_at(whole, "/ending"), "max_tokens");
+    assert_string_equal(text_at(cut, "/ending"), "stop_text");
+    assert_string_equal(text_at(cut, "/text"), "");
+    json_object_put(whole);
+    json_object_put(cut);
+}
+
 static void sampling_defaults_to_the_checkpoints(void **state)
 {
     const LanguageFixture *fixture = *state;
@@ -237,6 +250,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         LANGUAGE_TEST(the_answer_is_printed_plainly_too, "qwen2"),
+        LANGUAGE_TEST(any_stop_text_ends_the_answer, "qwen2"),
         LANGUAGE_TEST(sampling_defaults_to_the_checkpoints, "qwen2"),
         LANGUAGE_TEST(what_is_not_as_the_checkpoint_says_is_warned_of, "idefics3"),
         LANGUAGE_TEST(a_template_can_be_replaced_or_left_out, "llama"),

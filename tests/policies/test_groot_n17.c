@@ -18,7 +18,8 @@
 #define ENCODE "/steps/3/config/"
 #define DECODE "/steps/0/config/"
 #define SETTINGS "processor_config.json"
-#define MODALITIES "/processor_kwargs/modality_configs/"
+#define KWARGS "/processor_kwargs/"
+#define MODALITIES KWARGS "modality_configs/"
 
 enum {
     MAX_STATE = 16
@@ -273,6 +274,18 @@ static void only_groups_that_cover_a_vector_are_described(void **state)
     expect_groups(*state, usual, "; tool=9, gripper=1, joints=3; none");
 }
 
+static void without_a_target_size_frames_are_cropped_as_in_lerobot(void **state)
+{
+    edit_json(*state, SETTINGS, KWARGS "image_target_size", "null");
+    Chunk usual = actions(*state);
+    assert_true(load_warns(*state, (sinew_load_options){0}, "cropped to 230 of 256"));
+
+    edit_json(*state, SETTINGS, KWARGS "image_target_size", "[256, 256]");
+    edit_json(*state, SETTINGS, KWARGS "shortest_image_edge", "256");
+    edit_json(*state, SETTINGS, KWARGS "crop_fraction", "0.8984375");
+    assert_true(same_bytes(actions(*state), usual));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +295,7 @@ int main(void)
         FIXTURE_TEST(a_fine_tune_may_take_other_weights, FLAT),
         FIXTURE_TEST(a_base_that_has_moved_can_be_named, GROUPED),
         FIXTURE_TEST(the_processor_may_have_its_own_folder, NVIDIA),
+        FIXTURE_TEST(without_a_target_size_frames_are_cropped_as_in_lerobot, NVIDIA),
         FIXTURE_TEST(an_absent_task_has_a_default, FLAT),
         FIXTURE_TEST(outliers_are_clipped_unless_the_step_says_not, FLAT),
         FIXTURE_TEST(an_absent_camera_is_left_out, FLAT),

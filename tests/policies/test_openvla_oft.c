@@ -259,6 +259,22 @@ static void bad_settings_are_refused_by_name(void **state)
     expect_settings_refused(*state, FAULTS, COUNT_OF(FAULTS));
 }
 
+static void a_filter_may_be_given_by_its_number_or_its_name(void **state)
+{
+    Chunk bicubic = actions(*state);
+    edit_json(*state, PROCESSOR, "/tvf_resize_params/0/interpolation", "2");
+    edit_json(*state, PROCESSOR, "/tvf_resize_params/1/interpolation", "2");
+    Chunk bilinear = actions(*state);
+    assert_false(same_bytes(bilinear, bicubic));
+
+    edit_json(*state, PROCESSOR, "/tvf_resize_params", "null");
+    assert_true(same_bytes(actions(*state), bicubic));
+    edit_json(*state, PROCESSOR, "/interpolations", "[\"bilinear\", \"bilinear\"]");
+    assert_true(same_bytes(actions(*state), bilinear));
+    edit_json(*state, PROCESSOR, "/interpolations/1", "\"nearest\"");
+    expect_load_refusal(*state, USUAL_OPTIONS, SINEW_UNSUPPORTED, "only bilinear and bicubic");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -270,6 +286,7 @@ int main(void)
         FIXTURE_TEST(without_the_crop_a_prepared_frame_is_the_towers, "openvla_oft_wide"),
         FIXTURE_TEST(a_callers_own_preparation_gives_the_same, "openvla_oft_basic"),
         FIXTURE_TEST(the_last_layer_runs_only_the_wanted_rows, "openvla_oft_basic"),
+        FIXTURE_TEST(a_filter_may_be_given_by_its_number_or_its_name, "openvla_oft_basic"),
         FIXTURE_TEST(heads_come_from_timms_names, "openvla_oft_wide"),
         FIXTURE_TEST(the_head_is_found_at_any_step_but_only_once, "openvla_oft_basic"),
         FIXTURE_TEST(other_heads_are_refused, "openvla_oft_wide"),
