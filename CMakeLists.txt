@@ -27,6 +27,9 @@ add_compile_definitions(_GNU_SOURCE)
 # A contracted multiply-add rounds differently, and results must not depend on the compiler.
 add_compile_options(-ffp-contract=off -fno-math-errno)
 set(warning_flags -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  list(APPEND warning_flags -Wno-enum-float-conversion) # an enum here is often a plain constant
+endif()
 if(SINEW_WARNINGS_AS_ERRORS)
   list(APPEND warning_flags -Werror)
 endif()
@@ -41,7 +44,7 @@ endif()
 if(SINEW_FUZZERS)
   # clang's check of pointers objects to the end of an empty array, NULL + 0.
   add_compile_options(-O1 -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
-  add_compile_options(-Wno-error -Wno-enum-float-conversion) # the ordinary build judges warnings
+  add_compile_options(-Wno-error) # the ordinary build judges warnings
   add_compile_definitions(__SANITIZE_ADDRESS__=1) # as GCC does
   add_link_options(-fuse-ld=lld)
 endif()

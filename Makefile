@@ -28,7 +28,7 @@ MAKEFLAGS += --no-print-directory
         test-hexagon aarch64 test-aarch64 test-clients parity-hexagon bench-hexagon bench-arm \
         parity-published parity-published-language bench-published bench-authors \
         bench-serving bench-stream bench-scaling install deb deb-aarch64 test-readme test-python \
-        wheel test-address test-threads test-sweeps fuzzers fuzz test-fuzz clean
+        wheel test-address test-threads test-sweeps fuzzers fuzz test-fuzz coverage clean
 .NOTPARALLEL:
 
 all: configure
@@ -124,6 +124,16 @@ test-sweeps: everything
 	cd $(BUILD) && SINEW_SWEEP=1 SINEW_SEEDS=0-1999 ctest -j $(JOBS) --output-on-failure \
 	    -R 'as_saved|spoilt|extremes|random_graphs'
 	$(BUILD)/tests/test_faults --every
+
+# A counter of one byte only says that its line ran, so threads cannot spoil it.
+COVERAGE_FLAGS = -O2 -fprofile-instr-generate -fcoverage-mapping \
+                 -fprofile-list=$(CURDIR)/tools/coverage.list -Wno-unused-command-line-argument \
+                 -mllvm -runtime-counter-relocation -mllvm -enable-single-byte-coverage
+coverage:
+	@tools/install-packages $(HEXAGON_PACKAGES) libclang-rt-19-dev llvm-19:llvm-cov-19
+	@$(MAKE) everything BUILD=$(BUILD)/coverage \
+	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang-19 -DCMAKE_C_FLAGS_RELEASE='$(COVERAGE_FLAGS)'"
+	tools/coverage $(BUILD)/coverage -j $(JOBS) $(CTEST_FLAGS)
 
 test-emulated: everything
 	@tools/install-packages qemu-user:qemu-x86_64
