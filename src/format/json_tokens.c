@@ -45,9 +45,14 @@ static bool skip_comment(JsonReader *reader)
     bool is_line = reader->at[1] == '/';
     const char *closing = is_line ? "\n" : "*/";
     const char *found = memmem(reader->at + 2, left - 2, closing, strlen(closing));
-    if (found || is_line)
-        reader->at = found ? found + strlen(closing) : reader->end;
-    return found || is_line;
+    if (!found && !is_line)
+        return false;
+
+    /* Zeros are what a lost write leaves, and they may have taken settings with them. */
+    const char *end = found ? found + strlen(closing) : reader->end;
+    const char *zero = memchr(reader->at, '\0', (size_t)(end - reader->at));
+    reader->at = zero ? zero : end;
+    return true;
 }
 
 char json_skip_blanks(JsonReader *reader)

@@ -115,6 +115,8 @@ static void faults_are_named(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_refused(cases[i][0], strlen(cases[i][0]), cases[i][1]);
     expect_refused("[\"a\0\"]", 6, "a closing quote");
+    expect_refused("[1 // a\0\n]", 10, "a comma or ] at byte 7");
+    expect_refused("1 /* \0 */", 9, "nothing more at byte 5");
     expect_refused("{\"a\": [1", 8, "truncated: its JSON stops after 8 bytes");
     expect_refused("[tr", 3, "truncated");
     for (size_t i = 0; i < COUNT_OF(SOUND); i++)
