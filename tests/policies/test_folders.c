@@ -270,9 +270,8 @@ static void a_huge_ensembling_coefficient_is_finite(void **state)
 
 static void a_set_of_statistics_past_the_limit_is_refused(void **state)
 {
-    (void)state;
     static Path names[MAX_SETS + 1];
-    static Tensor tensors[MAX_SETS + 1];
+    Tensor *tensors = fixture_allocate(*state, MAX_SETS + 1, sizeof *tensors);
     for (size_t i = 0; i <= MAX_SETS; i++) {
         names[i] = path_format("arm%zu.buffer.action.mean", i);
         tensors[i].name = names[i].text;
@@ -296,7 +295,7 @@ int main(void)
         FIXTURE_TEST(smolvla_passes_over_an_environment_state, "smolvla_basic"),
         FIXTURE_TEST(a_camera_may_be_renamed_to_a_placeholder, "smolvla_basic"),
         FIXTURE_TEST(statistics_under_the_robots_name_are_not_applied, "act_renamed_relative"),
-        cmocka_unit_test(a_set_of_statistics_past_the_limit_is_refused),
+        FIXTURE_TEST(a_set_of_statistics_past_the_limit_is_refused, "smolvla_basic"),
         FIXTURE_TEST(the_backbone_is_found_wherever_it_is, "smolvla_basic"),
         cmocka_unit_test(the_usual_tokenizers_settings_are_known),
         FIXTURE_TEST(only_the_folders_own_weights_may_stand_for_it, "smolvla_basic"),
