@@ -32,14 +32,6 @@ static Listing list_missing(const sinew_model_info *info, const sinew_frame *fra
     return missing;
 }
 
-size_t needed_cameras(const sinew_model_info *info)
-{
-    size_t needed = 0;
-    for (size_t i = 0; i < info->camera_count; i++)
-        needed += !info->cameras[i]->is_optional;
-    return needed;
-}
-
 Listing list_cameras(const sinew_model_info *info)
 {
     Listing listing = {0};

@@ -14,7 +14,13 @@ static inline const char *robot_name(const sinew_camera_info *camera)
 }
 
 /* Those that are not optional. */
-size_t needed_cameras(const sinew_model_info *info);
+static inline size_t needed_cameras(const sinew_model_info *info)
+{
+    size_t needed = 0;
+    for (size_t i = 0; i < info->camera_count; i++)
+        needed += !info->cameras[i]->is_optional;
+    return needed;
+}
 
 Listing list_cameras(const sinew_model_info *info);
 
