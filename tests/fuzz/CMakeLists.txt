@@ -9,7 +9,7 @@ set(borrowed converted fixture fixture_edit fixture_weights gguf_draft language_
 list(TRANSFORM borrowed REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/tests/support/\\1.c")
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(fuzz_support STATIC ${support_sources} ${borrowed})
-target_include_directories(fuzz_support PUBLIC ..)
+target_include_directories(fuzz_support PUBLIC .. ../../apps)
 target_compile_definitions(fuzz_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(fuzz_support PUBLIC internals PkgConfig::CMOCKA)

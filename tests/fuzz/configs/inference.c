@@ -5,6 +5,7 @@
 #include "fuzz/support/fuzz.h"
 
 #include "base/sizes.h"
+#include "cli/typical_observation.h"
 
 enum {
     PICTURE_SIDE = 32,
@@ -35,15 +36,7 @@ static void predict(sinew_session *session, const sinew_model_info *info, Error 
         }
     }
 
-    sinew_observation observation = {.size = sizeof observation,
-                                     .frames = frames,
-                                     .frame_count = cameras,
-                                     .state = info->typical_state,
-                                     .state_size = info->state_size,
-                                     .environment_state = info->typical_environment_state,
-                                     .environment_state_size = info->environment_state_size,
-                                     .task = "lift it"};
-
+    sinew_observation observation = typical_observation(info, frames, cameras, "lift it");
     size_t count = info->chunk_size * info->action_size;
     require(count > 0, "a policy has no actions");
     float *actions = malloc(count * sizeof *actions);
