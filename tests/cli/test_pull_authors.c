@@ -147,12 +147,15 @@ static bool expect_same_request(const char *name)
 static void the_program_fetches_the_tokenizer_that_the_library_asks_for(void **state)
 {
     (void)state;
-    size_t asked = 0;
+    static const char *const asking[] = {"bitvla_packed", "evo1_original", "groot_n15",
+                                         "groot_n16",     "groot_n17",     "openvla_oft_plain",
+                                         "pi05_q5_1",     "smolvla_basic", "vla_adapter_pro"};
     setenv("HF_HUB_OFFLINE", "1", 1);
     for (FolderCursor entry = folder_entries(CONVERTED_CASES); folder_next(&entry);)
         if (is_folder(path_format(CONVERTED_CASES "/%s", entry.name).text))
-            asked += expect_same_request(entry.name);
-    assert_true(asked > 0);
+            expect_same_request(entry.name);
+    for (size_t i = 0; i < COUNT_OF(asking); i++)
+        require(expect_same_request(asking[i]), "%s asks for no model", asking[i]);
 }
 
 /* As newer versions of transformers save it. */
