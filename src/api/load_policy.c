@@ -99,6 +99,10 @@ static bool build_policy(const Load *load)
         model->traits = model->architecture->build(model->policy, &source);
     json_close(source.tokenizer_settings);
 
+    /* An overlap's rows are moved to a new state through the steps' scaling, which these lack. */
+    model->traits.adds_state |=
+        model->architecture->normalises_itself && model->processors.is_relative;
+
     /* A folder with processor steps may have kept the old statistics too. */
     ignore_parameters(source.weights, INPUT_MODULE);
     ignore_parameters(source.weights, TARGET_MODULE);

@@ -115,7 +115,7 @@ typedef struct {
     bool adapts_actions;    /* after the solver, so they are not what an overlap needs */
     bool has_uniform_noise; /* from -1 to 1, and not normal */
     bool has_step_noise;    /* each step but the first has as much again */
-    bool adds_state;        /* to the actions, in after_unnormalising */
+    bool adds_state;        /* to the actions, after a scaling of its own */
     size_t moment_bytes;    /* what `remember` writes */
     size_t task_bytes;      /* what `encode_task` writes */
 

@@ -242,6 +242,17 @@ static void a_policy_that_takes_none_refuses_it(void **state)
     runner_close(runner);
 }
 
+/* GR00T scales by itself, so the steps cannot move its normalised rows to a new state. */
+static void groot_with_relative_steps_takes_none(void **state)
+{
+    edit_json(*state, "config.json", "/output_features/action/shape", "[5]");
+    edit_json(*state, "policy_preprocessor.json", "/steps/1",
+              "{'registry_name': 'relative_actions_processor', 'config': {'enabled': true}}");
+    edit_json(*state, "policy_postprocessor.json", "/steps/1",
+              "{'registry_name': 'absolute_actions_processor', 'config': {'enabled': true}}");
+    a_policy_that_takes_none_refuses_it(state);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -274,6 +285,8 @@ int main(void)
         FIXTURE_TEST(a_policy_that_takes_none_refuses_it, "smolvla_aloha"),
         FIXTURE_TEST(a_policy_that_takes_none_refuses_it, "evo1_options"),
         FIXTURE_TEST(a_policy_that_takes_none_refuses_it, "groot_n17_grouped"),
+        FIXTURE_TEST(groot_with_relative_steps_takes_none, "groot_n17_flat"),
+        FIXTURE_TEST(groot_with_relative_steps_takes_none, "groot_n15_basic"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,7 @@ enum {
 const char *const GROOT_N17_OPTIONS[] = {
     "base_model_path", "action_decode_transform", "embodiment_tag", "num_inference_timesteps",
     "rtc_ramp_rate",
-    /* The processor steps or the base's config have the last word on these. */
+    /* The processor steps or the base's config say the same. */
     "max_state_dim", "max_action_dim", "use_relative_actions", "relative_exclude_joints",
     /* About training, or PyTorch's own execution. */
     "tune_llm", "tune_visual", "tune_projector", "tune_diffusion_model", "tune_vlln",
