@@ -254,6 +254,37 @@ static void any_other_robot_is_scaled_as_listed(void **state)
     expect_settings_refused(fixture, damages, COUNT_OF(damages));
 }
 
+#define SPREAD "{'min': [-1], 'max': [1], 'mean': [0.05], 'std': [0.3]}"
+#define LIBERO_JOINTS                                                                              \
+    "{'x': " SPREAD ", 'y': " SPREAD ", 'z': " SPREAD ", 'roll': " SPREAD ", 'pitch': " SPREAD     \
+    ", 'yaw': " SPREAD ", 'gripper': " SPREAD "}"
+
+static void liberos_motion_may_be_scaled_by_its_deviation(void **state)
+{
+    const size_t joints = 7;
+    Fixture *fixture = *state;
+    fixture->observation.state_size = joints;
+    edit_json(fixture, METADATA, "/gr1/statistics/state", LIBERO_JOINTS);
+    edit_json(fixture, METADATA, "/gr1/statistics/action", LIBERO_JOINTS);
+    expect_load_refusal(fixture, USUAL_OPTIONS, SINEW_BAD_INPUT, "libero_mean_std, min_max");
+
+    /* A range from -1 to 1 leaves the policy's own values. */
+    Chunk own = predict_in_new_model(fixture, (sinew_load_options){.statistics = "min_max"});
+    sinew_load_options by_deviation = {.statistics = "libero_mean_std"};
+    Chunk scaled = predict_in_new_model(fixture, by_deviation);
+    for (size_t i = 0; i < 2 * joints; i++) {
+        bool is_gripper = i % joints == joints - 1;
+        double expected = is_gripper ? own.values[i] : own.values[i] * 0.3 + 0.05;
+        assert_float_equal(scaled.values[i], expected, 1e-6);
+    }
+
+    edit_json(fixture, METADATA, "/gr1/statistics/action/yaw/std", "null");
+    expect_load_refusal(fixture, by_deviation, SINEW_BAD_FILE, "std");
+    edit_json(fixture, METADATA, "/gr1/modalities/video", "{'image': {}, 'wrist_image': {}}");
+    expect_load_refusal(fixture, USUAL_OPTIONS, SINEW_BAD_INPUT,
+                        "libero, libero_mean_std, min_max");
+}
+
 static void nvidias_default_task_is_its_own(void **state)
 {
     Fixture *fixture = *state;
@@ -289,6 +320,7 @@ int main(void)
         FIXTURE_TEST(several_embodiments_need_a_choice, NVIDIA),
         FIXTURE_TEST(several_data_configs_need_a_choice, NVIDIA),
         FIXTURE_TEST(any_other_robot_is_scaled_as_listed, NVIDIA),
+        FIXTURE_TEST(liberos_motion_may_be_scaled_by_its_deviation, NVIDIA),
         FIXTURE_TEST(nvidias_default_task_is_its_own, NVIDIA),
         FIXTURE_TEST(its_groups_are_described, NVIDIA),
     };

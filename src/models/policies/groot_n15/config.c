@@ -138,6 +138,7 @@ static void read_steps(GrootN15Config *c, const PolicySource *source, Features *
 
     c->robot.state = read_bounds(source, &pack, "observation.state");
     c->robot.action = read_bounds(source, &unpack, "action");
+    c->robot.action_scale = c->robot.action;
     if (c->robot.state.size > 0)
         features->state_size = c->robot.state.size;
     if (c->robot.action.size > 0 && c->robot.action.size < features->action_size)

@@ -211,7 +211,7 @@ static void predict(const void *policy, Runner *runner, const PolicyInput *input
 static void unnormalise(const void *policy, float *actions)
 {
     const GrootN15 *groot = policy;
-    const Bounds *bounds = &groot->config.robot.action;
+    const Bounds *bounds = &groot->config.robot.action_scale;
     size_t size = groot->features->action_size;
     for (size_t i = 0; bounds->size > 0 && i < groot->features->needed_rows * size; i++)
         actions[i] = from_unit_range(actions[i], bounds->low[i % size], bounds->high[i % size]);

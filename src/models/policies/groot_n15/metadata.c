@@ -12,33 +12,45 @@ enum {
     MAX_SIDE = 1 << 14
 };
 
+/* Values are scaled by their minimum and maximum, but for these. */
+typedef enum {
+    ALL_BY_RANGE,
+    STATE_AS_ANGLES,
+    MOTION_BY_DEVIATION /* every action but the gripper's */
+} Scheme;
+
 /* NULL ends each list. */
 typedef struct {
     const char *name;
     const char *const *cameras, *const *state, *const *action;
-    bool state_is_angles;
+    Scheme scheme;
 } DataConfig;
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define ARMS "left_arm", "right_arm", "left_hand", "right_hand"
 #define SO100 "single_arm", "gripper"
+#define LIBERO "x", "y", "z", "roll", "pitch", "yaw", "gripper"
 #define GENIE                                                                                      \
     "left_arm_joint_position", "right_arm_joint_position", "left_effector_position",               \
         "right_effector_position", "head_position", "waist_position"
 
 /* NVIDIA's, but for those that convert rotations. */
 static const DataConfig DATA_CONFIGS[] = {
-    {"so100", NAMES("webcam"), NAMES(SO100), NAMES(SO100), false},
-    {"so100_dualcam", NAMES("front", "wrist"), NAMES(SO100), NAMES(SO100), false},
-    {"fourier_gr1_arms_only", NAMES("ego_view"), NAMES(ARMS), NAMES(ARMS), true},
-    {"fourier_gr1_arms_waist", NAMES("ego_view"), NAMES(ARMS, "waist"), NAMES(ARMS, "waist"), true},
+    {"so100", NAMES("webcam"), NAMES(SO100), NAMES(SO100), ALL_BY_RANGE},
+    {"so100_dualcam", NAMES("front", "wrist"), NAMES(SO100), NAMES(SO100), ALL_BY_RANGE},
+    {"fourier_gr1_arms_only", NAMES("ego_view"), NAMES(ARMS), NAMES(ARMS), STATE_AS_ANGLES},
+    {"fourier_gr1_arms_waist", NAMES("ego_view"), NAMES(ARMS, "waist"), NAMES(ARMS, "waist"),
+     STATE_AS_ANGLES},
     {"fourier_gr1_full_upper_body", NAMES("front_view"), NAMES(ARMS, "waist", "neck"),
-     NAMES(ARMS, "waist", "neck"), false},
-    {"unitree_g1", NAMES("rs_view"), NAMES(ARMS), NAMES(ARMS), false},
+     NAMES(ARMS, "waist", "neck"), ALL_BY_RANGE},
+    {"unitree_g1", NAMES("rs_view"), NAMES(ARMS), NAMES(ARMS), ALL_BY_RANGE},
     {"unitree_g1_full_body", NAMES("rs_view"), NAMES("left_leg", "right_leg", "waist", ARMS),
-     NAMES(ARMS), false},
+     NAMES(ARMS), ALL_BY_RANGE},
     {"agibot_genie1", NAMES("top_head", "hand_left", "hand_right"), NAMES(GENIE),
-     NAMES(GENIE, "robot_velocity"), false}};
+     NAMES(GENIE, "robot_velocity"), ALL_BY_RANGE},
+    {"libero", NAMES("image", "wrist_image"), NAMES(LIBERO), NAMES(LIBERO), ALL_BY_RANGE},
+    {"libero_mean_std", NAMES("image", "wrist_image"), NAMES(LIBERO), NAMES(LIBERO),
+     MOTION_BY_DEVIATION}};
 
 #define AS_LISTED "min_max"
 
@@ -94,6 +106,16 @@ static bool takes_everything(const DataConfig *config, const DataConfig *listed)
     return fits(config, listed) && fits(listed, config);
 }
 
+/* A copy with other cameras may have kept its scheme, which the statistics do not show. */
+static bool may_be_copied(const DataConfig *config, const DataConfig *listed)
+{
+    if (config->scheme == ALL_BY_RANGE || !joints_fit(config, listed))
+        return false;
+
+    /* Bridge's joints include LIBERO's, and are scaled by their range. */
+    return config->scheme == STATE_AS_ANGLES || joints_fit(listed, config);
+}
+
 static void refuse_rotations(Json groups)
 {
     for (JsonCursor c = json_fields(groups); json_next(&c);)
@@ -118,9 +140,7 @@ static DataConfig choose_data_config(const PolicySource *source, Json modalities
     const DataConfig *exact = NULL;
     for (const DataConfig *known = DATA_CONFIGS; known < DATA_CONFIGS + COUNT_OF(DATA_CONFIGS);
          known++) {
-        /* A copy with other cameras may have kept the sines, which the statistics do not show. */
-        bool may_be_copied = known->state_is_angles && joints_fit(known, &listed);
-        if (!fits(known, &listed) && !may_be_copied)
+        if (!fits(known, &listed) && !may_be_copied(known, &listed))
             continue;
 
         DataConfig config = *known;
@@ -192,6 +212,33 @@ static Bounds join_groups(const PolicySource *source, Json groups, const char *c
     return bounds;
 }
 
+/* With a deviation each side of the mean for bounds, min-max scaling is mean-std scaling. */
+static Bounds read_action_scale(const PolicySource *source, Json groups, const DataConfig *config)
+{
+    Bounds scale = join_groups(source, groups, config->action);
+    if (config->scheme != MOTION_BY_DEVIATION)
+        return scale;
+
+    size_t first = 0;
+    for (const char *const *name = config->action; *name && !failed(groups.error); name++) {
+        size_t size = group_size(groups, *name);
+        float *low = scale.low + first;
+        float *high = scale.high + first;
+        first += size;
+        if (strcmp(*name, "gripper") == 0)
+            continue;
+
+        read_floats(json_required(json_field(groups, *name), "mean"), size, low);
+        read_floats(json_required(json_field(groups, *name), "std"), size, high);
+        for (size_t i = 0; i < size; i++) {
+            float mean = low[i];
+            low[i] = mean - high[i];
+            high[i] += mean;
+        }
+    }
+    return scale;
+}
+
 static GroupList list_groups(const PolicySource *source, Json groups, const char *const *names)
 {
     Region *region = source->region;
@@ -212,24 +259,25 @@ GrootRobot read_groot_metadata(const PolicySource *source, Json metadata, Featur
     Json action = json_required(json_required(metadata, "statistics"), "action");
 
     DataConfig listed = {AS_LISTED, keys_of(source, video), keys_of(source, state),
-                         keys_of(source, action), false};
+                         keys_of(source, action), ALL_BY_RANGE};
     DataConfig config = choose_data_config(source, modalities, listed);
     if (!source->statistics)
         add_warning(
             source->warnings, error,
-            "the folder does not name its data config, so sinew takes %s: cameras %s; state "
-            "%s; action %s",
+            "the folder does not name its data config, so sinew takes %s: actions scaled by their "
+            "minimum and maximum; cameras %s; state %s; action %s",
             config.name, list_names(config.cameras).text, list_names(config.state).text,
             list_names(config.action).text);
 
     read_cameras(source, video, config.cameras, features);
     GrootRobot robot = {.state = join_groups(source, state, config.state),
-                        .action = join_groups(source, action, config.action)};
+                        .action = join_groups(source, action, config.action),
+                        .action_scale = read_action_scale(source, action, &config)};
     features->state_size = robot.state.size;
     features->action_size = robot.action.size;
     features->state_groups = list_groups(source, state, config.state);
     features->action_groups = list_groups(source, action, config.action);
-    if (config.state_is_angles)
+    if (config.scheme == STATE_AS_ANGLES)
         robot.angle_groups = features->state_groups;
     return robot;
 }

@@ -6,6 +6,7 @@
 
 typedef struct {
     Bounds state, action;
+    Bounds action_scale; /* what a normalised -1 and 1 stand for */
 
     /* If there are any, the state is not scaled. Each gives its sines, then its cosines. */
     GroupList angle_groups;
