@@ -2,6 +2,7 @@
 #include "support/converted.h"
 #include "support/fixture_edit.h"
 #include "support/fixture_policy.h"
+#include "support/loading.h"
 #include "support/refusal.h"
 #include "support/stand_in.h"
 #include "support/temporary.h"
@@ -12,6 +13,12 @@
 #define LAST_TASK "open the top drawer and take out a spoon, then close it again and wipe the table"
 #define PRIMARY "/model/observation_tokenizers/primary"
 #define HEAD "/model/heads/action"
+#define FRAMES "/export/finetune/frame_transform_kwargs"
+#define AUGMENTED(how) "{'image_augment_kwargs': " how "}"
+#define CROP(scale, ratio)                                                                         \
+    "{'augment_order': ['random_resized_crop'], 'random_resized_crop': {'scale': " scale           \
+    ", 'ratio': " ratio "}}"
+#define USUAL_CROP CROP("[0.8, 1]", "[0.9, 1.1]")
 
 enum {
     TICKS = 4,
@@ -155,6 +162,50 @@ static void only_a_camera_that_training_lacked_may_be_absent(void **state)
     runner_close(runner);
 }
 
+static void a_fine_tune_may_have_only_a_wrist_camera(void **state)
+{
+    Fixture *fixture = *state;
+    assert_true(load_warns(fixture, USUAL_OPTIONS, "never saw image_wrist"));
+    edit_json(fixture, "config.json", "/export/finetune/dataset_kwargs/image_obs_keys",
+              "{'primary': null, 'wrist': 'hand'}");
+    assert_true(load_warns(fixture, USUAL_OPTIONS, "never saw image_primary"));
+
+    Chunk with_both = predict_in_new_model(fixture, USUAL_OPTIONS);
+    fixture->observation.frames++;
+    fixture->observation.frame_count--;
+    assert_false(same_bytes(predict_in_new_model(fixture, USUAL_OPTIONS), with_both));
+
+    edit_json(fixture, "config.json", "/export/finetune/dataset_kwargs/image_obs_keys/wrist",
+              "null");
+    fixture->observation.frame_count = 0;
+    assert_false(same_bytes(predict_in_new_model(fixture, USUAL_OPTIONS), with_both));
+}
+
+static Chunk predict_after_training_with(Fixture *fixture, const char *frame_settings)
+{
+    edit_json(fixture, "config.json", FRAMES, frame_settings);
+    return predict_in_new_model(fixture, IN_F32);
+}
+
+static void frames_are_cropped_as_in_the_fine_tune(void **state)
+{
+    Fixture *fixture = *state;
+    Chunk usual = predict_in_new_model(fixture, IN_F32);
+    Chunk primary = predict_after_training_with(fixture, AUGMENTED("{'primary': " USUAL_CROP "}"));
+    assert_true(same_bytes(primary, usual));
+
+    Chunk both = predict_after_training_with(fixture, AUGMENTED(USUAL_CROP));
+    Chunk each = predict_after_training_with(
+        fixture, AUGMENTED("{'primary': " USUAL_CROP ", 'wrist': " USUAL_CROP "}"));
+    assert_true(same_bytes(both, each));
+    assert_false(same_bytes(both, usual));
+
+    Chunk uncropped = predict_after_training_with(fixture, "{}");
+    Chunk whole = predict_after_training_with(fixture, AUGMENTED(CROP("[1, 1]", "[1, 1]")));
+    assert_true(same_bytes(whole, uncropped));
+    assert_false(same_bytes(uncropped, usual));
+}
+
 static void expect_refusal(const Fixture *fixture, sinew_load_options options, sinew_status status,
                            const char *cause)
 {
@@ -226,6 +277,14 @@ static void what_is_not_run_is_refused_by_name(void **state)
         {"/export", "null", SINEW_UNSUPPORTED, "tools/export_octo.py"},
         {"/export/window_size", "5", SINEW_BAD_FILE, "window_size"},
         {"/export/finetune/modality", "\"image_conditioned\"", SINEW_UNSUPPORTED, "modality"},
+        {"/export/finetune/dataset_kwargs/skip_norm", "true", SINEW_UNSUPPORTED, "skip_norm"},
+        {"/export/finetune/traj_transform_kwargs", "{'post_chunk_transforms': [{}]}",
+         SINEW_UNSUPPORTED, "post_chunk_transforms"},
+        {"/export/finetune/traj_transform_kwargs",
+         "{'goal_relabeling_strategy': 'uniform', 'task_augment_kwargs': {'keep_image_prob': 1}}",
+         SINEW_UNSUPPORTED, "keep_image_prob"},
+        {FRAMES, AUGMENTED(CROP("[0.8, 1]", "[1, 2]")), SINEW_UNSUPPORTED, "proportions"},
+        {FRAMES, AUGMENTED(CROP("[1, 3]", "[1, 1]")), SINEW_BAD_FILE, "scale"},
         {"/export/inputs/primary/depth_primary", "[35, 46, 1]", SINEW_UNSUPPORTED, "each input"},
         {"/export/inputs/primary/image_primary", "[2, 2, 3]", SINEW_BAD_FILE, "too small"},
         {"/export/text_encoder/model_type", "\"bert\"", SINEW_UNSUPPORTED, "only through T5"},
@@ -272,6 +331,8 @@ int main(void)
         FIXTURE_TEST(ticks_without_a_prediction_are_seen_and_failed_ones_are_not, "octo_early"),
         FIXTURE_TEST(resized_frames_and_padded_tokens_give_the_same_bytes, "octo_basic"),
         FIXTURE_TEST(only_a_camera_that_training_lacked_may_be_absent, "octo_early"),
+        FIXTURE_TEST(a_fine_tune_may_have_only_a_wrist_camera, "octo_early"),
+        FIXTURE_TEST(frames_are_cropped_as_in_the_fine_tune, "octo_early"),
         FIXTURE_TEST(a_dataset_is_chosen_by_name, "octo_basic"),
         FIXTURE_TEST(a_mixture_names_each_datasets_kind_of_statistics, "octo_early"),
         FIXTURE_TEST(the_first_releases_bounds_are_the_extremes, "octo_early"),

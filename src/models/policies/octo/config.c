@@ -76,6 +76,23 @@ static size_t plan_tokenizer(const PolicySource *source, TokenizerPlan *plan)
     return length;
 }
 
+static void refuse_other_training(Json finetune)
+{
+    const char *only_text = "sinew takes a task as text, not as a picture";
+    Json modality = json_field(finetune, "modality");
+    if (reads_as(modality, "image_conditioned"))
+        json_refuse(modality, SINEW_UNSUPPORTED, only_text);
+
+    Json episodes = json_field(finetune, "traj_transform_kwargs");
+    Json share = json_field(json_field(episodes, "task_augment_kwargs"), "keep_image_prob");
+    if (json_field(episodes, "goal_relabeling_strategy").value && json_number(share, 0) >= 1)
+        json_refuse(share, SINEW_UNSUPPORTED, only_text);
+
+    Json transforms = json_field(episodes, "post_chunk_transforms");
+    if (json_length(transforms) > 0)
+        json_refuse(transforms, SINEW_UNSUPPORTED, "sinew cannot tell what they do to actions");
+}
+
 static OctoTask read_task(const PolicySource *source, Json model, Json export, TokenizerPlan *plan)
 {
     static const char *const options[] = {"encoder", "finetune_encoder", "proper_pad_mask", NULL};
@@ -87,9 +104,7 @@ static OctoTask read_task(const PolicySource *source, Json model, Json export, T
         refuse_module(cursor.field, "LanguageTokenizer");
     module_options(cursor.field, options);
 
-    Json modality = json_field(json_field(export, "finetune"), "modality");
-    if (reads_as(modality, "image_conditioned"))
-        json_refuse(modality, SINEW_UNSUPPORTED, "sinew takes a task as text, not as a picture");
+    refuse_other_training(json_field(export, "finetune"));
 
     Json encoder = json_required(export, "text_encoder");
     OctoTask task = {.name = keep_text(source, cursor.field.key),

@@ -7,8 +7,6 @@
 #include "models/shared/image_processor.h"
 #include "nn/layers.h"
 
-#define CROP_AREA 0.9f /* the mean of training's random crops */
-
 /* ---- The graph ---- */
 
 static Value see(Scope s, const OctoInput *camera, Value frame)
@@ -49,8 +47,8 @@ CameraView view_for_octo(const OctoInputs *inputs, Easel *easel, const PolicyInp
                   input->name, picture.width, picture.height, target.width, target.height);
 
     picture = tensorflow_resize(easel, &picture, target, false);
-    if (input->is_cropped)
-        picture = tensorflow_crop(easel, &picture, CROP_AREA, target);
+    if (input->crop_area > 0)
+        picture = tensorflow_crop(easel, &picture, input->crop_area, target);
     picture = tensorflow_rounded(easel, &picture);
     picture.levels = &inputs->levels;
     return whole_view_of(picture);

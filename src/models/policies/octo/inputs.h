@@ -18,7 +18,8 @@ typedef struct {
     /* Of a camera. */
     const char *encoder_name;
     StemConfig stem;
-    bool has_imagenet_levels, is_cropped;
+    bool has_imagenet_levels;
+    float crop_area; /* the share that a resized frame keeps, or 0 for no crop */
 } OctoInput;
 
 /* Each value of the state is a token: as it is, or as a one in the channel of its bin. */

@@ -1,10 +1,13 @@
 /* The settings of Octo's observation tokenizers. */
+#include <math.h>
 #include <string.h>
 
 #include "models/policies/octo/inputs.h"
 #include "models/policies/octo/modules.h"
 
 #define BIN_MARGIN 1e-6
+#define USUAL_CROP_AREA 0.9f
+#define CROP_RATIO_MARGIN 0.05
 
 enum {
     STEM_STRIDE = 16, /* which upstream assumes, whatever the strides */
@@ -85,8 +88,44 @@ static void read_encoder(Json spec, OctoInput *camera)
         json_refuse(levels, SINEW_BAD_FILE, "it must be default or imagenet");
 }
 
+/* The data's settings call image_wrist "wrist". */
+static const char *short_name(const char *key)
+{
+    const char *underscore = strchr(key, '_');
+    return underscore ? underscore + 1 : key;
+}
+
+/* The mean of training's random crops, or 0 if it had none. */
+static float read_crop_area(Json finetune, const char *key)
+{
+    Json frames = json_field(finetune, "frame_transform_kwargs");
+    Json augment = json_field(frames, "image_augment_kwargs");
+    if (!frames.value || json_object_is_type(augment.value, json_type_array))
+        return strcmp(key, "image_primary") == 0 ? USUAL_CROP_AREA : 0;
+    if (!json_has(augment, "augment_order"))
+        augment = json_field(augment, short_name(key));
+
+    Json order = json_field(augment, "augment_order");
+    bool crops = false;
+    for (size_t i = 0; i < json_length(order); i++)
+        crops |= reads_as(json_item(order, i), "random_resized_crop");
+    if (!crops)
+        return 0;
+
+    Json crop = json_required(augment, "random_resized_crop");
+    Json scale = json_required(crop, "scale");
+    Json ratio = json_required(crop, "ratio");
+    double area = (json_number(json_item(scale, 0), 0) + json_number(json_item(scale, 1), 0)) / 2;
+    double skew = json_number(json_item(ratio, 0), 0) * json_number(json_item(ratio, 1), 0);
+    if (json_length(scale) != 2 || !(area > 0 && area <= 1))
+        json_refuse(scale, SINEW_BAD_FILE, "it must be two shares of the frame's area");
+    if (!(fabs(skew - 1) <= CROP_RATIO_MARGIN))
+        json_refuse(ratio, SINEW_UNSUPPORTED, "sinew's crop keeps the frame's proportions");
+    return failed(crop.error) ? 0 : (float)area;
+}
+
 /* `shape` is that of the observation's key which the tokenizer reads. */
-static OctoInput read_camera(Json spec, Json shape)
+static OctoInput read_camera(Json spec, Json shape, Json finetune)
 {
     static const char *const options[] = {
         "encoder",           "use_token_learner", "num_tokens",
@@ -98,7 +137,7 @@ static OctoInput read_camera(Json spec, Json shape)
     if (json_length(shape) != 3 || json_size(json_item(shape, 2), 0) != COLOURS)
         json_refuse(shape, SINEW_UNSUPPORTED, "sinew takes only pictures of three colours");
 
-    OctoInput camera = {.channels = COLOURS, .is_cropped = strcmp(shape.key, "image_primary") == 0};
+    OctoInput camera = {.channels = COLOURS, .crop_area = read_crop_area(finetune, shape.key)};
     camera.grid.height = (size_t)json_integer(json_item(shape, 0), 2, 2, MAX_PICTURE_SIDE);
     camera.grid.width = (size_t)json_integer(json_item(shape, 1), 2, 2, MAX_PICTURE_SIDE);
     read_encoder(json_required(given, "encoder"), &camera);
@@ -143,20 +182,24 @@ static OctoInput read_state(const PolicySource *source, Json spec, Json shape, O
 }
 
 /* Octo was pretrained with and without its later cameras. A fine-tune's data say which it had. */
-static Camera describe_camera(const PolicySource *source, const char *key, Grid frame, size_t index)
+static Camera describe_camera(const PolicySource *source, Json finetune, const char *key,
+                              Grid frame, size_t index)
 {
-    Json finetune = json_field(json_field(source->config, "export"), "finetune");
     Json sources = json_field(json_field(finetune, "dataset_kwargs"), "image_obs_keys");
-    const char *underscore = strchr(key, '_');
-    bool was_present = underscore && json_field(sources, underscore + 1).value;
+    bool was_present = json_field(sources, short_name(key)).value;
+    bool was_masked = !was_present && json_has(sources, short_name(key));
+    if (was_masked)
+        add_warning(source->warnings, sources.error,
+                    "the fine-tune never saw %s, so leave that camera out", key);
     return (Camera){region_format(source->region, sources.error, "observation.images.%s", key),
-                    frame, .is_optional = index > 0 && !was_present};
+                    frame, .is_optional = was_masked || (index > 0 && !was_present)};
 }
 
 OctoInputs read_octo_inputs(const PolicySource *source, Features *features)
 {
     Json tokenizers = json_required(json_field(source->config, "model"), "observation_tokenizers");
     Json matches = json_required(json_field(source->config, "export"), "inputs");
+    Json finetune = json_field(json_field(source->config, "export"), "finetune");
     OctoInputs inputs = {0};
     OctoInput state = {0};
     for (JsonCursor cursor = json_fields(tokenizers); json_next(&cursor);) {
@@ -178,12 +221,12 @@ OctoInputs read_octo_inputs(const PolicySource *source, Features *features)
             break;
 
         OctoInput *input = is_camera ? &inputs.items[inputs.count] : &state;
-        *input = is_camera ? read_camera(spec, keys.field)
+        *input = is_camera ? read_camera(spec, keys.field, finetune)
                            : read_state(source, spec, keys.field, &inputs.bins);
         input->name = keep_text(source, spec.key);
         if (is_camera) {
             features->cameras[inputs.count] =
-                describe_camera(source, keys.field.key, input->grid, inputs.count);
+                describe_camera(source, finetune, keys.field.key, input->grid, inputs.count);
             inputs.count++;
         }
     }

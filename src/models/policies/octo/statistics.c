@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "models/shared/dataset_statistics.h"
+#include "models/shared/settings.h"
 
 #define DIVISOR_EPSILON 1e-8
 
@@ -21,6 +22,7 @@ static bool is_bounded(Json config, const char *dataset)
         if (i == 0 || reads_as(json_field(item, "name"), dataset))
             data = item;
     }
+    require_flag(json_field(data, "skip_norm"), false, "sinew always scales by the statistics");
     Json type = json_field(data, "action_proprio_normalization_type");
 
     bool has_bounds = reads_as(type, "bounds");
