@@ -61,6 +61,7 @@ static void read_newline(Reader *reader)
 static void read_tokenize(Reader *reader)
 {
     Json config = reader->config;
+    require_text(json_field(config, "task_key"), "task", "sinew tokenizes the task");
     const char *name = json_text(json_field(config, "tokenizer_name"), "tokenizer");
     reader->result->tokenizer.name = region_format(reader->region, config.error, "%s", name);
 

@@ -206,6 +206,12 @@ static void what_cannot_be_honoured_is_refused(void **state)
     }
 }
 
+static void a_tokenizer_of_another_text_is_refused(void **state)
+{
+    edit_json(*state, PREPROCESSOR, "/steps/5/config/task_key", "\"subtask\"");
+    expect_load_refusal(*state, USUAL_OPTIONS, SINEW_UNSUPPORTED, "tokenizes the task");
+}
+
 static void another_resolution_than_the_towers_is_refused(void **state)
 {
     edit_json(*state, CONFIG, "/image_resolution", "[35, 35]");
@@ -228,6 +234,7 @@ int main(void)
         FIXTURE_TEST(the_backbones_config_gives_the_towers_heads, "pi0_basic"),
         FIXTURE_TEST(the_gated_tokenizer_is_asked_for, "pi05_openpi"),
         FIXTURE_TEST(what_cannot_be_honoured_is_refused, "pi05_openpi"),
+        FIXTURE_TEST(a_tokenizer_of_another_text_is_refused, "pi05_openpi"),
         FIXTURE_TEST(another_resolution_than_the_towers_is_refused, "pi0_basic"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
