@@ -86,6 +86,14 @@ static void sampling_defaults_to_the_checkpoints(void **state)
     assert_false(same_field(drawn, ask(fixture, COMMAND("--prompt", "Hi", "--seed", "1")), "ids"));
     assert_true(
         same_field(greedy, ask(fixture, COMMAND("--prompt", "Hi", "--temperature", "0")), "ids"));
+
+    edit_json(fixture->files, "generation_config.json", "/top_p", "0");
+    assert_true(same_field(greedy, ask(fixture, COMMAND("--prompt", "Hi")), "ids"));
+
+    move_file(fixture->files, "generation_config.json", "unused.json");
+    edit_json(fixture->files, "config.json", "/do_sample", "true");
+    edit_json(fixture->files, "config.json", "/temperature", "3");
+    assert_true(same_field(drawn, ask(fixture, COMMAND("--prompt", "Hi")), "ids"));
     json_object_put(greedy);
     json_object_put(drawn);
 }
@@ -95,6 +103,7 @@ static void what_is_not_as_the_checkpoint_says_is_warned_of(void **state)
     const LanguageFixture *fixture = *state;
     const Fixture *files = fixture->files;
     edit_json(files, "generation_config.json", "/num_beams", "10");
+    edit_json(files, "generation_config.json", "/top_h", "0.4");
     edit_json(files, "generation_config.json", "/typical_p", "1.0");
     edit_json(files, "generation_config.json", "/max_new_tokens", "2");
     edit_json(files, "config.json", "/text_config/max_position_embeddings", "16000");
@@ -103,6 +112,7 @@ static void what_is_not_as_the_checkpoint_says_is_warned_of(void **state)
     Outcome outcome = run_sinew(COMMAND("ask", fixture->folder.text, "--prompt", "Hi", "--json",
                                         "--image", fixture->pictures[0].file.text));
     assert_non_null(strstr(outcome.errors, "num_beams is ignored"));
+    assert_non_null(strstr(outcome.errors, "top_h is ignored"));
     assert_non_null(strstr(outcome.errors, "--picture-tokens"));
     assert_null(strstr(outcome.errors, "typical_p"));
 

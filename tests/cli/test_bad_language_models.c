@@ -233,6 +233,18 @@ static void harmless_differences_are_not_refused(void **state)
                   COMMAND("logits"));
 }
 
+static void the_trained_context_beside_the_rotary_settings_wins(void **state)
+{
+    const LanguageFixture *fixture = *state;
+    const Fixture *files = fixture->files;
+    edit_json(files, "config.json", "/rope_parameters/original_max_position_embeddings", "8");
+    edit_json(files, "config.json", "/original_max_position_embeddings", "72");
+
+    Path recording = fixture_path(files, "recording.safetensors");
+    expect_output(COMMAND("check", fixture->folder.text, "--reference", recording.text),
+                  COMMAND("logits"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -244,6 +256,7 @@ int main(void)
         LANGUAGE_TEST(gemma_4s_other_options_are_refused, "gemma4"),
         LANGUAGE_TEST(damaged_weights_give_no_answer, "llama_biases"),
         LANGUAGE_TEST(harmless_differences_are_not_refused, "qwen2"),
+        LANGUAGE_TEST(the_trained_context_beside_the_rotary_settings_wins, "llama3"),
         LANGUAGE_TEST(an_older_mmproj_is_not_refused, "idefics3"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -48,6 +48,14 @@ static size_t read_top_k(Json count, int64_t fallback)
     return value > 0 ? (size_t)value : 0;
 }
 
+/* To a request, 0 is no filter. To a checkpoint, it leaves only the likeliest token. */
+static void read_top_p(sinew_language_info *info, Json share)
+{
+    info->top_p = read_within(share, 0, 1);
+    if (share.value && info->top_p == 0)
+        info->top_k = 1;
+}
+
 static bool has_effect(Json option, double neutral)
 {
     if (json_object_is_type(option.value, json_type_array))
@@ -73,7 +81,13 @@ static void warn_of_ignored(sinew_model *model, Json generation)
                    {"stop_strings", NAN},
                    {"sequence_bias", NAN},
                    {"forced_eos_token_id", NAN},
-                   {"forced_bos_token_id", NAN}};
+                   {"forced_bos_token_id", NAN},
+                   {"top_h", NAN},
+                   {"guidance_scale", 1},
+                   {"exponential_decay_length_penalty", NAN},
+                   {"general.sampling.mirostat", 0},
+                   {"general.sampling.xtc_probability", 0},
+                   {"general.sampling.penalty_last_n", -1}};
     for (size_t i = 0; i < COUNT_OF(ignored); i++) {
         Json option = json_field(generation, ignored[i].key);
         if (has_effect(option, ignored[i].neutral))
@@ -91,11 +105,16 @@ void read_folder_defaults(sinew_model *model, Json generation, Json config)
         read_stop_tokens(model->language,
                          json_field(json_field(config, "text_config"), "eos_token_id"));
 
+    /* Older folders have these settings in the config, or in its text model's. */
+    Json text = json_field(config, "text_config");
+    if (!generation.value)
+        generation = json_has(text, "do_sample") && !json_has(config, "do_sample") ? text : config;
+
     sinew_language_info *info = &model->language->info;
     bool samples = json_flag(json_field(generation, "do_sample"), false);
     info->temperature = samples ? read_within(json_field(generation, "temperature"), 1, 1e3) : 0;
     info->top_k = read_top_k(json_field(generation, "top_k"), samples ? DEFAULT_TOP_K : 0);
-    info->top_p = read_within(json_field(generation, "top_p"), 0, 1);
+    read_top_p(info, json_field(generation, "top_p"));
     info->min_p = read_within(json_field(generation, "min_p"), 0, 1);
     info->repetition_penalty = read_within(json_field(generation, "repetition_penalty"), 0, 1e3);
     info->max_tokens = json_size(json_field(generation, "max_new_tokens"), 0);
@@ -126,8 +145,9 @@ void read_gguf_defaults(sinew_model *model, Json settings)
     sinew_language_info *info = &language->info;
     info->temperature = read_within(json_field(settings, "general.sampling.temp"), 0, 1e3);
     info->top_k = read_top_k(json_field(settings, "general.sampling.top_k"), 0);
-    info->top_p = read_within(json_field(settings, "general.sampling.top_p"), 0, 1);
+    read_top_p(info, json_field(settings, "general.sampling.top_p"));
     info->min_p = read_within(json_field(settings, "general.sampling.min_p"), 0, 1);
     info->repetition_penalty =
         read_within(json_field(settings, "general.sampling.penalty_repeat"), 0, 1e3);
+    warn_of_ignored(model, settings);
 }

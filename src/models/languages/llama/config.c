@@ -54,13 +54,17 @@ DecoderConfig read_decoder_config(Json config, const Family *family)
 }
 
 /* Llama 3 slows the long waves by the factor, keeps the short ones, and blends those between. */
-static void scale_in_bands(Json rope, size_t context_length, size_t count, float *frequencies)
+static void scale_in_bands(Json config, size_t context_length, size_t count, float *frequencies)
 {
+    Json rope = rope_settings(config);
     float factor = read_positive(json_required(rope, "factor"), 1);
     float low = read_positive(json_required(rope, "low_freq_factor"), 1);
     float high = read_positive(json_required(rope, "high_freq_factor"), 1);
-    float trained =
-        (float)json_size(json_field(rope, "original_max_position_embeddings"), context_length);
+
+    /* In transformers, the key beside the rotary settings wins over the one among them. */
+    const char *key = "original_max_position_embeddings";
+    size_t nested = json_size(json_field(rope, key), context_length);
+    float trained = (float)json_size(json_field(config, key), nested);
 
     for (size_t i = 0; i < count; i++) {
         float turns = trained / ((float)(2 * PI) / frequencies[i]);
@@ -130,7 +134,7 @@ static void read_frequencies(Graph *graph, Json config, const Family *family, Ll
     c->has_dynamic_rope = strcmp(name, "dynamic") == 0;
 
     if (strcmp(name, "llama3") == 0) {
-        scale_in_bands(rope, c->context_length, count, c->frequencies);
+        scale_in_bands(config, c->context_length, count, c->frequencies);
     } else if (strcmp(name, "linear") == 0) {
         float factor = read_positive(json_required(rope, "factor"), 1);
         for (size_t i = 0; i < count; i++)
