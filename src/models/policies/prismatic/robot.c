@@ -19,8 +19,8 @@ typedef struct {
 /* In the order that the authors look for their names. */
 static const KnownRobot ROBOTS[] = {{"libero", 7, 8, 8, 2, true},
                                     {"aloha", 14, 14, 25, 3, false},
-                                    {"calvin", 7, 8, 8, 2, true},
-                                    {"bridge", 7, 7, 5, 1, true}};
+                                    {"bridge", 7, 7, 5, 1, true},
+                                    {"calvin", 7, 8, 8, 2, true}};
 
 /* What --embodiment says. Zeros stand for what it does not. */
 typedef struct {
