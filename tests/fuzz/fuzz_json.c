@@ -1,4 +1,4 @@
-/* JSON's text. What we accept, json-c's own parser must read alike. */
+/* JSON's text. What both accept, we and json-c's own parser must read alike. */
 #include "fuzz/support/fuzz.h"
 
 #include <string.h>
