@@ -1,4 +1,4 @@
-/* Floating point from integer lanes. Memory holds IEEE floats; denormals count as zero. */
+/* Floating point from integer lanes. Memory holds IEEE floats; denormal results become zero. */
 #ifndef SINEW_KERNELS_REAL_H
 #define SINEW_KERNELS_REAL_H
 

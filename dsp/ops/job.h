@@ -64,7 +64,7 @@ Finish finish_for(const Machine *machine, const Command *command);
 /* Runs the steps on a patch that starts here, and stores it. */
 void finish_patch(const Finish *finish, Patch *patch, uint32_t row, uint32_t column);
 
-/* A float that is a whole number up to `most`; otherwise a larger number. */
+/* The host sends whole numbers. One that is negative or not finite gives more than `most`. */
 uint32_t index_from_float(const float *value, uint32_t most);
 
 /* Each operation. Those that read indices return whether all were in range. */

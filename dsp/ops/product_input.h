@@ -12,7 +12,7 @@ enum {
 typedef struct {
     const Job *job;
     const Sweep *sweep;
-    WeightLayout weight; /* only its depth and blocks count, which a job's members share */
+    WeightLayout weight; /* only depth, segments and blocks count, which the members share */
     LeftLayout layout;
     bool is_words, is_ternary, reads_pixels;
     uint32_t across; /* of the result */

@@ -66,7 +66,6 @@ Json vla_cpp_config(Import *import, UnnamedFeatures features)
                 "folder that it was converted from",
                 features.mode);
 
-    /* json-c accepts single quotes. */
     return import_document(
         import, "config.json",
         "{'type': '%s', 'input_features': {%s '" STATE_FEATURE "': {'type': 'STATE', 'shape': "

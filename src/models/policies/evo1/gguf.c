@@ -56,7 +56,6 @@ static void supply_backbone(Import *import, GgufKeys keys)
         {"vocab_size", "vocab_size"},          {"rope_theta", "lm_rope_theta"},
         {"rms_norm_eps", "lm_rms_eps"},        {0}};
 
-    /* json-c accepts single quotes. */
     Json root = import_document(import, BACKBONE_DOCUMENT,
                                 "{'model_type': 'internvl_chat', 'ps_version': 'v2', 'llm_config': "
                                 "{'model_type': 'qwen2'}, "
