@@ -79,7 +79,8 @@ typedef struct sinew_observation {
     /* Leaves out the whole postprocessor. sinew_next_action refuses it. */
     bool wants_normalised_actions;
 
-    /* Leaves out only its last step for Evo-1, which may set the gripper to one of two values. */
+    /* Leaves out only the last step of Evo-1, TurboVLA and GR00T N1.7, which may set the gripper to
+     * one of two values. */
     bool wants_continuous_gripper;
 
     /* In place of `task`: the ids of the whole prompt, without padding. */

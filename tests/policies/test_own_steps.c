@@ -87,6 +87,21 @@ static void the_gripper_can_stay_continuous(void **state)
     end(trial);
 }
 
+static void groots_gripper_can_stay_as_trained(void **state)
+{
+    Trial trial = begin(*state);
+    Chunk converted = attempt(&trial);
+    trial.observation.wants_continuous_gripper = true;
+    Chunk continuous = attempt(&trial);
+    end(trial);
+
+    edit_json(*state, "config.json", "/action_decode_transform", "\"none\"");
+    trial = begin(*state);
+    assert_true(same_bytes(attempt(&trial), continuous));
+    assert_false(same_bytes(converted, continuous));
+    end(trial);
+}
+
 static void expect_cropped_once(Fixture *fixture, Trial trial)
 {
     Chunk once = attempt(&trial);
@@ -216,6 +231,8 @@ int main(void)
         FIXTURE_TEST(each_step_keeps_the_bytes, "smolvla_basic"),
         FIXTURE_TEST(each_step_keeps_the_bytes, "vla_jepa_options"),
         FIXTURE_TEST(the_gripper_can_stay_continuous, "evo1_options"),
+        FIXTURE_TEST(groots_gripper_can_stay_as_trained, "groot_n17_flat"),
+        FIXTURE_TEST(groots_gripper_can_stay_as_trained, "groot_n17_grouped"),
         FIXTURE_TEST(resized_frames_are_not_cropped_again, "diffusion_basic"),
         FIXTURE_TEST(resized_frames_are_not_cropped_again, "groot_n17_grouped"),
         FIXTURE_TEST(recorded_views_are_not_cropped_again, "groot_n15_nvidia"),

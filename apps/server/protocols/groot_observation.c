@@ -1,5 +1,7 @@
 #include "server/protocols/groot_observation.h"
 
+#include <string.h>
+
 #include "base/sizes.h"
 #include "base/strings.h"
 #include "server/cameras.h"
@@ -250,7 +252,9 @@ static bool read_states(Reader *r, Layout layout)
             .state = states ? states + i * info->state_size : NULL,
             .state_size = info->state_size,
             .environment_state = environments ? environments + i * whole.size : NULL,
-            .environment_state_size = whole.size};
+            .environment_state_size = whole.size,
+            /* NVIDIA's LIBERO client converts GR00T's gripper. Twice would swap open and shut. */
+            .wants_continuous_gripper = strcmp(info->architecture, "groot") == 0};
     return !failed(r->error);
 }
 

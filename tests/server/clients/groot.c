@@ -358,4 +358,5 @@ const RobotClient GROOT_CLIENT = {.protocol = "groot",
                                   .send = send_observation,
                                   .receive = receive_actions,
                                   .send_malformed = send_malformed,
-                                  .close = close_robot};
+                                  .close = close_robot,
+                                  .converts_gripper = true};

@@ -104,6 +104,8 @@ void expect_served_chunks(const RobotClient *client, const Fixture *fixture)
     observation.noise_size = 0;
     observation.seed = SEED;
     sinew_model *model = load_model(fixture, (sinew_load_options){0});
+    observation.wants_continuous_gripper =
+        client->converts_gripper && strcmp(sinew_model_describe(model)->architecture, "groot") == 0;
     Region region = {0};
     if (client->stretches_frames)
         observation.frames = declared_frames(model, &observation, &region);

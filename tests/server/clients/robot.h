@@ -31,6 +31,7 @@ typedef struct {
     bool closes_after_error;
     bool gives_one_action; /* and holds the rest of the chunk for the next requests */
     bool skips_ticks;      /* so its server keeps no history */
+    bool converts_gripper; /* GR00T's, so its server must not */
     bool stretches_frames; /* its server does, to the sizes that the checkpoint declares */
 } RobotClient;
 

@@ -84,11 +84,15 @@ void decode_actions(const ActionDecoder *decoder, const float *state, size_t row
 
         for (size_t group = 0; group < decoder->relative_count; group++)
             make_absolute(&decoder->relative[group], state, actions);
+    }
+}
 
-        if (decoder->converts_gripper) {
-            float opening = 2 * actions[decoder->gripper] - 1;
-            actions[decoder->gripper] = (float)((opening < 0) - (opening > 0));
-        }
+void convert_gripper(const ActionDecoder *decoder, size_t rows, float *actions)
+{
+    for (size_t row = 0; decoder->converts_gripper && row < rows; row++) {
+        float *gripper = &actions[row * decoder->width + decoder->gripper];
+        float opening = 2 * *gripper - 1;
+        *gripper = (float)((opening < 0) - (opening > 0));
     }
 }
 

@@ -33,6 +33,9 @@ typedef struct {
 /* `state` is the robot's own, and is read only if there are relative groups. */
 void decode_actions(const ActionDecoder *decoder, const float *state, size_t rows, float *actions);
 
+/* On decoded actions. It does nothing unless the decoder converts_gripper. */
+void convert_gripper(const ActionDecoder *decoder, size_t rows, float *actions);
+
 /* The middle of the state's ranges, but upright wherever a pose is read from it. */
 float *typical_pose(const PolicySource *source, Bounds state, const ActionDecoder *decoder);
 

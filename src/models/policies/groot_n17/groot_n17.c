@@ -228,6 +228,12 @@ static void decode_relative(const void *policy, const float *state, float *actio
         decode_actions(&groot->config.decoder, state, groot->features->needed_rows, actions);
 }
 
+static void binarise_gripper(const void *policy, float *actions)
+{
+    const GrootN17 *groot = policy;
+    convert_gripper(&groot->config.decoder, groot->features->needed_rows, actions);
+}
+
 static const char *const PRE_STEPS[] = {GROOT_N17_PACK_STEP, GROOT_N17_ENCODE_STEP, NULL};
 static const char *const POST_STEPS[] = {GROOT_N17_DECODE_STEP, GROOT_N17_UNPACK_STEP, NULL};
 
@@ -253,4 +259,5 @@ const Architecture GROOT_N17_ARCHITECTURE = {.type = "groot",
                                              .normalise_state = normalise_state,
                                              .write_prompt = write_prompt,
                                              .before_unnormalising = decode_plain,
-                                             .after_unnormalising = decode_relative};
+                                             .after_unnormalising = decode_relative,
+                                             .binarise_gripper = binarise_gripper};
