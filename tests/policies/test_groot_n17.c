@@ -286,12 +286,22 @@ static void without_a_target_size_frames_are_cropped_as_in_lerobot(void **state)
     assert_true(same_bytes(actions(*state), usual));
 }
 
+static void frames_that_may_differ_from_training_are_warned_of(void **state)
+{
+    assert_false(load_warns(*state, USUAL_OPTIONS, "frames"));
+    edit_json(*state, SETTINGS, KWARGS "letter_box_transform", "false");
+    assert_true(load_warns(*state, USUAL_OPTIONS, "not padded to squares"));
+    edit_json(*state, SETTINGS, KWARGS "use_albumentations", "false");
+    assert_true(load_warns(*state, USUAL_OPTIONS, "resized as in LeRobot"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_state_may_be_wider_than_its_groups, "groot_n17_grouped"),
         FIXTURE_TEST(cameras_that_only_the_base_had_are_refused, "groot_n17_flat"),
         FIXTURE_TEST(one_of_several_embodiments_must_be_chosen, NVIDIA),
+        FIXTURE_TEST(frames_that_may_differ_from_training_are_warned_of, NVIDIA),
         FIXTURE_TEST(a_fine_tune_may_take_other_weights, FLAT),
         FIXTURE_TEST(a_base_that_has_moved_can_be_named, GROUPED),
         FIXTURE_TEST(the_processor_may_have_its_own_folder, NVIDIA),

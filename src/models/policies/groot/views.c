@@ -36,9 +36,26 @@ ViewSteps read_view_steps(Json config)
     return steps;
 }
 
+static void warn_of_other_training(const PolicySource *source, Json settings,
+                                   const ViewSteps *steps)
+{
+    if (!steps->pads_to_square)
+        add_warning(
+            source->warnings, settings.error,
+            "%s does not set letter_box_transform, so frames are not padded to squares; set "
+            "it to true if the policy was trained with NVIDIA's early code, which always pads",
+            settings.file);
+    if (!steps->keeps_shape || !json_field(settings, "shortest_image_edge").value)
+        add_warning(source->warnings, settings.error,
+                    "%s lacks use_albumentations or shortest_image_edge, so frames are resized as "
+                    "in LeRobot, and not as in NVIDIA's code",
+                    settings.file);
+}
+
 ViewSteps read_nvidia_view_steps(const PolicySource *source, Json settings)
 {
     ViewSteps steps = read_view_steps(settings);
+    warn_of_other_training(source, settings, &steps);
     if (steps.target.height > 0)
         return steps;
 
