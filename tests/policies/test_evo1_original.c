@@ -156,6 +156,7 @@ static void bad_settings_are_refused(void **state)
     static const BadSetting settings[] = {
         {CONFIG, "/action_head", "\"diffusion\"", SINEW_UNSUPPORTED, "flowmatching"},
         {CONFIG, "/return_cls_only", "true", SINEW_UNSUPPORTED, "return_cls_only"},
+        {CONFIG, "/vision_masked", "true", SINEW_UNSUPPORTED, "vision_masked"},
         {CONFIG, "/normalization_type", "\"log\"", SINEW_UNSUPPORTED, "bounds_q99 or normal"},
         {CONFIG, "/state_dim", "7", SINEW_BAD_FILE, "state_dim"},
         {CONFIG, "/action_horizon", "4", SINEW_BAD_FILE, "pos_encoding.pe"},

@@ -111,6 +111,8 @@ static void read_sizes(Json config, const Evo1Statistics *statistics, Evo1Config
 
     require_flag(json_field(config, "return_cls_only"), false,
                  "the authors' own head cannot run with that");
+    require_flag(json_field(config, "vision_masked"), false,
+                 "sinew never masks a camera's picture");
 }
 
 static void prepare(void *policy, const PolicySource *source, Features *features,
