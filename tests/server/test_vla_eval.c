@@ -3,6 +3,7 @@
 
 #include "image/decode.h"
 #include "server/clients/socket_client.h"
+#include "support/fixture_edit.h"
 #include "support/temporary.h"
 
 /* SmolVLA, which executes 3 rows of each chunk. */
@@ -78,6 +79,18 @@ static void holds_a_chunk_for_each_client(void **state)
     expect_asked_for(&served, "send_state, send_wrist_image");
     expect_ticks_of_the_library(&served);
     stop_serving_fixture(served);
+}
+
+static void asks_for_a_wrist_camera_that_is_the_only_one(void **state)
+{
+    Fixture *fixture = *state;
+    edit_json(fixture, "config.json", "/export/finetune/dataset_kwargs/image_obs_keys",
+              "{'primary': null, 'wrist': 'hand'}");
+    ServedFixture served = {.served = serve(fixture->folder.text, "vla-eval", COMMAND(NULL)),
+                            .model = load_model(fixture, (sinew_load_options){0})};
+    expect_asked_for(&served, "send_state, send_wrist_image");
+    stop_serving(served.served);
+    sinew_model_free(served.model);
 }
 
 static void keeps_a_history_for_each_client(void **state)
@@ -279,6 +292,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(holds_a_chunk_for_each_client),
+        FIXTURE_TEST(asks_for_a_wrist_camera_that_is_the_only_one, "octo_early"),
         cmocka_unit_test(keeps_a_history_for_each_client),
         cmocka_unit_test(ensembles_for_each_client),
         cmocka_unit_test(takes_each_image_format),

@@ -43,13 +43,16 @@ static msgpack_packer *begin_reply(Exchange *exchange, const char *type, size_t 
 /* Benchmarks send one camera and no state unless they are asked. */
 static void pack_observation_parameters(msgpack_packer *packer, const sinew_model_info *info)
 {
-    size_t cameras = needed_cameras(info);
-    msgpack_pack_map(packer, (size_t)(info->state_size > 0) + (cameras > 1));
+    bool needs_wrist = false;
+    for (size_t i = 1; i < info->camera_count; i++)
+        needs_wrist |= !info->cameras[i]->is_optional;
+
+    msgpack_pack_map(packer, (size_t)(info->state_size > 0) + needs_wrist);
     if (info->state_size > 0) {
         pack_text(packer, "send_state");
         msgpack_pack_true(packer);
     }
-    if (cameras > 1) {
+    if (needs_wrist) {
         pack_text(packer, "send_wrist_image");
         msgpack_pack_true(packer);
     }
