@@ -92,7 +92,7 @@ static void sampling_defaults_to_the_checkpoints(void **state)
 
     move_file(fixture->files, "generation_config.json", "unused.json");
     edit_json(fixture->files, "config.json", "/do_sample", "true");
-    edit_json(fixture->files, "config.json", "/temperature", "3");
+    edit_json(fixture->files, "config.json", "/text_config", "{'temperature': 3}");
     assert_true(same_field(drawn, ask(fixture, COMMAND("--prompt", "Hi")), "ids"));
     json_object_put(greedy);
     json_object_put(drawn);

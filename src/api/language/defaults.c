@@ -63,7 +63,17 @@ static bool has_effect(Json option, double neutral)
     return option.value && json_object_get_double(option.value) != neutral;
 }
 
-static void warn_of_ignored(sinew_model *model, Json generation)
+typedef struct {
+    Json first, fallback;
+} Settings;
+
+static Json setting(Settings settings, const char *key)
+{
+    Json value = json_field(settings.first, key);
+    return value.value ? value : json_field(settings.fallback, key);
+}
+
+static void warn_of_ignored(sinew_model *model, Settings settings)
 {
     static const struct {
         const char *key;
@@ -89,7 +99,7 @@ static void warn_of_ignored(sinew_model *model, Json generation)
                    {"general.sampling.xtc_probability", 0},
                    {"general.sampling.penalty_last_n", -1}};
     for (size_t i = 0; i < COUNT_OF(ignored); i++) {
-        Json option = json_field(generation, ignored[i].key);
+        Json option = setting(settings, ignored[i].key);
         if (has_effect(option, ignored[i].neutral))
             add_warning(&model->warnings, option.error, "%s: %s is ignored", option.file,
                         option.key);
@@ -105,20 +115,18 @@ void read_folder_defaults(sinew_model *model, Json generation, Json config)
         read_stop_tokens(model->language,
                          json_field(json_field(config, "text_config"), "eos_token_id"));
 
-    /* Older folders have these settings in the config, or in its text model's. */
-    Json text = json_field(config, "text_config");
-    if (!generation.value)
-        generation = json_has(text, "do_sample") && !json_has(config, "do_sample") ? text : config;
-
+    /* Older folders have the other settings in the config, or in its text model's. */
+    Settings settings = generation.value ? (Settings){generation, generation}
+                                         : (Settings){config, json_field(config, "text_config")};
     sinew_language_info *info = &model->language->info;
-    bool samples = json_flag(json_field(generation, "do_sample"), false);
-    info->temperature = samples ? read_within(json_field(generation, "temperature"), 1, 1e3) : 0;
-    info->top_k = read_top_k(json_field(generation, "top_k"), samples ? DEFAULT_TOP_K : 0);
-    read_top_p(info, json_field(generation, "top_p"));
-    info->min_p = read_within(json_field(generation, "min_p"), 0, 1);
-    info->repetition_penalty = read_within(json_field(generation, "repetition_penalty"), 0, 1e3);
-    info->max_tokens = json_size(json_field(generation, "max_new_tokens"), 0);
-    warn_of_ignored(model, generation);
+    bool samples = json_flag(setting(settings, "do_sample"), false);
+    info->temperature = samples ? read_within(setting(settings, "temperature"), 1, 1e3) : 0;
+    info->top_k = read_top_k(setting(settings, "top_k"), samples ? DEFAULT_TOP_K : 0);
+    read_top_p(info, setting(settings, "top_p"));
+    info->min_p = read_within(setting(settings, "min_p"), 0, 1);
+    info->repetition_penalty = read_within(setting(settings, "repetition_penalty"), 0, 1e3);
+    info->max_tokens = json_size(setting(settings, "max_new_tokens"), 0);
+    warn_of_ignored(model, settings);
 }
 
 /* A GGUF file has one id for the end of a sequence, where the checkpoint may have had these too. */
@@ -149,5 +157,5 @@ void read_gguf_defaults(sinew_model *model, Json settings)
     info->min_p = read_within(json_field(settings, "general.sampling.min_p"), 0, 1);
     info->repetition_penalty =
         read_within(json_field(settings, "general.sampling.penalty_repeat"), 0, 1e3);
-    warn_of_ignored(model, settings);
+    warn_of_ignored(model, (Settings){settings, settings});
 }
