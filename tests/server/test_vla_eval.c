@@ -93,6 +93,15 @@ static void asks_for_a_wrist_camera_that_is_the_only_one(void **state)
     sinew_model_free(served.model);
 }
 
+static void warns_of_a_gripper_that_libero_misreads(void **state)
+{
+    (void)state;
+    ServedFixture served = serve_fixture("openvla_oft_basic", "vla-eval", COMMAND(NULL));
+    socket_close(connect_to(&served));
+    expect_logged(&served.served, "1 for shut and -1 for open");
+    stop_serving_fixture(served);
+}
+
 static void keeps_a_history_for_each_client(void **state)
 {
     (void)state;
@@ -293,6 +302,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(holds_a_chunk_for_each_client),
         FIXTURE_TEST(asks_for_a_wrist_camera_that_is_the_only_one, "octo_early"),
+        cmocka_unit_test(warns_of_a_gripper_that_libero_misreads),
         cmocka_unit_test(keeps_a_history_for_each_client),
         cmocka_unit_test(ensembles_for_each_client),
         cmocka_unit_test(takes_each_image_format),

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/sizes.h"
+#include "base/strings.h"
 #include "image/picture.h"
 #include "server/cameras.h"
 #include "server/frames.h"
@@ -58,6 +59,15 @@ static void pack_observation_parameters(msgpack_packer *packer, const sinew_mode
     }
 }
 
+/* The harness's own servers convert these policies' gripper, and its LIBERO client does not. */
+static void warn_of_gripper(Server *server)
+{
+    static const char *const unconverted[] = {"openvla_oft", "vla_adapter", "bitvla", NULL};
+    if (is_listed(unconverted, server->info->architecture))
+        notice(server, "the gripper is sent as in training, usually 0 for shut and 1 for open; "
+                       "vla-eval's LIBERO needs 1 for shut and -1 for open, so convert it there");
+}
+
 /* A checkpoint does not record its conventions, so no spec is declared for the harness to trust. */
 static void greet(Exchange *exchange)
 {
@@ -70,6 +80,7 @@ static void greet(Exchange *exchange)
     if (failed(&request->error) || !await_ready(request->client, &request->error))
         return;
 
+    warn_of_gripper(request->client->server);
     msgpack_packer *packer = begin_reply(exchange, "hello", 5);
     pack_text(packer, "model_server");
     pack_text(packer, "sinew");
