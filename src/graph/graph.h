@@ -108,7 +108,8 @@ Value every_nth_row(Graph *graph, Value stored, size_t first, size_t step);
 /* x times the transpose of a constant that has one row for each output. */
 Value project(Graph *graph, Value x, Value weight);
 
-/* The same, as in a delicate stage: for few rows, whose error the actions would magnify. */
+/* The same, as in a delicate stage: for a small share of the work, whose error the actions magnify.
+ */
 Value project_delicately(Graph *graph, Value x, Value weight);
 
 /* BitNet's projection, which is the same in every precision. Each row of x is rounded to 255 levels
@@ -151,6 +152,9 @@ Value cache_append(Graph *graph, Value keys, Value values, size_t head_size);
  * key and one past its last. With NO_VALUE, every query sees every key. */
 Value attention(Graph *graph, Value queries, Value keys, Value values, Value visible,
                 size_t head_size);
+
+/* The same without a mask, as in a delicate stage. */
+Value delicate_attention(Graph *graph, Value queries, Value keys, Value values, size_t head_size);
 
 /* Each row of `indices` yields the table rows that it names, side by side. */
 Value gather(Graph *graph, Value table, Value indices);

@@ -65,7 +65,7 @@ typedef struct {
     size_t groups;    /* group norm */
     DeltaHeads delta; /* delta */
 
-    bool is_delicate;   /* linear */
+    bool is_delicate;   /* linear, attention */
     bool is_ternary;    /* linear */
     float ternary_step; /* or 0, for the weight's mean size */
     bool is_unrounded;  /* tap */

@@ -154,8 +154,8 @@ Value cache_append(Graph *graph, Value keys, Value values, size_t head_size)
                                    .head_size = head_size});
 }
 
-Value attention(Graph *graph, Value queries, Value keys, Value values, Value visible,
-                size_t head_size)
+static Node attention_node(Graph *graph, Value queries, Value keys, Value values, Value visible,
+                           size_t head_size)
 {
     size_t channels = channels_of(graph, queries);
     size_t key_channels = channels_of(graph, keys);
@@ -169,10 +169,23 @@ Value attention(Graph *graph, Value queries, Value keys, Value values, Value vis
         "a cache gives both keys and values, in its own heads");
     graph_require(graph, visible.id == 0 || channels_of(graph, visible) == 2,
                   "a visible range has two ends");
-    return graph_add(graph, (Node){.op = OP_ATTENTION,
-                                   .channels = channels,
-                                   .inputs = {queries, keys, values, visible},
-                                   .head_size = head_size});
+    return (Node){.op = OP_ATTENTION,
+                  .channels = channels,
+                  .inputs = {queries, keys, values, visible},
+                  .head_size = head_size};
+}
+
+Value attention(Graph *graph, Value queries, Value keys, Value values, Value visible,
+                size_t head_size)
+{
+    return graph_add(graph, attention_node(graph, queries, keys, values, visible, head_size));
+}
+
+Value delicate_attention(Graph *graph, Value queries, Value keys, Value values, size_t head_size)
+{
+    Node node = attention_node(graph, queries, keys, values, NO_VALUE, head_size);
+    node.is_delicate = true;
+    return graph_add(graph, node);
 }
 
 Value convolve_causally(Graph *graph, Value x, Value weight)

@@ -79,7 +79,7 @@ Bridge bridge_begin(Scope s, BridgeConfig config)
 static Value project_set(const Bridge *bridge, Scope s, char kind, KeySet set)
 {
     Scope own = scope(s, "%c_%s", kind, bridge->is_pro ? set.name : "proj");
-    return linear(own, set.rows, bridge->config.width);
+    return delicate_linear(own, set.rows, bridge->config.width);
 }
 
 /* It scales scores, and so may scale their keys instead. */
@@ -89,6 +89,8 @@ static Value gate(Scope s, size_t width)
     return activate(s.graph, MAP_TANH, constant_filled(s.graph, 1, width, factor ? *factor : 0));
 }
 
+/* All of it is delicate: the backbone's rows have had no norm, so a large channel among them makes
+ * the scores large, and their rounding with them. */
 void bridge_block(Bridge *bridge, size_t index, Value adapter, Value task)
 {
     const BridgeConfig *c = &bridge->config;
@@ -109,11 +111,12 @@ void bridge_block(Bridge *bridge, size_t index, Value adapter, Value task)
         keys = concatenate(g, keys, with_positions(bridge, k, sets[i].count));
     }
 
-    Value queries = with_positions(bridge, linear(scope(s, "q_proj"), x, c->width), c->chunk_rows);
-    Value mixed = attention(g, queries, keys, values, NO_VALUE, c->width / c->heads);
-    x = add(g, linear(scope(s, "o_proj"), mixed, c->width), x);
+    Value queries = delicate_linear(scope(s, "q_proj"), x, c->width);
+    queries = with_positions(bridge, queries, c->chunk_rows);
+    Value mixed = delicate_attention(g, queries, keys, values, c->width / c->heads);
+    x = add(g, delicate_linear(scope(s, "o_proj"), mixed, c->width), x);
     x = layer_norm(scope(s, "ffn.0"), x, BRIDGE_EPSILON);
-    bridge->chunk = activate(g, MAP_RELU, linear(scope(s, "ffn.1"), x, c->width));
+    bridge->chunk = activate(g, MAP_RELU, delicate_linear(scope(s, "ffn.1"), x, c->width));
 
     /* The Pro head saves these, but never runs them. */
     ignore_parameters(s, "film_gen.");

@@ -147,14 +147,7 @@ static double worst_share(const char *what, const Trace *found, const Trace *exa
     return worst;
 }
 
-/* It misses the tolerance, as docs/limits.md says, and so ends as skipped and not as passed. */
-static bool is_known_miss(const char *case_name, Scene scene, bool is_on_npu)
-{
-    return strcmp(case_name, "vla_adapter_pro") == 0 && scene == RECORDED && is_on_npu;
-}
-
-/* Returns the count of known misses. Any other fails the test. */
-static size_t compare_scenes(Subject *subject, Scene first, Scene last, bool has_npu)
+static void compare_scenes(Subject *subject, Scene first, Scene last, bool has_npu)
 {
     const sinew_load_options options[] = {
         {.device = SINEW_DEVICE_CPU, .precision = SINEW_PRECISION_F32},
@@ -168,7 +161,6 @@ static size_t compare_scenes(Subject *subject, Scene first, Scene last, bool has
     const sinew_model_info *info = sinew_model_describe(watched[0].runner.model);
     bool is_chaotic = strcmp(info->architecture, "octo") == 0 && info->noise_rows > 0;
     size_t beyond = 0;
-    size_t known = 0;
     sinew_frame *frames = subject->asking ? subject->asking->pictures : subject->files->frames;
     for (Scene scene = first; scene <= last; scene++) {
         for (size_t i = 0; scene != RECORDED && i < subject->files->observation.frame_count; i++)
@@ -179,10 +171,7 @@ static size_t compare_scenes(Subject *subject, Scene first, Scene last, bool has
             run(&watched[i], subject, &watched[0].trace);
             Path what = path_format("%s on the %s", SCENES[scene], i == 1 ? "CPU" : "NPU");
             double share = worst_share(what.text, &watched[i].trace, &watched[0].trace, is_chaotic);
-            if (share > 1 && is_known_miss(subject->name, scene, i > 1))
-                known++;
-            else
-                beyond += !(share <= 1);
+            beyond += !(share <= 1);
         }
     }
 
@@ -191,7 +180,6 @@ static size_t compare_scenes(Subject *subject, Scene first, Scene last, bool has
         trace_free(&watched[i].trace);
     }
     assert_int_equal(beyond, 0);
-    return known;
 }
 
 /* Tensors whose names end in one of these have one channel changed. */
@@ -206,6 +194,9 @@ static const Outliers BIASES = {{"fc2.bias", "linear2.bias", "out_proj.bias", "D
                                  "down_proj.bias", "block.0.bias", "position_embedding_table"},
                                 .is_constant = true};
 
+/* VLA-Adapter's head reads this channel of the pictures' rows without a norm. */
+static const Outliers PICTURE_BIAS = {{"projector.fc3.bias"}, .is_constant = true};
+
 /* These give a channel that changes its sign, and whose error is as large as the rest where it
  * passes zero. The trained policy stays within tolerance, but several random ones do not. */
 static const Outliers GAINS = {.ends = {"post_attention_layernorm.weight", "norm2.weight"}};
@@ -213,7 +204,8 @@ static const Outliers ROWS = {.ends = {"fc2.weight", "down_proj.weight"}};
 
 static void enlarge(void *context, const char *file, const Tensor *tensor)
 {
-    const size_t channel = 5;
+    const char *chosen = getenv("SINEW_CHANNEL");
+    size_t channel = chosen ? strtoul(chosen, NULL, 10) : 5;
     Outliers *outliers = context;
     (void)file;
 
@@ -228,7 +220,7 @@ static void enlarge(void *context, const char *file, const Tensor *tensor)
     size_t width = tensor->shape.sides[outliers->is_constant ? tensor->shape.rank - 1 : 0];
     Matrix flat = matrix_dense(tensor->type, tensor->data, 1, count);
     for (size_t i = 0; i < count; i++) {
-        if ((outliers->is_constant ? i % width : i / (count / width)) != channel)
+        if ((outliers->is_constant ? i % width : i / (count / width)) != channel % width)
             continue;
 
         float value = 1;
@@ -250,7 +242,7 @@ static void try_extremes(Subject *subject, bool has_npu)
     sinew_frame *frames = subject->asking ? subject->asking->pictures : subject->files->frames;
     sinew_frame recorded[MAX_FRAMES];
     memcpy(recorded, frames, sizeof recorded);
-    size_t known = compare_scenes(subject, BLACK, PATCHES, has_npu);
+    compare_scenes(subject, BLACK, PATCHES, has_npu);
 
     /* Only floats in the checkpoint's own format are edited. */
     memcpy(frames, recorded, sizeof recorded);
@@ -258,8 +250,7 @@ static void try_extremes(Subject *subject, bool has_npu)
         (!subject->language->folder.text[0] || starts_with(subject->name, "onnx")))
         return;
     assert_true(add_outliers(subject, BIASES));
-    if (known + compare_scenes(subject, RECORDED, RECORDED, has_npu) > 0)
-        skip();
+    compare_scenes(subject, RECORDED, RECORDED, has_npu);
 }
 
 static void extremes_on_the_cpu(void **state)
@@ -278,6 +269,12 @@ static void extremes_on_both(void **state)
 static void large_biases_on_both(void **state)
 {
     assert_true(add_outliers(*state, BIASES));
+    compare_scenes(*state, RECORDED, RECORDED, true);
+}
+
+static void large_picture_bias_on_both(void **state)
+{
+    assert_true(add_outliers(*state, PICTURE_BIAS));
     compare_scenes(*state, RECORDED, RECORDED, true);
 }
 
@@ -325,6 +322,8 @@ int main(void)
         DEMO_TEST(large_gains_on_both),
         DEMO_TEST(large_rows_on_both),
         SUBJECT_TEST(large_biases_on_both, "turbovla_wide"),
+        SUBJECT_TEST(large_biases_on_both, "vla_adapter_pro"),
+        SUBJECT_TEST(large_picture_bias_on_both, "vla_adapter_pro"),
         SUBJECT_TEST(extremes_on_the_cpu, "turbovla_robotwin"),
         SUBJECT_TEST(extremes_on_the_cpu, "smolvlm_unsplit"),
         SUBJECT_TEST(extremes_on_the_cpu, "act_basic"),

@@ -319,7 +319,10 @@ static Drawn draw_attention(RandomGraph *g, Drawn x)
     }
 
     Value visible = one_in(g, 2) ? draw_visible(g, x.grids, source.grids) : NO_VALUE;
-    return with_value(x, attention(graph, scale(graph, q, 3), k, v, visible, size));
+    q = scale(graph, q, 3);
+    if (!visible.id && q.id % 4 == 0)
+        return with_value(x, delicate_attention(graph, q, k, v, size));
+    return with_value(x, attention(graph, q, k, v, visible, size));
 }
 
 static Drawn draw_causal_convolution(RandomGraph *g, Drawn x)

@@ -27,7 +27,8 @@ static Span block_keys(const Call *call, size_t block)
 
 bool passing_keys_are_integer(const Call *call)
 {
-    bool is_raised = call->graph->is_delicate[call_node(call, 0)->stage.index];
+    const Node *node = call_node(call, 0);
+    bool is_raised = node->is_delicate || call->graph->is_delicate[node->stage.index];
     return call->cpu->arithmetic == IN_I8 || (call->cpu->arithmetic == IN_I16 && !is_raised);
 }
 
