@@ -108,8 +108,7 @@ Value every_nth_row(Graph *graph, Value stored, size_t first, size_t step);
 /* x times the transpose of a constant that has one row for each output. */
 Value project(Graph *graph, Value x, Value weight);
 
-/* The same, as in a delicate stage: for a small share of the work, whose error the actions magnify.
- */
+/* The same, as in a delicate stage: for a little work whose error the actions magnify. */
 Value project_delicately(Graph *graph, Value x, Value weight);
 
 /* BitNet's projection, which is the same in every precision. Each row of x is rounded to 255 levels

@@ -31,9 +31,14 @@ bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages)
            element_is_quantised(stored_weight(graph, node)->type);
 }
 
+bool is_marked_delicate(const Graph *graph, const Node *node)
+{
+    return node->is_delicate || graph->is_delicate[node->stage.index];
+}
+
 bool is_delicate(const Graph *graph, const Node *node)
 {
-    return (node->is_delicate || graph->is_delicate[node->stage.index]) &&
+    return is_marked_delicate(graph, node) &&
            !element_is_quantised(stored_weight(graph, node)->type);
 }
 

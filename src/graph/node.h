@@ -161,7 +161,10 @@ bool keeps_bytes(const Graph *graph, const Node *node, uint32_t byte_stages);
  * So does a delicate one. */
 bool keeps_words(const Graph *graph, const Node *node);
 
-/* Whether a projection or its stage is delicate, and its weight not quantised yet. The CPU runs it
+/* By itself, or with its stage. */
+bool is_marked_delicate(const Graph *graph, const Node *node);
+
+/* Whether a projection is marked delicate, and its weight not quantised yet. The CPU runs it
  * one precision above the model's. */
 bool is_delicate(const Graph *graph, const Node *node);
 

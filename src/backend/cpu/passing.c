@@ -27,8 +27,7 @@ static Span block_keys(const Call *call, size_t block)
 
 bool passing_keys_are_integer(const Call *call)
 {
-    const Node *node = call_node(call, 0);
-    bool is_raised = node->is_delicate || call->graph->is_delicate[node->stage.index];
+    bool is_raised = is_marked_delicate(call->graph, call_node(call, 0));
     return call->cpu->arithmetic == IN_I8 || (call->cpu->arithmetic == IN_I16 && !is_raised);
 }
 
